@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(KernelOpt VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "kernelopt needs LLVM and MLIR 22, not ${LLVM_VERSION}")
+endif()
+
+# The distribution's LLVM has no assertions, and its headers must be read the
+# same way here.
+set(KERNEL_FLAGS -O2 -DNDEBUG -fPIC -fno-exceptions -ffunction-sections
+    -fdata-sections -fvisibility=hidden -fvisibility-inlines-hidden
+    -Wall -Wextra -Wno-unused-parameter)
+
+include(lib/Library.cmake)
+add_subdirectory(include/kernel)
+add_subdirectory(lib)

@@ -1,0 +1,165 @@
+//===- AccessOps.td - Loads, stores, atomics and barriers -----------------===//
+
+def Kernel_AccessOpInterface : OpInterface<"AccessOp"> {
+  let cppNamespace = "::mlir::kernel";
+  let description = "An op that touches memory through masked pointers.";
+  let methods = [
+    InterfaceMethod<"The pointers.", "::mlir::Value", "getPointer">,
+    InterfaceMethod<"The mask, or null.", "::mlir::Value", "getMask">,
+    InterfaceMethod<"The mask, to change it.", "::mlir::MutableOperandRange",
+                    "getMaskMutable">,
+    InterfaceMethod<"Whether a device check may stand in for a proof.", "bool",
+                    "getGuarded">,
+    InterfaceMethod<"Elements per instruction.", "std::optional<uint64_t>",
+                    "getVector">,
+    InterfaceMethod<"Sets the elements per instruction.", "void", "setVector",
+                    (ins "std::optional<uint64_t>":$width)>,
+    InterfaceMethod<"How the mask varies inside one vector.",
+                    "::mlir::kernel::MaskShape", "getMaskShape">,
+    InterfaceMethod<"Sets how the mask varies inside one vector.", "void",
+                    "setMaskShape",
+                    (ins "std::optional<::mlir::kernel::MaskShape>":$shape)>,
+  ];
+}
+
+class Kernel_Pointee<string name>
+    : OptionalTypesMatchWith<"'" # name # "' is what the pointers point to",
+          "pointer", name, "::mlir::kernel::getPointeeLike($_self)">;
+
+class Kernel_AccessOp<string mnemonic, list<Trait> traits>
+    : Kernel_Op<mnemonic, traits # [Kernel_AccessOpInterface,
+          OptionalTypesMatchWith<"the mask has the pointers' shape", "pointer",
+              "mask", "::mlir::kernel::getBooleansLike($_self)">]> {
+  dag accessAttributes = (ins
+      UnitAttr:$guarded, OptionalAttr<I64Attr>:$vector,
+      DefaultValuedOptionalAttr<Kernel_MaskShape, "MaskShape::Any">:$mask_shape);
+  let hasVerifier = 1;
+}
+
+def Kernel_LoadOp : Kernel_AccessOp<"load", [
+    AttrSizedOperandSegments, Kernel_Pointee<"other">, Kernel_Pointee<"result">,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "Reads the elements that the mask enables";
+  let description = [{
+    The others are `other`, or zero. For every enabled element, each index must
+    be provably inside its own dimension. With `{guarded}`, an index that is not
+    is checked on the device; an element that fails is reported and skipped.
+
+    `{vector = N}` demands N elements per instruction. `{volatile}` reads memory
+    anew each time, by one thread for each element. `cache` is only a hint.
+
+    ```mlir
+    %x = kernel.load %pointers mask %live other %lane cache streaming
+        : tensor<128x!kernel.ptr<i32, global>>
+    ```
+  }];
+  let arguments = !con(
+      (ins Kernel_Pointers:$pointer, Optional<Kernel_Booleans>:$mask,
+           Optional<Kernel_Data>:$other,
+           DefaultValuedOptionalAttr<Kernel_CacheHint,
+                                     "CacheHint::Normal">:$cache,
+           UnitAttr:$volatile),
+      accessAttributes);
+  let results = (outs Kernel_Data:$result);
+  let builders = [OpBuilder<(ins "Value":$pointer, CArg<"Value", "{}">:$mask,
+                                 CArg<"Value", "{}">:$other)>];
+  let assemblyFormat = [{
+    $pointer (`mask` $mask^)? (`other` $other^)? (`cache` $cache^)?
+    (`mask_shape` $mask_shape^)? attr-dict `:` type($pointer)
+  }];
+}
+
+def Kernel_StoreOp : Kernel_AccessOp<"store", [
+    Kernel_Pointee<"value">, MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes the elements that the mask enables";
+  let description = [{
+    Bounds, `guarded`, `vector` and `cache` are as for `kernel.load`. Where the
+    pointers name one address twice, one of the values wins whole.
+
+    `{unordered}` stores may interleave with each other, so no barrier separates
+    them. `{zero_fill}` marks the compiler's clearing of a shared buffer.
+
+    ```mlir
+    kernel.store %pointers, %lane mask %live
+        : tensor<128x!kernel.ptr<i32, global>>
+    ```
+  }];
+  let arguments = !con(
+      (ins Kernel_Pointers:$pointer, Kernel_Data:$value,
+           Optional<Kernel_Booleans>:$mask,
+           DefaultValuedOptionalAttr<Kernel_CacheHint,
+                                     "CacheHint::Normal">:$cache,
+           UnitAttr:$unordered, UnitAttr:$zero_fill),
+      accessAttributes);
+  let builders = [OpBuilder<(ins "Value":$pointer, "Value":$value,
+                                 CArg<"Value", "{}">:$mask)>];
+  let assemblyFormat = [{
+    $pointer `,` $value (`mask` $mask^)? (`cache` $cache^)?
+    (`mask_shape` $mask_shape^)? attr-dict `:` type($pointer)
+  }];
+}
+
+def Kernel_AtomicOp : Kernel_AccessOp<"atomic", [
+    AttrSizedOperandSegments, Kernel_Pointee<"value">,
+    Kernel_Pointee<"expected">, Kernel_Pointee<"result">,
+    MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Updates each enabled element atomically, and gives the old one";
+  let description = [{
+    Elements apply in no particular order, each exactly once. A disabled element
+    gives zero. `cas` writes where the bits equal `expected`.
+
+    Every kind takes `i32` and `i64`. `add`, `max`, `min`, `exchange` and `cas`
+    take `f32` and `f64`; `max` and `min` order floats as their sign and bits do,
+    so -0 is below +0 and a NaN is beyond the infinity of its sign. `add` takes
+    `f16` and `bf16` in a buffer made of whole 4-byte words. The hardware's `f32`
+    `add` flushes subnormals in global memory.
+
+    `ordering` is `relaxed` by default, and relaxed atomics of one kind may
+    interleave. Any other ordering covers the whole block's accesses. `scope` is
+    `device` by default.
+
+    ```mlir
+    %old = kernel.atomic add %pointers, %lane mask %live ordering release
+        scope system : tensor<128x!kernel.ptr<i32, global>>
+    %seen = kernel.atomic cas %pointers, %lane expected %old
+        : tensor<128x!kernel.ptr<i32, global>>
+    ```
+  }];
+  let arguments = !con(
+      (ins Kernel_AtomicKind:$kind, Kernel_Pointers:$pointer,
+           Kernel_Data:$value, Optional<Kernel_Data>:$expected,
+           Optional<Kernel_Booleans>:$mask,
+           DefaultValuedOptionalAttr<Kernel_Ordering,
+                                     "Ordering::Relaxed">:$ordering,
+           DefaultValuedOptionalAttr<Kernel_Scope, "Scope::Device">:$scope),
+      accessAttributes);
+  let results = (outs Kernel_Data:$result);
+  let assemblyFormat = [{
+    $kind $pointer `,` $value (`expected` $expected^)? (`mask` $mask^)?
+    (`ordering` $ordering^)? (`scope` $scope^)? (`mask_shape` $mask_shape^)?
+    attr-dict `:` type($pointer)
+  }];
+}
+
+def Kernel_BarrierOp : Kernel_Op<"barrier"> {
+  let summary = "Orders every earlier access of the block before every later one";
+  let description = [{
+    The compiler places the barriers that program order needs, and marks them
+    `placed`. Write one only to order relaxed atomics or `unordered` stores among
+    themselves. It is legal anywhere and never removed.
+
+    ```mlir
+    kernel.barrier
+    ```
+  }];
+  let arguments = (ins UnitAttr:$placed);
+  let assemblyFormat = "attr-dict";
+}
+
+def Kernel_WarpBarrierOp : Kernel_Op<"warp_barrier"> {
+  let summary = "Orders accesses among the threads of each warp (scheduled IR)";
+  let description = [{
+    It stands in for a barrier where no hazard crosses from one warp to another.
+  }];
+  let assemblyFormat = "attr-dict";
+}

@@ -1,0 +1,46 @@
+//===- KernelOps.h - The ops of the kernel dialect ------------------------===//
+
+#ifndef KERNEL_DIALECT_KERNELOPS_H
+#define KERNEL_DIALECT_KERNELOPS_H
+
+#include "kernel/Dialect/KernelDialect.h"
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "kernel/Dialect/KernelInterfaces.h.inc"
+#define GET_OP_CLASSES
+#include "kernel/Dialect/KernelOps.h.inc"
+
+namespace mlir::kernel {
+
+/// The byte alignment of a `memref` argument.
+constexpr StringLiteral alignAttrName = "kernel.align";
+/// On a kernel whose tiles have layouts.
+constexpr StringLiteral scheduledAttrName = "kernel.scheduled";
+
+constexpr unsigned warpSize = 32;
+
+/// The largest extent or stride that may be read as an `i32`.
+constexpr int64_t largestNarrowExtent = (int64_t(1) << 31) - (1 << 20);
+
+inline bool isScheduled(FuncOp kernel) {
+  return kernel->hasAttr(scheduledAttrName);
+}
+
+/// An `arith` or `math` op that computes each element from the same element of
+/// its operands.
+bool isElementwise(Operation *op);
+
+/// The location of a placed barrier: its own source line is that of `later`.
+Location getBarrierLocation(Location earlier, Location later);
+/// The earlier and the later access that a placed barrier separates, if known.
+std::optional<std::pair<Location, Location>>
+getSeparatedAccesses(Operation *barrier);
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_DIALECT_KERNELOPS_H

@@ -1,0 +1,17 @@
+//===- Passes.h - The independent re-check --------------------------------===//
+
+#ifndef KERNEL_VERIFY_PASSES_H
+#define KERNEL_VERIFY_PASSES_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace mlir::kernel {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "kernel/Verify/Passes.h.inc"
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_VERIFY_PASSES_H

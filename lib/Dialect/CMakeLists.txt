@@ -1,0 +1,14 @@
+kernel_library(KernelDialect
+  AccessOps.cpp
+  Architecture.cpp
+  BufferOps.cpp
+  Buffers.cpp
+  CollectiveOps.cpp
+  Diagnostics.cpp
+  KernelDialect.cpp
+  KernelOps.cpp
+  KernelTypes.cpp
+  LaunchOps.cpp
+  PTX.cpp
+  Signature.cpp
+  TileOps.cpp)

@@ -1,0 +1,1 @@
+kernel_library(KernelLayout LinearLayout.cpp LinearMap.cpp Swizzle.cpp)
