@@ -25,7 +25,7 @@ void LoadOp::getEffects(
     SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
   effects.emplace_back(MemoryEffects::Read::get());
   // Two volatile loads must not be merged, nor an unused one dropped.
-  if (getVolatile())
+  if (getIsVolatile())
     effects.emplace_back(MemoryEffects::Write::get());
 }
 

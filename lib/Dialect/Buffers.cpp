@@ -135,5 +135,5 @@ unsigned mlir::kernel::getInterleaveClass(AccessOp access) {
 
 bool mlir::kernel::runsInOwnersOnly(AccessOp access) {
   auto load = dyn_cast<LoadOp>(*access);
-  return !load || load.getVolatile();
+  return !load || load.getIsVolatile();
 }

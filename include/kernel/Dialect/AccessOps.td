@@ -25,7 +25,7 @@ def Kernel_LoadOp : Kernel_AccessOp<"load", [
     be provably inside its own dimension. With `{guarded}`, an index that is not
     is checked on the device; an element that fails is reported and skipped.
 
-    `{vector = N}` demands N elements per instruction. `{volatile}` reads memory
+    `{vector = N}` demands N elements per instruction. `{is_volatile}` reads memory
     anew each time, by one thread for each element. `cache` is only a hint.
 
     ```mlir
@@ -38,7 +38,7 @@ def Kernel_LoadOp : Kernel_AccessOp<"load", [
            Optional<Kernel_Data>:$other,
            DefaultValuedOptionalAttr<Kernel_CacheHint,
                                      "CacheHint::Normal">:$cache,
-           UnitAttr:$volatile),
+           UnitAttr:$is_volatile),
       accessAttributes);
   let results = (outs Kernel_Data:$result);
   let builders = [OpBuilder<(ins "Value":$pointer, CArg<"Value", "{}">:$mask,

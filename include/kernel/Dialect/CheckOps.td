@@ -71,7 +71,7 @@ def Kernel_PrintOp : Kernel_Op<"print"> {
   let description = [{
     Each line gives the block, the label, the element's coordinates and its
     value, with enough digits to tell its bits. Integers are signed, unless
-    `{unsigned}`; `{hex}` prints the bits instead. Lines come in no particular
+    `{as_unsigned}`; `{hex}` prints the bits instead. Lines come in no particular
     order. The label is plain text.
 
     ```mlir
@@ -80,6 +80,6 @@ def Kernel_PrintOp : Kernel_Op<"print"> {
     ```
   }];
   let arguments = (ins StrAttr:$label, Optional<Kernel_Data>:$value,
-                       UnitAttr:$unsigned, UnitAttr:$hex);
+                       UnitAttr:$as_unsigned, UnitAttr:$hex);
   let assemblyFormat = "$label (`,` $value^)? attr-dict (`:` type($value)^)?";
 }

@@ -36,7 +36,7 @@ def PTX_LoadOp : PTX_Op<"load", [AttrSizedOperandSegments,
   let arguments = (ins LLVM_AnyPointer:$address, Optional<I1>:$predicate,
                        Optional<PTX_Bits>:$other, I32Attr:$buffer,
                        Kernel_CacheHint:$cache, UnitAttr:$read_only,
-                       UnitAttr:$volatile);
+                       UnitAttr:$is_volatile);
   let results = (outs PTX_Bits:$result);
   let assemblyFormat = [{
     $cache $address (`if` $predicate^ `else` $other)? attr-dict
