@@ -1,0 +1,114 @@
+//===- Description.h - All that a launcher knows of a kernel --------------===//
+//
+// The compiler writes it and the runtime reads it; docs/tools.md gives its JSON
+// form. Reading validates it, so the rest of the runtime trusts its numbers.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNEL_RUNTIME_DESCRIPTION_H
+#define KERNEL_RUNTIME_DESCRIPTION_H
+
+#include "kernel/Runtime/Error.h"
+#include "kernel/Runtime/Expression.h"
+
+namespace kernelopt {
+
+/// An extent or a stride that the launch chooses.
+constexpr int64_t dynamic = -1;
+
+struct ArgumentDescription {
+  std::string name;
+  ElementType type = ElementType::I32;
+  bool isBuffer = false;
+  std::vector<int64_t> extents;
+  /// Nothing if the buffer is row-major.
+  std::optional<std::vector<int64_t>> strides;
+  int64_t alignment = 1;
+  bool written = false;
+};
+
+/// One parameter of the entry point, as in kernel/Dialect/Signature.h.
+struct ParameterDescription {
+  enum class Kind : uint8_t {
+    Scalar,
+    Address,
+    Extent,
+    Stride,
+    Workspace,
+    FaultRecord
+  };
+  Kind kind = Kind::Scalar;
+  /// The number of the argument or of the workspace.
+  uint32_t index = 0;
+  uint32_t dimension = 0;
+};
+
+struct Requirement {
+  /// A row of the table, which includes the branches around the require.
+  uint32_t condition = 0;
+  std::string message;
+  SourceLocation location;
+  bool optimistic = false;
+};
+
+struct WorkspaceDescription {
+  std::string name;
+  ElementType type = ElementType::I32;
+  /// Rows of the table.
+  std::vector<uint32_t> extents;
+  bool zeroed = false;
+};
+
+/// A `kernel.assert` or a `kernel.guard`.
+struct FaultSite {
+  /// "assert", "out-of-bounds" or "misaligned-vector".
+  std::string tag;
+  std::string message;
+  SourceLocation location;
+  /// A guard records an index and an extent.
+  bool isGuard = false;
+  /// Of the tile that is checked; empty for a scalar.
+  std::vector<int64_t> shape;
+};
+
+struct KernelDescription {
+  std::string name;
+  /// The function's name in the PTX and in the lowered module.
+  std::string entry;
+  uint32_t threads = 0;
+  int64_t sharedBytes = 0;
+  bool mayAlias = false;
+  /// An upper bound on the lines that one block prints in one pass over the
+  /// code.
+  int64_t printedLines = 0;
+  std::vector<ArgumentDescription> arguments;
+  std::vector<ParameterDescription> parameters;
+  std::vector<Expression> expressions;
+  std::vector<Requirement> requirements;
+  std::vector<WorkspaceDescription> workspaces;
+  std::vector<FaultSite> faultSites;
+};
+
+/// The kernels of one file.
+struct ProgramDescription {
+  /// Changes whenever a reader of the old form would misread the new.
+  static constexpr int64_t version = 1;
+
+  std::string architecture;
+  std::vector<KernelDescription> kernels;
+
+  /// The kernel called `name`, or the only kernel if `name` is empty.
+  Result<const KernelDescription *> find(std::string_view name) const;
+};
+
+std::string toJSON(const ProgramDescription &program);
+Result<ProgramDescription> parseDescription(std::string_view json);
+
+/// `ptx` with the description before it, as a block of comments.
+std::string embedDescription(const ProgramDescription &program,
+                             std::string_view ptx);
+Result<ProgramDescription> extractDescription(std::string_view ptx);
+
+} // namespace kernelopt
+
+#endif // KERNEL_RUNTIME_DESCRIPTION_H

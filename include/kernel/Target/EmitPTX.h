@@ -1,0 +1,20 @@
+//===- EmitPTX.h - From the LLVM and NVVM dialects to PTX -----------------===//
+
+#ifndef KERNEL_TARGET_EMITPTX_H
+#define KERNEL_TARGET_EMITPTX_H
+
+#include "kernel/Dialect/Architecture.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::kernel {
+
+/// Translates the result of `--kernel-inline-ptx`, links the functions of
+/// libdevice that it calls, and optimises it. `llvmIR`, if given, receives what
+/// the back end was given.
+FailureOr<std::string> emitPTX(ModuleOp module,
+                               const Architecture &architecture,
+                               std::string *llvmIR = nullptr);
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_TARGET_EMITPTX_H
