@@ -23,3 +23,8 @@ set(KERNEL_FLAGS -O2 -DNDEBUG -fPIC -fno-exceptions -ffunction-sections
 include(lib/Library.cmake)
 add_subdirectory(include/kernel)
 add_subdirectory(lib)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,28 @@
+"""Options and fixtures of every pytest test: `pytest [--bin=FOLDER] [--device=cuda]`."""
+
+from pathlib import Path
+
+import pytest
+
+from harness import Tools
+from locations import find_bin_folder, find_ptxas
+
+collect_ignore = ["lit.cfg.py"]
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--bin", type=Path, default=find_bin_folder(), help="folder of the three tools"
+    )
+    parser.addoption("--device", choices=["sim", "cuda"], default="sim", help="where kernels run")
+
+
+@pytest.fixture
+def tools(request, tmp_path):
+    options = request.config.option
+    return Tools(options.bin.resolve(), tmp_path, options.device)
+
+
+@pytest.fixture(scope="session")
+def ptxas():
+    return find_ptxas() or pytest.skip("ptxas is not installed")

@@ -1,0 +1,36 @@
+"""Configures lit for the .mlir tests: `lit test [-Dbin=FOLDER]`."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import lit.formats
+
+config = globals()["config"]
+parameters = globals()["lit_config"].params
+
+tests = Path(__file__).resolve().parent
+sys.path.insert(0, str(tests))
+from locations import find_bin_folder, find_ptxas  # noqa: E402
+
+tools = Path(parameters.get("bin") or find_bin_folder()).resolve()
+llvm_config = shutil.which("llvm-config-22") or "llvm-config"
+llvm = subprocess.check_output([llvm_config, "--bindir"], text=True).strip()
+
+config.name = "kernelopt"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(tools.parent / "test" / "lit")
+
+folders = [str(tools), llvm, config.environment["PATH"]]
+if ptxas := find_ptxas():
+    config.available_features.add("ptxas")
+    folders.insert(1, str(ptxas.parent))
+config.environment["PATH"] = os.pathsep.join(folders)
+for name in ("CUDA_HOME", "CUDA_PATH", "KERNELOPT_LIBDEVICE"):
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
