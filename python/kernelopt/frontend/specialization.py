@@ -1,0 +1,90 @@
+"""What the front end is told about a launch, and what it answers."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
+
+from kernelopt.frontend.dtypes import dtype
+
+
+class Constant(NamedTuple):
+    """A compile-time argument: a constexpr, None, or an integer equal to 1."""
+
+    value: object
+
+
+class Scalar(NamedTuple):
+    """A number that is passed at launch. `divisible` means: by 16."""
+
+    dtype: dtype
+    divisible: bool = False
+
+
+class Tensor(NamedTuple):
+    """A tensor. `aligned` means that its first element is, to 16 bytes.
+
+    Only a function that `uses_shapes` needs `shape` and `strides`. An entry is a
+    `Constant`, as a unit stride should be, or a `Scalar` of int32, or of int64
+    if it is above 2^31 - 2^20.
+    """
+
+    dtype: dtype
+    aligned: bool = False
+    shape: tuple[Constant | Scalar, ...] | None = None
+    strides: tuple[Constant | Scalar, ...] | None = None
+
+
+class Group(NamedTuple):
+    """A tuple of arguments; `kind` is its class, if that is a named tuple."""
+
+    members: tuple[Argument, ...]
+    kind: type = tuple
+
+
+Argument: TypeAlias = Constant | Scalar | Tensor | Group
+
+
+class Form(enum.Enum):
+    """What a compiled kernel wants to be passed of a Python argument."""
+
+    #: The number.
+    SCALAR = enum.auto()
+    #: The tensor as a buffer of rank 1 and stride 1 that reaches from its first
+    #: element to its last, and has no elements if the tensor has none.
+    SPAN = enum.auto()
+    #: The tensor with its own shape and strides.
+    SHAPED = enum.auto()
+    #: One extent of the tensor, as a number.
+    EXTENT = enum.auto()
+    #: One stride of the tensor, in elements, as a number.
+    STRIDE = enum.auto()
+
+
+class Operand(NamedTuple):
+    """One argument of the `kernel.func`.
+
+    `path` is the position of a Python parameter, then positions within tuples.
+    """
+
+    path: tuple[int, ...]
+    form: Form
+    dimension: int = 0
+
+
+class GlobalRead(NamedTuple):
+    """The kernel is stale once `namespace[name]` is no longer `value`."""
+
+    namespace: Mapping[str, object]
+    name: str
+    value: object
+
+
+class Lowered(NamedTuple):
+    """A module with one `kernel.func`, and how to call it."""
+
+    text: str
+    name: str
+    operands: tuple[Operand, ...]
+    globals: tuple[GlobalRead, ...]
