@@ -1,2 +1,3 @@
 add_subdirectory(Layout)
 add_subdirectory(Dialect)
+add_subdirectory(Conversion)

@@ -1,0 +1,2 @@
+kernel_library(KernelConversion
+  InlinePTX.cpp)
