@@ -52,7 +52,7 @@ LogicalResult ViewOp::verify() {
 
 static LogicalResult verifyPointer(Operation *op, Space space) {
   Type buffer = op->getOperand(0).getType();
-  TypeRange indices = op->getOperands().drop_front();
+  TypeRange indices(op->getOperands().drop_front());
   size_t rank = getBufferShape(buffer).size();
   if (indices.size() != rank)
     return op->emitOpError() << "a buffer of rank " << rank << " takes " << rank

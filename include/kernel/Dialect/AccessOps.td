@@ -12,7 +12,7 @@ class Kernel_AccessOp<string mnemonic, list<Trait> traits>
               "mask", "::mlir::kernel::getBooleansLike($_self)">]> {
   dag accessAttributes = (ins
       UnitAttr:$guarded, OptionalAttr<I64Attr>:$vector,
-      DefaultValuedOptionalAttr<Kernel_MaskShape, "MaskShape::Any">:$mask_shape);
+      DefaultValuedAttr<Kernel_MaskShape, "MaskShape::Any">:$mask_shape);
   let hasVerifier = 1;
 }
 
@@ -36,8 +36,7 @@ def Kernel_LoadOp : Kernel_AccessOp<"load", [
   let arguments = !con(
       (ins Kernel_Pointers:$pointer, Optional<Kernel_Booleans>:$mask,
            Optional<Kernel_Data>:$other,
-           DefaultValuedOptionalAttr<Kernel_CacheHint,
-                                     "CacheHint::Normal">:$cache,
+           DefaultValuedAttr<Kernel_CacheHint, "CacheHint::Normal">:$cache,
            UnitAttr:$is_volatile),
       accessAttributes);
   let results = (outs Kernel_Data:$result);
@@ -67,8 +66,7 @@ def Kernel_StoreOp : Kernel_AccessOp<"store", [
   let arguments = !con(
       (ins Kernel_Pointers:$pointer, Kernel_Data:$value,
            Optional<Kernel_Booleans>:$mask,
-           DefaultValuedOptionalAttr<Kernel_CacheHint,
-                                     "CacheHint::Normal">:$cache,
+           DefaultValuedAttr<Kernel_CacheHint, "CacheHint::Normal">:$cache,
            UnitAttr:$unordered, UnitAttr:$zero_fill),
       accessAttributes);
   let builders = [OpBuilder<(ins "Value":$pointer, "Value":$value,
@@ -109,9 +107,8 @@ def Kernel_AtomicOp : Kernel_AccessOp<"atomic", [
       (ins Kernel_AtomicKind:$kind, Kernel_Pointers:$pointer,
            Kernel_Data:$value, Optional<Kernel_Data>:$expected,
            Optional<Kernel_Booleans>:$mask,
-           DefaultValuedOptionalAttr<Kernel_Ordering,
-                                     "Ordering::Relaxed">:$ordering,
-           DefaultValuedOptionalAttr<Kernel_Scope, "Scope::Device">:$scope),
+           DefaultValuedAttr<Kernel_Ordering, "Ordering::Relaxed">:$ordering,
+           DefaultValuedAttr<Kernel_Scope, "Scope::Device">:$scope),
       accessAttributes);
   let results = (outs Kernel_Data:$result);
   let assemblyFormat = [{

@@ -41,8 +41,8 @@ def Kernel_AssertOp : Kernel_Op<"assert"> {
   }];
   let arguments = (ins Kernel_Booleans:$condition, StrAttr:$message,
                        Optional<I1>:$all,
-                       DefaultValuedOptionalAttr<Kernel_FaultKind,
-                                                 "FaultKind::Assert">:$fault);
+                       DefaultValuedAttr<Kernel_FaultKind,
+                                         "FaultKind::Assert">:$fault);
   let assemblyFormat = [{
     $condition `,` $message (`all` $all^)? (`fault` $fault^)? attr-dict
     `:` type($condition)

@@ -20,6 +20,6 @@ def Kernel_AccessOpInterface : OpInterface<"AccessOp"> {
                     "::mlir::kernel::MaskShape", "getMaskShape">,
     InterfaceMethod<"Sets how the mask varies inside one vector.", "void",
                     "setMaskShape",
-                    (ins "std::optional<::mlir::kernel::MaskShape>":$shape)>,
+                    (ins "::mlir::kernel::MaskShape":$shape)>,
   ];
 }
