@@ -1,0 +1,174 @@
+//===- Accesses.cpp - Checking and performing one thread's access ---------===//
+
+#include "Atomics.h"
+#include "Block.h"
+
+#include <cstring>
+
+using namespace kernelopt;
+using namespace kernelopt::sim;
+
+using Kind = AccessSite::Kind;
+
+template <size_t Bytes>
+static bool transfer(Kind kind, std::byte *memory, Registers &thread) {
+  if (kind == Kind::Load) {
+    std::memcpy(thread.data.data(), memory, Bytes);
+    return false;
+  }
+  bool changes = std::memcmp(memory, thread.data.data(), Bytes) != 0;
+  std::memcpy(memory, thread.data.data(), Bytes);
+  return changes;
+}
+
+/// Returns whether memory changed.
+static bool perform(const AccessSite &site, std::byte *memory,
+                    Registers &thread) {
+  if (site.kind == Kind::Atomic)
+    return performAtomic(site, memory, thread);
+  switch (site.bytes) {
+  case 1:
+    return transfer<1>(site.kind, memory, thread);
+  case 2:
+    return transfer<2>(site.kind, memory, thread);
+  case 4:
+    return transfer<4>(site.kind, memory, thread);
+  case 8:
+    return transfer<8>(site.kind, memory, thread);
+  default:
+    return transfer<widestAccess>(site.kind, memory, thread);
+  }
+}
+
+void hooks::beginBuffer(Registers *thread, uint32_t buffer, Address address,
+                        int64_t bytes) {
+  auto &self = static_cast<Thread &>(*thread);
+  self.block->beginBuffer(self, buffer, address, bytes);
+}
+
+void hooks::access(Registers *thread, uint32_t site, Address address,
+                   uint32_t enabled) {
+  auto &self = static_cast<Thread &>(*thread);
+  if (enabled)
+    self.block->access(self, site, address);
+}
+
+void Block::beginBuffer(Thread &thread, uint32_t buffer, Address address,
+                        int64_t bytes) {
+  Window &window = thread.windows[buffer];
+  bool isShared = launch.sites.buffers[buffer].shared;
+  if (isShared)
+    window.instance = ++thread.instance;
+  if (window.begin == address && window.bytes == bytes)
+    return;
+  window.begin = address;
+  window.bytes = bytes;
+  uint64_t available = 0;
+  if (!isShared) {
+    window.region = launch.regions.find(address);
+    available = window.region ? window.region->end - address : 0;
+  } else if (address - sharedBase < shared.size()) {
+    available = shared.size() - (address - sharedBase);
+  }
+  window.usableBytes = bytes < 0 ? 0 : std::min<uint64_t>(bytes, available);
+}
+
+void Block::access(Thread &thread, uint32_t site, Address address) {
+  Mark mark = {warpTicks[thread.threadId / warpSize], thread.threadId, site};
+  Access access = {thread, launch.sites.accesses[site], mark, address};
+  if (!checkBounds(access) ||
+      !(access.site.shared ? accessShared(access) : accessGlobal(access))) {
+    thread.state = Thread::State::Faulted;
+    thread.fiber.pause();
+  } else if (access.site.polls && thread.polls.add(address)) {
+    thread.site = site;
+    thread.fiber.pause();
+  }
+}
+
+bool Block::checkBounds(const Access &access) {
+  const Window &window = access.getWindow();
+  uint64_t offset = access.address - window.begin;
+  if (offset >= window.usableBytes ||
+      window.usableBytes - offset < access.site.bytes) {
+    reportOutOfBounds(access);
+    return false;
+  }
+  if (access.address & (access.site.bytes - 1)) {
+    reportMisaligned(access);
+    return false;
+  }
+  return true;
+}
+
+bool Block::checkRaces(const Access &access, Cell *cells,
+                       unsigned granuleShift) {
+  const AccessSite &site = access.site;
+  uint32_t group =
+      site.interleave ? site.interleave << 1 | 1 : access.thread.writes << 1;
+  for (uint32_t number = 0; number < site.bytes >> granuleShift; ++number) {
+    const Mark *other = site.kind == Kind::Load
+                            ? cells[number].read(access.mark, epoch)
+                            : cells[number].write(access.mark, group, epoch);
+    if (other) {
+      reportRace(access, access.address + (number << granuleShift), *other);
+      return false;
+    }
+  }
+  return true;
+}
+
+bool Block::accessShared(const Access &access) {
+  const AccessSite &site = access.site;
+  uint64_t offset = access.address - sharedBase;
+  if (!checkRaces(access, &sharedCells[offset >> sharedShift], sharedShift))
+    return false;
+  uint64_t instance = access.getWindow().instance;
+  for (uint32_t byte = 0; byte < site.bytes; byte += 1U << sharedShift) {
+    uint64_t &owner = sharedOwners[(offset + byte) >> sharedShift];
+    if (site.reads && owner != instance) {
+      reportUnwritten(access, access.address + byte);
+      return false;
+    }
+    owner = site.zeroFill ? 0 : instance;
+  }
+  perform(site, &shared[offset], access.thread);
+  return true;
+}
+
+bool Block::checkCoherence(const Access &access, Region &region) {
+  bool writes = access.site.kind != Kind::Load;
+  if (!writes && !access.site.nonCoherent)
+    return true;
+  if (const auto &other = writes ? region.nonCoherentReader : region.writer) {
+    reportStaleCache(access, *other);
+    return false;
+  }
+  if (writes && !region.writable) {
+    reportReadOnly(access);
+    return false;
+  }
+  (writes ? region.writer : region.nonCoherentReader) = {access.mark.site,
+                                                         access.mark.thread};
+  return true;
+}
+
+bool Block::accessGlobal(const Access &access) {
+  Region &region = *access.getWindow().region;
+  if (!checkCoherence(access, region))
+    return false;
+  // Any other read is of a region to which every write is already a fault.
+  if (region.writable && !access.site.nonCoherent) {
+    Cell *cells = globalCells.find(access.address >> globalShift);
+    if (!cells) {
+      reportShadowLimit(access);
+      return false;
+    }
+    if (!checkRaces(access, cells, globalShift))
+      return false;
+  }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): its addresses are the host's.
+  auto *memory = reinterpret_cast<std::byte *>(access.address);
+  launch.progress |= perform(access.site, memory, access.thread);
+  return true;
+}

@@ -1,0 +1,170 @@
+//===- Block.cpp - Taking a block's threads through their barriers --------===//
+
+#include "Block.h"
+
+#include "WarpOperations.h"
+
+using namespace kernelopt;
+using namespace kernelopt::sim;
+
+using State = Thread::State;
+
+static unsigned getGranuleShift(const Sites &sites, bool shared) {
+  uint32_t bytes = widestAccess;
+  for (const AccessSite &site : sites.accesses)
+    if (site.shared == shared && !site.nonCoherent)
+      bytes = std::min(bytes, site.bytes);
+  return std::countr_zero(bytes);
+}
+
+Block::Block(Launch &launch)
+    : launch(launch), threads(launch.kernel.threads),
+      windows(threads.size() * launch.sites.buffers.size()),
+      warpTicks(llvm::divideCeil(threads.size(), warpSize)),
+      sharedShift(getGranuleShift(launch.sites, /*shared=*/true)),
+      globalShift(getGranuleShift(launch.sites, /*shared=*/false)),
+      shared(launch.kernel.sharedBytes, std::byte{junk}),
+      sharedCells(shared.size() >> sharedShift),
+      sharedOwners(sharedCells.size()) {
+  for (auto [number, thread] : llvm::enumerate(threads)) {
+    thread.block = this;
+    thread.threadId = number;
+    llvm::copy(launch.grid, thread.gridSize.begin());
+    thread.windows = windows.data() + number * launch.sites.buffers.size();
+  }
+}
+
+void Block::start(const std::array<uint32_t, 3> &blockId) {
+  uint64_t instance = 0;
+  for (const Thread &thread : threads)
+    instance = std::max(instance, thread.instance);
+  for (Thread &thread : threads) {
+    thread.blockId = blockId;
+    thread.writes = 0;
+    thread.state = State::Ready;
+    thread.instance = instance;
+    thread.polls = {};
+    thread.fiber.start(launch.stacks, thread.threadId, runThread, &thread);
+  }
+  beginEpoch();
+}
+
+void Block::runThread(void *thread) {
+  auto *self = static_cast<Thread *>(thread);
+  const Launch &launch = self->block->launch;
+  launch.entry(self, launch.parameters.data());
+  hooks::exit(self);
+}
+
+void hooks::exit(Registers *thread) {
+  auto &self = static_cast<Thread &>(*thread);
+  self.state = State::Exited;
+  self.fiber.pause();
+}
+
+uint32_t hooks::meet(Registers *thread, uint32_t site, uint32_t value,
+                     uint32_t lane, uint32_t clamp) {
+  auto &self = static_cast<Thread &>(*thread);
+  self.state = State::Meeting;
+  self.site = site;
+  self.value = value;
+  self.lane = lane;
+  self.clamp = clamp;
+  self.fiber.pause();
+  return self.value;
+}
+
+static bool isLive(const Thread &thread) {
+  return thread.state != State::Exited;
+}
+
+static void wake(std::span<Thread> group) {
+  for (Thread &thread : group)
+    if (isLive(thread))
+      thread.state = State::Ready;
+}
+
+std::span<Thread> Block::getWarp(uint32_t warp) {
+  std::span<Thread> rest = std::span(threads).subspan(size_t{warp} * warpSize);
+  return rest.first(std::min<size_t>(warpSize, rest.size()));
+}
+
+const MeetingSite *Block::findMeeting(std::span<const Thread> group) const {
+  auto first = llvm::find_if(group, isLive);
+  auto isThere = [&](const Thread &thread) {
+    return !isLive(thread) ||
+           (thread.state == State::Meeting && thread.site == first->site);
+  };
+  if (first == group.end() || !llvm::all_of(group, isThere))
+    return nullptr;
+  return &launch.sites.meetings[first->site];
+}
+
+bool Block::runWarp(uint32_t warp) {
+  std::span<Thread> lanes = getWarp(warp);
+  while (true) {
+    bool polling = false;
+    for (Thread &thread : lanes) {
+      if (thread.state == State::Ready && !raced)
+        thread.fiber.resume();
+      polling |= thread.state == State::Ready;
+    }
+    const MeetingSite *meeting = findMeeting(lanes);
+    if (!meeting || meeting->kind == MeetingSite::Kind::Barrier)
+      return polling;
+    if (meeting->kind == MeetingSite::Kind::WarpBarrier)
+      warpTicks[warp] = ++clock;
+    else
+      exchange(meeting->kind, lanes);
+    wake(lanes);
+  }
+}
+
+void Block::beginEpoch() {
+  // Long before the clock can wrap, it starts again with no marks at all.
+  if (clock >> 31) {
+    clock = 0;
+    llvm::fill(sharedCells, Cell());
+    globalCells = {};
+  }
+  epoch = ++clock;
+  llvm::fill(warpTicks, epoch);
+  globalCells.recycle();
+}
+
+Block::Outcome Block::run() {
+  // The threads that outlive a fault may be waiting for the one that stopped.
+  unsigned turnsAfterFault = 1 << 10;
+  while (true) {
+    bool polling = false;
+    for (uint32_t warp = 0; warp < warpTicks.size(); ++warp)
+      polling |= runWarp(warp);
+    if (fault.failed()) {
+      if (raced || !polling || --turnsAfterFault == 0)
+        return Outcome::Faulted;
+      continue;
+    }
+    if (polling)
+      return Outcome::Polling;
+    if (llvm::none_of(threads, isLive))
+      return Outcome::Finished;
+    if (!findMeeting(threads)) {
+      reportDeadlock();
+      return Outcome::Faulted;
+    }
+    beginEpoch();
+    wake(threads);
+  }
+}
+
+void Block::saveStacks() {
+  savedStacks.clear();
+  for (const Thread &thread : llvm::make_filter_range(threads, isLive))
+    thread.fiber.save(savedStacks);
+}
+
+void Block::restoreStacks() {
+  const std::byte *next = savedStacks.data();
+  for (const Thread &thread : llvm::make_filter_range(threads, isLive))
+    next = thread.fiber.restore(next);
+}

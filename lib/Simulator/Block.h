@@ -1,0 +1,156 @@
+//===- Block.h - The threads of one block, and their memory ---------------===//
+//
+// Block.cpp takes the threads through their turns and barriers, Accesses.cpp
+// checks and performs their accesses, and Reports.cpp words the faults.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNEL_SIMULATOR_BLOCK_H
+#define KERNEL_SIMULATOR_BLOCK_H
+
+#include "Launch.h"
+#include "Races.h"
+
+namespace kernelopt::sim {
+
+class Block;
+
+/// What one thread was last told of a buffer.
+struct Window {
+  Address begin = 0;
+  int64_t bytes = 0;
+  /// As much of `bytes` as the launch really has at `begin`.
+  uint64_t usableBytes = 0;
+  /// In global memory: null only if nothing is usable.
+  Region *region = nullptr;
+  /// In shared memory: unique to this life of the buffer, and never 0.
+  uint64_t instance = 0;
+};
+
+/// Notices that a thread polls the same addresses again and again, as Brent's
+/// algorithm notices a cycle.
+class PollHistory {
+public:
+  /// Whether this poll should end the thread's turn.
+  bool add(Address address) {
+    constexpr uint64_t repeatsInTurn = 4;
+    bool isRepeat = address == anchor;
+    if (std::has_single_bit(++polls))
+      anchor = address;
+    return isRepeat && ++repeats % repeatsInTurn == 0;
+  }
+
+private:
+  Address anchor = 0;
+  uint64_t polls = 0, repeats = 0;
+};
+
+struct Thread : Registers {
+  enum class State : uint8_t { Ready, Meeting, Faulted, Exited };
+
+  Block *block = nullptr;
+  Fiber fiber;
+  State state = State::Exited;
+  /// The meeting that it waits at, or the access at which it gave up its turn.
+  uint32_t site = 0;
+  /// The operands of the meeting. `value` becomes the result.
+  uint32_t value = 0, lane = 0, clamp = 0;
+  /// The last `Window::instance` that it began. All threads count alike.
+  uint64_t instance = 0;
+  /// One for each buffer.
+  Window *windows = nullptr;
+  PollHistory polls;
+};
+
+/// Runs one block at a time. Starting the next costs nothing for each byte of
+/// memory, so a launch keeps few of these.
+class Block {
+public:
+  enum class Outcome : uint8_t { Finished, Faulted, Polling };
+
+  explicit Block(Launch &launch);
+  Block(const Block &) = delete;
+  Block &operator=(const Block &) = delete;
+
+  void start(const std::array<uint32_t, 3> &blockId);
+  /// After `Polling` it may be called again.
+  Outcome run();
+  Status takeFault() { return std::move(fault); }
+  Error reportEndlessPoll(size_t waitingBlocks, int64_t unstartedBlocks) const;
+
+  /// Another block may run between these two.
+  void saveStacks();
+  void restoreStacks();
+
+  // The hooks, which run on the thread's own fiber.
+  void beginBuffer(Thread &thread, uint32_t buffer, Address address,
+                   int64_t bytes);
+  void access(Thread &thread, uint32_t site, Address address);
+
+private:
+  /// One instruction of one thread.
+  struct Access {
+    Thread &thread;
+    const AccessSite &site;
+    Mark mark;
+    Address address;
+
+    const Window &getWindow() const { return thread.windows[site.buffer]; }
+  };
+
+  static void runThread(void *thread);
+  /// Until all its threads wait for other warps, or one gives up its turn, in
+  /// which case it returns true.
+  bool runWarp(uint32_t warp);
+  std::span<Thread> getWarp(uint32_t warp);
+  /// The meeting that every live one of `group` waits at, or null.
+  const MeetingSite *findMeeting(std::span<const Thread> group) const;
+  /// Orders all accesses so far before all later ones.
+  void beginEpoch();
+
+  // These return false after holding a fault.
+  bool accessShared(const Access &access);
+  bool accessGlobal(const Access &access);
+  bool checkBounds(const Access &access);
+  bool checkRaces(const Access &access, Cell *cells, unsigned granuleShift);
+  bool checkCoherence(const Access &access, Region &region);
+
+  // Each of these holds a fault. A thread that faults stops, but unless it met
+  // a race the others go on to the next barrier: if one of them races with it,
+  // that is the cause and is reported instead.
+  void reportOutOfBounds(const Access &access);
+  void reportMisaligned(const Access &access);
+  void reportUnwritten(const Access &access, Address unwritten);
+  void reportRace(const Access &access, Address address, Mark other);
+  void reportStaleCache(const Access &access, Region::User other);
+  void reportReadOnly(const Access &access);
+  void reportShadowLimit(const Access &access);
+  void reportDeadlock();
+  void hold(Error error);
+  std::string describe(const Access &access) const;
+  Error makeFault(const std::string &text, const SourceLocation &location,
+                  const std::string &tag) const;
+
+  Launch &launch;
+  std::vector<Thread> threads;
+  std::vector<Window> windows;
+  std::vector<std::byte> savedStacks;
+  Status fault;
+  bool raced = false;
+
+  /// The latest tick, that of the last block barrier, and each warp's.
+  uint32_t clock = 0, epoch = 0;
+  std::vector<uint32_t> warpTicks;
+
+  /// The narrowest access to each space is its granule.
+  unsigned sharedShift, globalShift;
+  std::vector<std::byte> shared;
+  std::vector<Cell> sharedCells;
+  /// For each granule, the `Window::instance` that last wrote it, or 0.
+  std::vector<uint64_t> sharedOwners;
+  SparseShadow globalCells;
+};
+
+} // namespace kernelopt::sim
+
+#endif // KERNEL_SIMULATOR_BLOCK_H

@@ -1,0 +1,20 @@
+kernel_library(KernelSimulator
+  Accesses.cpp
+  Atomics.cpp
+  Block.cpp
+  Fibers.cpp
+  HostCode.cpp
+  Instrument.cpp
+  Launch.cpp
+  Library.cpp
+  Print.cpp
+  Races.cpp
+  Regions.cpp
+  Reports.cpp
+  Simulator.cpp
+  SiteTable.cpp
+  WarpOperations.cpp)
+
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
+target_link_libraries(KernelSimulator PUBLIC Boost::context)

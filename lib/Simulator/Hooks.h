@@ -1,0 +1,116 @@
+//===- Hooks.h - What simulated code and the simulator agree on -----------===//
+//
+// Each access and GPU instruction of a kernel becomes a call to a hook. What is
+// known of the instruction beforehand is in a table of sites, and the call only
+// gives its number.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNEL_SIMULATOR_HOOKS_H
+#define KERNEL_SIMULATOR_HOOKS_H
+
+#include "kernel/Dialect/KernelDialect.h"
+#include "kernel/Runtime/Argument.h"
+#include "kernel/Runtime/Error.h"
+
+namespace kernelopt::sim {
+
+constexpr uint32_t warpSize = 32;
+constexpr uint32_t widestAccess = 16;
+
+/// Every block sees its own shared memory at this address.
+constexpr Address sharedBase = 1024;
+
+/// Fills what nothing has written. It is a huge number in every type.
+constexpr uint8_t junk = 0x7b;
+
+/// The part of a thread that its code reads and writes directly.
+struct Registers {
+  /// What a store writes, or what a load has read. An atomic takes its operand
+  /// from the first half and leaves its result there; the second half holds
+  /// what a compare-and-swap expects.
+  alignas(widestAccess) std::array<uint64_t, 2> data = {};
+  uint32_t threadId = 0;
+  std::array<uint32_t, 3> blockId = {};
+  std::array<uint32_t, 3> gridSize = {};
+  /// How many `ptx.begin_write`s the thread has passed.
+  uint32_t writes = 0;
+};
+
+/// A kernel, given one 64-bit slot for each of its parameters.
+using Entry = void (*)(Registers *, const uint64_t *);
+constexpr llvm::StringLiteral entryName = "simulator.entry";
+
+struct Buffer {
+  std::string label;
+  bool shared = false;
+};
+
+struct AccessSite {
+  enum class Kind : uint8_t { Load, Store, Atomic };
+
+  Kind kind = Kind::Load;
+  bool shared = false;
+  uint32_t bytes = 0;
+  uint32_t buffer = 0;
+  uint32_t interleave = 0;
+  /// Whether the bytes' old value matters.
+  bool reads = false;
+  /// Whether it can see a write of another block: a loop may be waiting on it.
+  bool polls = false;
+  bool nonCoherent = false;
+  bool zeroFill = false;
+  mlir::kernel::AtomicKind atomic = {};
+  ElementType type = ElementType::I32;
+  SourceLocation location = {};
+};
+
+/// An instruction at which a thread waits for others.
+struct MeetingSite {
+  enum class Kind : uint8_t {
+    Barrier,
+    WarpBarrier,
+    ShuffleButterfly,
+    ShuffleIndex,
+    ShuffleUp,
+    ShuffleDown,
+    Ballot,
+    Add,
+    Min,
+    Max,
+    UMin,
+    UMax,
+    And,
+    Or,
+    Xor,
+  };
+
+  Kind kind = Kind::Barrier;
+  SourceLocation location = {};
+};
+
+struct Sites {
+  /// An access site's number has this many bits in shadow memory.
+  static constexpr unsigned accessBits = 22;
+
+  std::vector<Buffer> buffers;
+  std::vector<AccessSite> accesses;
+  std::vector<MeetingSite> meetings;
+};
+
+/// Simulated code calls each of these as "simulator." and its name.
+namespace hooks {
+void beginBuffer(Registers *thread, uint32_t buffer, Address address,
+                 int64_t bytes);
+/// Does nothing unless `enabled`.
+void access(Registers *thread, uint32_t site, Address address,
+            uint32_t enabled);
+/// `lane` and `clamp` are a shuffle's operands `b` and `c`.
+uint32_t meet(Registers *thread, uint32_t site, uint32_t value, uint32_t lane,
+              uint32_t clamp);
+void exit(Registers *thread);
+} // namespace hooks
+
+} // namespace kernelopt::sim
+
+#endif // KERNEL_SIMULATOR_HOOKS_H

@@ -1,0 +1,135 @@
+//===- Simulator.cpp - A device on the CPU that is also a sanitizer -------===//
+
+#include "kernel/Simulator/Simulator.h"
+
+#include "Instrument.h"
+#include "Launch.h"
+#include "kernel/Runtime/LaunchChecks.h"
+#include "kernel/Target/Compile.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+using namespace kernelopt;
+using namespace kernelopt::sim;
+
+static void *toPointer(Address address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): its addresses are the host's.
+  return reinterpret_cast<void *>(address);
+}
+
+namespace {
+
+class SimulatedKernel : public Kernel {
+public:
+  SimulatedKernel(Device &device, const KernelDescription &description,
+                  Sites sites, HostCode code, StackPool &pool)
+      : Kernel(device, description), sites(std::move(sites)),
+        code(std::move(code)), pool(pool) {}
+
+protected:
+  Status run(const Grid &grid, std::span<uint64_t> parameters,
+             Stream) override {
+    const KernelDescription &kernel = getDescription();
+    std::unique_ptr<Stacks> stacks =
+        pool.acquire(kernel.threads, code.stackBytes);
+    if (!stacks)
+      return makeError(ErrorKind::Device,
+                       "the simulator has no memory for its threads' stacks");
+    FaultRecord record;
+    if (!kernel.faultSites.empty())
+      parameters.back() = reinterpret_cast<Address>(&record);
+
+    Launch launch = {kernel,
+                     sites,
+                     code.entry,
+                     grid,
+                     parameters,
+                     *stacks,
+                     Regions(kernel, grid, parameters, code.tables)};
+    Status status = runGrid(launch);
+    pool.release(std::move(stacks));
+    std::fflush(stdout);
+
+    // A failed check of the kernel's own explains whatever follows it, such as
+    // blocks that wait for the one that ended. Only a race can explain it.
+    bool raced = status.failed() && status.getError().tag == "race";
+    if (record.state == FaultRecord::Complete && !raced)
+      return decodeFault(kernel, record);
+    return status;
+  }
+
+private:
+  Sites sites;
+  HostCode code;
+  StackPool &pool;
+};
+
+class Simulator : public Device {
+public:
+  Result<std::unique_ptr<Kernel>> load(const KernelDescription &kernel,
+                                       std::string_view code) override {
+    std::unique_ptr<mlir::MLIRContext> context = mlir::kernel::createContext();
+    std::string reasons;
+    mlir::ScopedDiagnosticHandler handler(context.get(),
+                                          [&](mlir::Diagnostic &diagnostic) {
+                                            reasons += ": " + diagnostic.str();
+                                          });
+    mlir::OwningOpRef<mlir::ModuleOp> module =
+        mlir::kernel::readLowered(code, *context);
+    if (!module)
+      return makeError(ErrorKind::Input,
+                       "this is not code for the simulator" + reasons);
+    Result<Sites> sites =
+        instrument(*module, kernel.entry, kernel.parameters.size());
+    if (sites.failed())
+      return std::move(sites.getError());
+    Result<HostCode> compiled = compileForHost(*module);
+    if (compiled.failed()) {
+      compiled.getError().message += reasons;
+      return std::move(compiled.getError());
+    }
+    return std::make_unique<SimulatedKernel>(*this, kernel, std::move(*sites),
+                                             std::move(*compiled), pool);
+  }
+
+  Result<Address> allocate(int64_t bytes, Stream) override {
+    void *memory = std::aligned_alloc(workspaceAlignment,
+                                      llvm::alignTo(bytes, workspaceAlignment));
+    if (!memory)
+      return makeError(ErrorKind::Device, "the simulator cannot allocate " +
+                                              std::to_string(bytes) + " bytes");
+    std::memset(memory, junk, bytes);
+    return reinterpret_cast<Address>(memory);
+  }
+
+  Status release(Address address, Stream) override {
+    std::free(toPointer(address));
+    return {};
+  }
+
+  Status zero(Address address, int64_t bytes, Stream) override {
+    std::memset(toPointer(address), 0, bytes);
+    return {};
+  }
+
+  Status upload(Address to, const void *from, int64_t bytes, Stream) override {
+    std::memcpy(toPointer(to), from, bytes);
+    return {};
+  }
+
+  Status download(void *to, Address from, int64_t bytes, Stream) override {
+    std::memcpy(to, toPointer(from), bytes);
+    return {};
+  }
+
+private:
+  StackPool pool;
+};
+
+} // namespace
+
+std::unique_ptr<Device> kernelopt::createSimulator() {
+  return std::make_unique<Simulator>();
+}

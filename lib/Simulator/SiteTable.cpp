@@ -1,0 +1,154 @@
+//===- SiteTable.cpp - Numbers for the instructions that become hooks -----===//
+
+#include "SiteTable.h"
+
+#include "kernel/Target/Compile.h"
+
+using namespace kernelopt;
+using namespace kernelopt::sim;
+using namespace mlir;
+
+using Meeting = MeetingSite::Kind;
+
+bool sim::isShared(Type type) {
+  auto pointer = dyn_cast<LLVM::LLVMPointerType>(type);
+  return pointer && pointer.getAddressSpace() == ptx::sharedAddressSpace;
+}
+
+Meeting sim::getMeetingKind(NVVM::ShflKind kind) {
+  switch (kind) {
+  case NVVM::ShflKind::bfly:
+    return Meeting::ShuffleButterfly;
+  case NVVM::ShflKind::idx:
+    return Meeting::ShuffleIndex;
+  case NVVM::ShflKind::up:
+    return Meeting::ShuffleUp;
+  case NVVM::ShflKind::down:
+    return Meeting::ShuffleDown;
+  }
+  llvm_unreachable("unknown shuffle");
+}
+
+std::optional<Meeting> sim::getMeetingKind(NVVM::VoteSyncKind kind) {
+  switch (kind) {
+  case NVVM::VoteSyncKind::any:
+    return Meeting::Or;
+  case NVVM::VoteSyncKind::all:
+    return Meeting::And;
+  case NVVM::VoteSyncKind::ballot:
+    return Meeting::Ballot;
+  default:
+    return std::nullopt;
+  }
+}
+
+std::optional<Meeting> sim::getMeetingKind(NVVM::ReduxKind kind) {
+  switch (kind) {
+  case NVVM::ReduxKind::ADD:
+    return Meeting::Add;
+  case NVVM::ReduxKind::MIN:
+    return Meeting::Min;
+  case NVVM::ReduxKind::MAX:
+    return Meeting::Max;
+  case NVVM::ReduxKind::UMIN:
+    return Meeting::UMin;
+  case NVVM::ReduxKind::UMAX:
+    return Meeting::UMax;
+  case NVVM::ReduxKind::AND:
+    return Meeting::And;
+  case NVVM::ReduxKind::OR:
+    return Meeting::Or;
+  case NVVM::ReduxKind::XOR:
+    return Meeting::Xor;
+  default:
+    return std::nullopt;
+  }
+}
+
+static uint32_t countBytes(Type type) {
+  if (auto vector = dyn_cast<VectorType>(type))
+    return vector.getNumElements() * vector.getElementTypeBitWidth() / 8;
+  return type.getIntOrFloatBitWidth() / 8;
+}
+
+static ElementType getAtomicType(Type type) {
+  if (type.isInteger())
+    return type.isInteger(32) ? ElementType::I32 : ElementType::I64;
+  if (type.isF16() || type.isBF16())
+    return type.isF16() ? ElementType::F16 : ElementType::BF16;
+  return type.isF32() ? ElementType::F32 : ElementType::F64;
+}
+
+uint32_t SiteTable::getBuffer(uint32_t number, Value address) {
+  auto [entry, isNew] =
+      buffers.try_emplace({number, address.getType()}, sites.buffers.size());
+  if (isNew)
+    sites.buffers.push_back(
+        {"buffer " + std::to_string(number), isShared(address.getType())});
+  return entry->second;
+}
+
+template <typename Op>
+uint32_t SiteTable::addAccess(Op op, Type type, AccessSite site) {
+  site.shared = isShared(op.getAddress().getType());
+  site.polls &= !site.shared;
+  site.nonCoherent &= !site.shared;
+  unsigned flags = static_cast<unsigned>(site.kind) << 3 | site.shared << 2 |
+                   site.reads << 1 | site.polls;
+  auto [entry, isNew] = accesses.try_emplace(
+      {op.getLoc(), op->getPropertiesAsAttribute(), type, flags},
+      sites.accesses.size());
+  if (isNew) {
+    site.bytes = countBytes(type);
+    site.buffer = getBuffer(op.getBuffer(), op.getAddress());
+    site.location = kernel::getSourceLocation(op.getLoc());
+    sites.accesses.push_back(std::move(site));
+  }
+  return entry->second;
+}
+
+uint32_t SiteTable::add(ptx::LoadOp op) {
+  return addAccess(op, op.getType(),
+                   {.kind = AccessSite::Kind::Load,
+                    .reads = true,
+                    .polls = op.getIsVolatile(),
+                    .nonCoherent = op.getReadOnly() && !op.getIsVolatile()});
+}
+
+uint32_t SiteTable::add(ptx::StoreOp op) {
+  return addAccess(op, op.getValue().getType(),
+                   {.kind = AccessSite::Kind::Store,
+                    .interleave = op.getInterleave(),
+                    .zeroFill = op.getZeroFill()});
+}
+
+uint32_t SiteTable::add(ptx::AtomicOp op) {
+  bool used = !op.use_empty();
+  return addAccess(
+      op, op.getType(),
+      {.kind = AccessSite::Kind::Atomic,
+       .interleave = op.getInterleave(),
+       .reads = used || op.getKind() != kernel::AtomicKind::Exchange,
+       .polls = used,
+       .atomic = op.getKind(),
+       .type = getAtomicType(op.getType())});
+}
+
+uint32_t SiteTable::add(ptx::BeginBufferOp op) {
+  uint32_t buffer = getBuffer(op.getBuffer(), op.getAddress());
+  sites.buffers[buffer].label = op.getLabel();
+  return buffer;
+}
+
+uint32_t SiteTable::add(Meeting kind, Location location) {
+  sites.meetings.push_back({kind, kernel::getSourceLocation(location)});
+  return sites.meetings.size() - 1;
+}
+
+Result<Sites> SiteTable::take() {
+  if (sites.accesses.size() >> Sites::accessBits)
+    return makeError(ErrorKind::Input,
+                     "the kernel has too many accesses to be simulated", {},
+                     "limit");
+  return std::move(sites);
+}
