@@ -3,6 +3,8 @@
 #ifndef KERNEL_TEST_LAYOUT_RANDOMLAYOUTS_H
 #define KERNEL_TEST_LAYOUT_RANDOMLAYOUTS_H
 
+#include "llvm/ADT/ArrayRef.h"
+
 #include "kernel/Layout/LinearLayout.h"
 
 #include <algorithm>
