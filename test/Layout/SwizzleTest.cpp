@@ -1,7 +1,8 @@
 //===- SwizzleTest.cpp - Swizzles against a model of the banks ------------===//
 
-#include "kernel/Layout/Swizzle.h"
 #include "RandomLayouts.h"
+
+#include "kernel/Layout/Swizzle.h"
 
 #include <gtest/gtest.h>
 
