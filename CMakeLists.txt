@@ -23,6 +23,7 @@ set(KERNEL_FLAGS -O2 -DNDEBUG -fPIC -fno-exceptions -ffunction-sections
 include(lib/Library.cmake)
 add_subdirectory(include/kernel)
 add_subdirectory(lib)
+add_subdirectory(tools)
 
 include(CTest)
 if(BUILD_TESTING)

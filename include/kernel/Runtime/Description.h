@@ -78,9 +78,7 @@ struct KernelDescription {
   uint32_t threads = 0;
   int64_t sharedBytes = 0;
   bool mayAlias = false;
-  /// An upper bound on the lines that one block prints in one pass over the
-  /// code.
-  int64_t printedLines = 0;
+  bool prints = false;
   std::vector<ArgumentDescription> arguments;
   std::vector<ParameterDescription> parameters;
   std::vector<Expression> expressions;
@@ -107,6 +105,7 @@ Result<ProgramDescription> parseDescription(std::string_view json);
 /// `ptx` with the description before it, as a block of comments.
 std::string embedDescription(const ProgramDescription &program,
                              std::string_view ptx);
+bool hasDescription(std::string_view ptx);
 Result<ProgramDescription> extractDescription(std::string_view ptx);
 
 } // namespace kernelopt

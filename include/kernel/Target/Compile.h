@@ -8,6 +8,7 @@
 #define KERNEL_TARGET_COMPILE_H
 
 #include "kernel/Runtime/Description.h"
+#include "kernel/Target/Messages.h"
 #include "kernel/Target/Pipelines.h"
 
 namespace mlir::kernel {
@@ -45,9 +46,6 @@ FailureOr<Program> compile(ModuleOp module, const CompileOptions &options,
 
 /// The module in a program of kind `Lowered`. The context is `createContext`'s.
 OwningOpRef<ModuleOp> readLowered(StringRef code, MLIRContext &context);
-
-/// The file, line and column that a location points at.
-kernelopt::SourceLocation getSourceLocation(Location location);
 
 } // namespace mlir::kernel
 

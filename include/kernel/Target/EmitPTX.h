@@ -9,11 +9,9 @@
 namespace mlir::kernel {
 
 /// Translates the result of `--kernel-inline-ptx`, links the functions of
-/// libdevice that it calls, and optimises it. `llvmIR`, if given, receives what
-/// the back end was given.
+/// libdevice that it calls, and optimises it.
 FailureOr<std::string> emitPTX(ModuleOp module,
-                               const Architecture &architecture,
-                               std::string *llvmIR = nullptr);
+                               const Architecture &architecture);
 
 } // namespace mlir::kernel
 

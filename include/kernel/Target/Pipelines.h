@@ -9,6 +9,8 @@
 namespace mlir::kernel {
 
 struct CompileOptions {
+  /// The one kernel to compile; all of them if this is empty.
+  std::string kernel;
   std::string architecture = "sm_90a";
   Unproved unproved = Unproved::Error;
   /// Replace guards by launch checks where those can settle them.
@@ -30,7 +32,10 @@ void registerDialects(DialectRegistry &registry);
 std::unique_ptr<MLIRContext> createContext();
 
 void buildCheckPipeline(OpPassManager &passes, const CompileOptions &options);
-/// Includes the checks and the re-check.
+/// What follows the checks, up to and including the re-check.
+void buildSchedulingPasses(OpPassManager &passes,
+                           const CompileOptions &options);
+/// Both of the above.
 void buildSchedulePipeline(OpPassManager &passes,
                            const CompileOptions &options);
 /// Includes the schedule.

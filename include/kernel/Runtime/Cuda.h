@@ -1,0 +1,23 @@
+//===- Cuda.h - NVIDIA GPUs -----------------------------------------------===//
+
+#ifndef KERNEL_RUNTIME_CUDA_H
+#define KERNEL_RUNTIME_CUDA_H
+
+#include "kernel/Runtime/Device.h"
+
+namespace kernelopt {
+
+/// A GPU, used through its primary context, which the CUDA runtime and so
+/// PyTorch, CuPy and JAX use too. A thread's current context is left as it was.
+class CudaDevice : public Device {
+public:
+  /// Opens the driver on first use. The device lasts as long as the process.
+  static Result<CudaDevice *> get(int ordinal);
+
+  /// The newest target whose PTX this GPU runs: "sm_90a".
+  virtual std::string_view getArchitecture() const = 0;
+};
+
+} // namespace kernelopt
+
+#endif // KERNEL_RUNTIME_CUDA_H

@@ -1,0 +1,15 @@
+find_package(nlohmann_json 3.11 REQUIRED)
+
+kernel_library(KernelRuntime NO_LLVM
+  Argument.cpp
+  Cuda.cpp
+  CudaDriver.cpp
+  Description.cpp
+  DescriptionJSON.cpp
+  Device.cpp
+  Error.cpp
+  Expression.cpp
+  Fault.cpp
+  FaultRecords.cpp
+  LaunchChecks.cpp)
+target_link_libraries(KernelRuntime PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,68 @@
+//===- Description.cpp - Finding kernels, and their place in PTX ----------===//
+
+#include "kernel/Runtime/Description.h"
+
+using namespace kernelopt;
+
+Result<const KernelDescription *>
+ProgramDescription::find(std::string_view name) const {
+  if (kernels.empty())
+    return makeError(ErrorKind::Input, "the program has no kernel");
+  if (name.empty() && kernels.size() == 1)
+    return &kernels.front();
+  std::string choices;
+  for (const KernelDescription &kernel : kernels) {
+    if (kernel.name == name)
+      return &kernel;
+    choices += (choices.empty() ? "" : ", ") + kernel.name;
+  }
+  if (name.empty())
+    return makeError(ErrorKind::Input,
+                     "the program has several kernels; name one of " + choices);
+  return makeError(ErrorKind::Input, "there is no kernel '" +
+                                         std::string(name) +
+                                         "'; the choices are " + choices);
+}
+
+static constexpr std::string_view opening = "// kernelopt launch description";
+static constexpr std::string_view closing = "// end of launch description";
+
+std::string kernelopt::embedDescription(const ProgramDescription &program,
+                                        std::string_view ptx) {
+  // Lines break only between JSON's tokens, where white space means nothing.
+  constexpr size_t lineLength = 72;
+  std::string text = std::string(opening) + "\n// ";
+  size_t lineStart = text.size();
+  bool inString = false, isEscaped = false;
+  for (char c : toJSON(program)) {
+    text += c;
+    inString ^= c == '"' && !isEscaped;
+    isEscaped = c == '\\' && !isEscaped;
+    if (c == ',' && !inString && text.size() - lineStart >= lineLength) {
+      text += "\n// ";
+      lineStart = text.size();
+    }
+  }
+  return text.append("\n").append(closing).append("\n").append(ptx);
+}
+
+bool kernelopt::hasDescription(std::string_view ptx) {
+  return ptx.starts_with(opening);
+}
+
+Result<ProgramDescription> kernelopt::extractDescription(std::string_view ptx) {
+  if (!hasDescription(ptx))
+    return makeError(ErrorKind::Input,
+                     "the PTX does not begin with a launch description");
+  std::string json;
+  for (size_t end = ptx.find('\n'); end != std::string_view::npos;) {
+    ptx.remove_prefix(end + 1);
+    end = ptx.find('\n');
+    if (ptx.starts_with(closing))
+      return parseDescription(json);
+    if (!ptx.starts_with("//"))
+      break;
+    json += ptx.substr(0, end).substr(2);
+  }
+  return makeError(ErrorKind::Input, "the launch description is cut short");
+}

@@ -1,0 +1,93 @@
+//===- Device.cpp - The part of a launch that all devices share -----------===//
+
+#include "kernel/Runtime/Device.h"
+
+#include "kernel/Runtime/LaunchChecks.h"
+
+using namespace kernelopt;
+
+static uint64_t getParameter(const ParameterDescription &parameter,
+                             std::span<const Argument> arguments,
+                             const WorkspaceLayout &layout, Address workspace) {
+  using Kind = ParameterDescription::Kind;
+  switch (parameter.kind) {
+  case Kind::Scalar:
+    if (arguments[parameter.index].type == ElementType::I1)
+      return arguments[parameter.index].bits & 1;
+    [[fallthrough]];
+  case Kind::Address:
+    return arguments[parameter.index].bits;
+  case Kind::Extent:
+    return arguments[parameter.index].extents[parameter.dimension];
+  case Kind::Stride:
+    return arguments[parameter.index].strides[parameter.dimension];
+  case Kind::Workspace:
+    return workspace + layout.offsets[parameter.index];
+  case Kind::FaultRecord:
+    break;
+  }
+  return 0;
+}
+
+static Status checkSuppliedWorkspace(const KernelDescription &kernel,
+                                     const LaunchOptions &options,
+                                     int64_t bytes,
+                                     std::span<const Argument> arguments) {
+  auto refuse = [&](const std::string &why) {
+    return makeError(ErrorKind::Launch, "cannot launch '" + kernel.name +
+                                            "': the workspace " + why);
+  };
+  if (options.workspaceBytes < bytes)
+    return refuse("must have " + std::to_string(bytes) + " bytes, not " +
+                  std::to_string(options.workspaceBytes));
+  if (options.workspace % workspaceAlignment != 0)
+    return refuse("must be aligned to " + std::to_string(workspaceAlignment) +
+                  " bytes");
+  const int64_t stride = 1;
+  Argument memory = {
+      ElementType::I8, true, options.workspace, {&bytes, 1}, {&stride, 1}};
+  for (size_t number = 0; number < arguments.size(); ++number)
+    if (arguments[number].isBuffer && spansOverlap(memory, arguments[number]))
+      return refuse("overlaps argument '" + kernel.arguments[number].name +
+                    "'");
+  return {};
+}
+
+Status Kernel::launch(const Grid &grid, std::span<const Argument> arguments,
+                      const LaunchOptions &options) {
+  Result<WorkspaceLayout> layout = checkLaunch(description, grid, arguments);
+  if (layout.failed())
+    return std::move(layout.getError());
+  if (isEmpty(grid))
+    return {};
+
+  auto runIn = [&](Address workspace) -> Status {
+    if (layout->zeroedBytes > 0)
+      if (Status status =
+              device.zero(workspace, layout->zeroedBytes, options.stream);
+          status.failed())
+        return status;
+    std::vector<uint64_t> parameters;
+    parameters.reserve(description.parameters.size());
+    for (const ParameterDescription &parameter : description.parameters)
+      parameters.push_back(
+          getParameter(parameter, arguments, *layout, workspace));
+    return run(grid, parameters, options.stream);
+  };
+
+  if (layout->bytes == 0)
+    return runIn(0);
+  if (options.workspace) {
+    Status status =
+        checkSuppliedWorkspace(description, options, layout->bytes, arguments);
+    return status.failed() ? std::move(status) : runIn(options.workspace);
+  }
+  Result<Address> workspace = device.allocate(layout->bytes, options.stream);
+  if (workspace.failed()) {
+    workspace.getError().kind = ErrorKind::Launch;
+    return std::move(workspace.getError());
+  }
+  Status ran = runIn(*workspace);
+  Status released = device.release(*workspace, options.stream);
+  return ran.failed() ? std::move(ran) : std::move(released);
+}

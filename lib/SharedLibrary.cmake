@@ -1,0 +1,16 @@
+# libkernelopt.so holds everything, so the tools and the Python module share one
+# copy of LLVM. It exports only C functions.
+include(${CMAKE_CURRENT_LIST_DIR}/Upstream.cmake)
+get_property(libraries GLOBAL PROPERTY KERNEL_LIBRARIES)
+set(exports ${CMAKE_CURRENT_LIST_DIR}/Exports.map)
+
+add_library(kernelopt SHARED)
+target_link_libraries(kernelopt PRIVATE ${libraries} KernelUpstream)
+target_link_options(kernelopt PRIVATE LINKER:--version-script=${exports})
+target_include_directories(kernelopt INTERFACE ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(kernelopt PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})
+
+# The same objects with their C++ interfaces, for unit tests.
+add_library(KernelStatic STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(KernelStatic PUBLIC ${libraries} KernelUpstream)
+set_target_properties(KernelStatic PROPERTIES LINKER_LANGUAGE CXX)

@@ -1,0 +1,138 @@
+//===- Compile.cpp - From source to what a device loads -------------------===//
+
+#include "kernel/Target/Compile.h"
+
+#include "Describe.h"
+#include "kernel/Conversion/Passes.h"
+#include "kernel/Target/EmitPTX.h"
+
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+/// Erases every kernel but the one called `name`, unless that is empty.
+static LogicalResult selectKernel(ModuleOp module, StringRef name) {
+  auto kernels = llvm::to_vector(module.getOps<FuncOp>());
+  if (kernels.empty())
+    return emitError(module.getLoc(), "there is no kernel.func to compile");
+  if (name.empty())
+    return success();
+  auto isChosen = [&](FuncOp kernel) { return kernel.getName() == name; };
+  if (llvm::none_of(kernels, isChosen)) {
+    InFlightDiagnostic error = emitError(UnknownLoc::get(module.getContext()))
+                               << "there is no kernel '" << name
+                               << "'; the choices are ";
+    llvm::interleaveComma(kernels, error,
+                          [&](FuncOp kernel) { error << kernel.getName(); });
+    return error;
+  }
+  for (FuncOp kernel : kernels)
+    if (!isChosen(kernel))
+      kernel.erase();
+  return success();
+}
+
+/// Runs the passes that `build` adds, and verifies once at their end.
+static LogicalResult runStage(ModuleOp module, Stage stage,
+                              StageObserver observe,
+                              function_ref<void(OpPassManager &)> build) {
+  PassManager passes(module.getContext());
+  passes.enableVerifier(false);
+  build(passes);
+  if (failed(passes.run(module)) || failed(verify(module)))
+    return failure();
+  if (observe)
+    observe(stage, module);
+  return success();
+}
+
+static LogicalResult schedule(ModuleOp module, const CompileOptions &options,
+                              StageObserver observe) {
+  if (options.asIs) {
+    for (FuncOp kernel : module.getOps<FuncOp>())
+      if (!isScheduled(kernel))
+        return emitError(kernel.getLoc(),
+                         "only scheduled IR can run as it is; "
+                         "kernel-opt --kernel-schedule writes that");
+    return ensureNormalForm(module, /*keepSchedule=*/true);
+  }
+  return success(succeeded(runStage(module, Stage::Checked, observe,
+                                    [&](OpPassManager &passes) {
+                                      buildCheckPipeline(passes, options);
+                                    })) &&
+                 succeeded(runStage(module, Stage::Scheduled, observe,
+                                    [&](OpPassManager &passes) {
+                                      buildSchedulingPasses(passes, options);
+                                    })));
+}
+
+FailureOr<Summary> mlir::kernel::lower(ModuleOp module,
+                                       const CompileOptions &options,
+                                       StageObserver observe) {
+  if (!Architecture::findOrReport(options.architecture,
+                                  UnknownLoc::get(module.getContext())) ||
+      failed(selectKernel(module, options.kernel)) ||
+      failed(schedule(module, options, observe)))
+    return failure();
+
+  Summary summary = {{options.architecture, {}},
+                     writeReport(module, options.architecture)};
+  for (FuncOp kernel : module.getOps<FuncOp>()) {
+    FailureOr<kernelopt::KernelDescription> description = describe(kernel);
+    if (failed(description))
+      return failure();
+    summary.description.kernels.push_back(std::move(*description));
+  }
+  if (failed(
+          runStage(module, Stage::Lowered, observe, [&](OpPassManager &passes) {
+            passes.addPass(
+                createLowerPass({.architecture = options.architecture}));
+          })))
+    return failure();
+  return summary;
+}
+
+FailureOr<Program> mlir::kernel::compile(ModuleOp module,
+                                         const CompileOptions &options,
+                                         CodeKind kind, StageObserver observe) {
+  if (options.asIs && kind == CodeKind::PTX)
+    return emitError(UnknownLoc::get(module.getContext()),
+                     "only the simulator runs IR without its checks");
+  FailureOr<Summary> summary = lower(module, options, observe);
+  if (failed(summary))
+    return failure();
+  Program program = {std::move(*summary), {}};
+  if (kind == CodeKind::Lowered) {
+    llvm::raw_string_ostream stream(program.code);
+    if (failed(writeBytecodeToFile(module, stream)))
+      return failure();
+    return program;
+  }
+
+  // The exact size of the block tells ptxas how many registers it may use, and
+  // makes the driver refuse any other.
+  for (const kernelopt::KernelDescription &kernel : program.description.kernels)
+    module.lookupSymbol(kernel.entry)
+        ->setAttr(NVVM::NVVMDialect::getReqntidAttrName(),
+                  DenseI32ArrayAttr::get(module.getContext(),
+                                         int32_t(kernel.threads)));
+  if (failed(runStage(module, Stage::NVVM, observe, [](OpPassManager &passes) {
+        passes.addPass(createInlinePTXPass());
+      })))
+    return failure();
+  FailureOr<std::string> ptx =
+      emitPTX(module, *Architecture::find(options.architecture));
+  if (failed(ptx))
+    return failure();
+  program.code = kernelopt::embedDescription(program.description, *ptx);
+  return program;
+}
+
+OwningOpRef<ModuleOp> mlir::kernel::readLowered(StringRef code,
+                                                MLIRContext &context) {
+  // The parser of text needs a null after the end.
+  return parseSourceString<ModuleOp>(code.str(), &context);
+}

@@ -1,0 +1,153 @@
+//===- Report.cpp - What the compiler decided, as JSON --------------------===//
+
+#include "Describe.h"
+
+#include "kernel/Analysis/Liveness.h"
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Target/Messages.h"
+
+#include "llvm/Support/JSON.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+namespace {
+class ReportWriter {
+public:
+  ReportWriter(FuncOp kernel, llvm::json::OStream &json)
+      : kernel(kernel), json(json) {}
+
+  void write() {
+    writeText("name", kernel.getName());
+    json.attribute("threads", kernel.getNumWarps() * warpSize);
+    json.attribute("shared_bytes", getSharedBytes(kernel));
+    json.attribute("barriers", count<BarrierOp>());
+    json.attribute("warp_barriers", count<WarpBarrierOp>());
+    json.attribute("guards", count<GuardOp>());
+    json.attributeArray("buffers", [&] {
+      for (const Lifetime &lifetime : computeLifetimes(kernel))
+        json.object([&] { writeBuffer(lifetime); });
+    });
+    writeList<BarrierOp>("barrier_sites", [&](BarrierOp op) {
+      json.attribute("placed", op.getPlaced());
+      writeSeparated(op);
+    });
+    writeList<WarpBarrierOp>("warp_barrier_sites",
+                             [&](WarpBarrierOp op) { writeSeparated(op); });
+    writeList<GuardOp>("guard_sites", [&](GuardOp op) {
+      writeText("message", op.getMessage());
+    });
+    writeList<AssertOp>("assert_sites", [&](AssertOp op) {
+      writeText("message", op.getMessage());
+    });
+    writeZeroFills();
+    writeList<RequireOp>("launch_checks", [&](RequireOp op) {
+      writeText("message", op.getMessage());
+      json.attribute("optimistic", op.getOptimistic());
+    });
+    writeList<AccessOp>("accesses", [&](AccessOp op) { writeAccess(op); });
+  }
+
+private:
+  template <typename Op>
+  int64_t count() {
+    int64_t sites = 0;
+    kernel.walk([&](Op) { ++sites; });
+    return sites;
+  }
+
+  /// One object for each op of a kind, with its location.
+  template <typename Op>
+  void writeList(StringRef key, function_ref<void(Op)> writeFields) {
+    json.attributeArray(key, [&] {
+      kernel.walk([&](Op op) {
+        json.object([&] {
+          writeLocation("location", op->getLoc());
+          writeFields(op);
+        });
+      });
+    });
+  }
+
+  void writeText(StringRef key, StringRef text) {
+    json.attribute(key, llvm::json::isUTF8(text) ? text.str()
+                                                 : llvm::json::fixUTF8(text));
+  }
+
+  void writeLocation(StringRef key, Location location) {
+    std::string prefix = getSourceLocation(location).getPrefix();
+    if (prefix.empty())
+      return json.attribute(key, nullptr);
+    writeText(key, StringRef(prefix).drop_back(StringRef(": ").size()));
+  }
+
+  void writeBuffer(Lifetime lifetime) {
+    LocalAllocOp buffer = lifetime.buffer;
+    writeText("name", getBufferName(buffer));
+    writeLocation("location", buffer.getLoc());
+    json.attribute("offset", buffer.getOffset().value_or(0));
+    json.attribute("bytes", getSharedBytes(buffer.getType()));
+    json.attribute("scratch", buffer.getScratch());
+    if (!lifetime.first)
+      return json.attribute("lifetime", nullptr);
+    json.attributeObject("lifetime", [&] {
+      json.attribute("begin", lifetime.begin);
+      json.attribute("end", lifetime.end);
+      writeLocation("first", lifetime.first->getLoc());
+      writeLocation("last", lifetime.last->getLoc());
+    });
+  }
+
+  void writeSeparated(Operation *barrier) {
+    if (auto accesses = getSeparatedAccesses(barrier)) {
+      writeLocation("earlier", accesses->first);
+      writeLocation("later", accesses->second);
+    }
+  }
+
+  /// Clearing one buffer may take several stores.
+  void writeZeroFills() {
+    SetVector<Value> buffers;
+    kernel.walk([&](StoreOp store) {
+      if (store.getZeroFill())
+        buffers.insert(getRoot(getBuffer(store)));
+    });
+    json.attributeArray("zero_fills", [&] {
+      for (Value buffer : buffers)
+        json.object([&] {
+          writeLocation("location", buffer.getLoc());
+          writeText("buffer", getBufferName(buffer));
+        });
+    });
+  }
+
+  void writeAccess(AccessOp access) {
+    Value buffer = getBuffer(access);
+    auto width = int64_t(access.getVector().value_or(1));
+    json.attribute("kind", getAccessNoun(access));
+    writeText("buffer", getBufferName(buffer));
+    json.attribute("space",
+                   isa<SharedType>(buffer.getType()) ? "shared" : "global");
+    json.attribute("vector", width);
+    json.attribute("vector_bytes",
+                   width * getElementBytes(getBufferElement(buffer.getType())));
+  }
+
+  FuncOp kernel;
+  llvm::json::OStream &json;
+};
+} // namespace
+
+std::string mlir::kernel::writeReport(ModuleOp module, StringRef architecture) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  llvm::json::OStream json(stream, /*IndentSize=*/2);
+  json.object([&] {
+    json.attribute("architecture", architecture);
+    json.attributeArray("kernels", [&] {
+      for (FuncOp kernel : module.getOps<FuncOp>())
+        json.object([&] { ReportWriter(kernel, json).write(); });
+    });
+  });
+  return text + "\n";
+}

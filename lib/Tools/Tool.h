@@ -1,0 +1,65 @@
+//===- Tool.h - What the three tools have in common -----------------------===//
+
+#ifndef KERNEL_LIB_TOOLS_TOOL_H
+#define KERNEL_LIB_TOOLS_TOOL_H
+
+#include "kernel/Target/Compile.h"
+#include "kernel/Tools/Files.h"
+#include "llvm/Support/CommandLine.h"
+
+namespace mlir::kernel {
+
+/// The exit statuses.
+enum class Exit { Done = 0, BadInput = 1, Refused = 2, Fault = 3 };
+
+/// Prints an error, if there is one, and gives the exit status for it.
+Exit conclude(const kernelopt::Status &status);
+
+/// Runs the body of a tool's `main`.
+int runTool(function_ref<Exit()> body);
+
+/// The flags of a tool are the options made while this lives. The hundreds that
+/// LLVM makes for itself are neither shown nor accepted.
+class CommandLine {
+public:
+  CommandLine();
+  bool parse(int argc, char **argv, StringRef overview);
+
+private:
+  std::vector<llvm::cl::Option *> foreign;
+};
+
+/// The flags that `kernel-compile` and `kernel-run` share.
+struct CompileFlags {
+  CompileFlags();
+  CompileOptions get() const;
+
+  llvm::cl::opt<std::string> input, kernel, architecture;
+  llvm::cl::opt<Unproved> unproved;
+  llvm::cl::opt<bool> forceReuse, remarks;
+};
+
+struct Source {
+  static kernelopt::Result<Source> read(const std::string &path);
+
+  std::string name;
+  /// Clean text, or bytecode.
+  std::string contents;
+};
+
+/// Prints a context's diagnostics while it lives, each under its source line.
+class DiagnosticPrinter {
+public:
+  DiagnosticPrinter(MLIRContext &context, const Source &source);
+
+private:
+  void print(const Message &message, bool quote);
+
+  const Source &source;
+  SmallVector<StringRef> lines;
+  ScopedDiagnosticHandler handler;
+};
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_LIB_TOOLS_TOOL_H

@@ -1,0 +1,16 @@
+# KernelUpstream: MLIR, LLVM and Z3, for whatever links the compiler's objects.
+#
+# MLIR's imported targets bring libLLVM.so and libMLIR.so, 250 MB that would
+# clash with any other LLVM in the process. Given the archives instead, lld takes
+# only what is used, in any order.
+file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+list(JOIN archives "\n" archives)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/archives.rsp CONTENT "${archives}\n")
+
+find_library(KERNEL_Z3 z3 REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(KernelUpstream INTERFACE)
+target_link_options(KernelUpstream INTERFACE -fuse-ld=lld LINKER:--gc-sections,--as-needed)
+target_link_libraries(KernelUpstream INTERFACE -Wl,@${PROJECT_BINARY_DIR}/archives.rsp
+    ${KERNEL_Z3} z zstd Threads::Threads ${CMAKE_DL_LIBS})
