@@ -18,3 +18,9 @@ kernel_unit_test(LayoutTests
   SOURCES Layout/LinearLayoutTest.cpp Layout/LinearMapTest.cpp
           Layout/SwizzleTest.cpp
   LINK KernelLayout LLVMSupport)
+
+kernel_unit_test(SimulatorTests
+  SOURCES Simulator/AccessesTest.cpp Simulator/DeadlocksTest.cpp
+          Simulator/InstructionsTest.cpp Simulator/Lowered.cpp Simulator/RacesTest.cpp
+  LINK KernelStatic)
+target_include_directories(SimulatorTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Simulator)

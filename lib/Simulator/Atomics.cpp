@@ -3,6 +3,7 @@
 #include "Atomics.h"
 
 #include "NarrowFloats.h"
+#include "kernel/Dialect/KernelDialect.h"
 
 #include <atomic>
 

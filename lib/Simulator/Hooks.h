@@ -9,9 +9,16 @@
 #ifndef KERNEL_SIMULATOR_HOOKS_H
 #define KERNEL_SIMULATOR_HOOKS_H
 
-#include "kernel/Dialect/KernelDialect.h"
 #include "kernel/Runtime/Argument.h"
 #include "kernel/Runtime/Error.h"
+
+#include "llvm/ADT/StringRef.h"
+
+#include <vector>
+
+namespace mlir::kernel {
+enum class AtomicKind : uint32_t;
+} // namespace mlir::kernel
 
 namespace kernelopt::sim {
 

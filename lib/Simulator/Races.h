@@ -60,6 +60,8 @@ public:
       second = now;
     else if (now.tick > first.tick)
       reset(now);
+    else if (now.tick == first.tick)
+      first = now;
   }
 
   void reset(Mark only) {
@@ -89,15 +91,14 @@ public:
 
   /// Writes of one `group` may interleave.
   const Mark *write(Mark now, uint32_t group, uint32_t epoch) {
+    bool joins = group == writersGroup;
+    if (const Mark *other = joins ? nullptr : writers.findUnordered(now, epoch))
+      return other;
     if (const Mark *other = readers.findUnordered(now, epoch))
       return other;
-    if (writers.isEmpty(epoch)) {
-      writers.reset(now);
-    } else if (group == writersGroup) {
+    if (joins || writers.isEmpty(epoch)) {
       writers.add(now, epoch);
     } else {
-      if (const Mark *other = writers.findUnordered(now, epoch))
-        return other;
       // The old writers can still race with the rest of the new group. A later
       // read that races with them also races with `now`.
       readers.add(writers.getFirst(), epoch);
