@@ -17,7 +17,7 @@ endfunction()
 kernel_unit_test(LayoutTests
   SOURCES Layout/LinearLayoutTest.cpp Layout/LinearMapTest.cpp
           Layout/SwizzleTest.cpp
-  LINK KernelLayout LLVMSupport)
+  LINK KernelStatic)
 
 kernel_unit_test(SimulatorTests
   SOURCES Simulator/AccessesTest.cpp Simulator/DeadlocksTest.cpp

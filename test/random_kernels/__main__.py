@@ -1,0 +1,109 @@
+"""Checks random kernels against a sequential NumPy oracle.
+
+The status is 1 if any result is wrong, any fault is missed or any tool crashes; if 1% of the safe
+kernels are refused; if under 95% of the barriers are needed; or if shared memory is on average
+more than 5% above the peak of live bytes.
+"""
+
+import argparse
+import os
+import shlex
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from harness import Tools
+from locations import find_bin_folder
+
+from .campaign import Settings, run_campaign
+from .generate import generate
+from .ir import BufferType, Program
+from .memory import AmbiguousError
+from .oracle import predict
+from .printer import spell
+from .shrink import shrink
+from .trial import Finding, Verdict, try_program
+
+
+def parse_seeds(text: str) -> range:
+    begin, colon, end = text.partition(":")
+    seeds = range(int(begin), int(end) if colon else int(begin) + 1)
+    if not seeds:
+        raise argparse.ArgumentTypeError(f"{text} holds no seed")
+    return seeds
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m random_kernels", description=__doc__)
+    add = parser.add_argument
+    add("--seeds", type=parse_seeds, default="0:1000", help="BEGIN:END, or one seed")
+    add("--jobs", type=int, default=os.cpu_count())
+    add("--device", choices=["sim", "cuda"], default="sim")
+    add("--bin", type=Path, default=find_bin_folder(), help="folder of the three tools")
+    add("--measure-every", type=int, default=1, metavar="N", help="of the seeds; 0 measures none")
+    add("--save", type=Path, metavar="FOLDER", help="keep the kernels that fail or are refused")
+    add("--shrink", action="store_true", help="cut them down before saving them")
+    add("--print", action="store_true", help="print the kernels and run nothing")
+    options = parser.parse_args()
+    if options.shrink and not options.save:
+        parser.error("--shrink needs --save")
+    if not options.print and not (options.bin / "kernel-run").exists():
+        parser.error(f"there is no kernel-run in {options.bin}; build it, or pass --bin")
+    return options
+
+
+def minimize(settings: Settings, program: Program, finding: Finding) -> Program:
+    with tempfile.TemporaryDirectory() as scratch:
+        tools = Tools(settings.bin, Path(scratch), settings.device, timeout=20)
+
+        def still_fails(smaller: Program) -> bool:
+            try:
+                prediction = predict(smaller)
+            except AmbiguousError:
+                return False
+            if prediction.reads_unwritten and program.safe:
+                return False
+            return try_program(tools, smaller, prediction).signature == finding.signature
+
+        return shrink(program, still_fails, keep_safe=finding.verdict == Verdict.REFUSED)
+
+
+def save(folder: Path, program: Program, finding: Finding) -> None:
+    """Writes the kernel with its command line, its inputs, and the results that the oracle has."""
+    folder.mkdir(parents=True, exist_ok=True)
+    grid = ",".join(map(str, program.grid))
+    words = ["kernel-run", "kernel.mlir", f"--grid={grid}", *program.flags, "--"]
+    for argument, wanted in zip(program.arguments, predict(program).arguments, strict=True):
+        name = argument.value.name
+        if isinstance(argument.value.type, BufferType):
+            np.save(folder / f"{name}.npy", argument.data)
+            np.save(folder / f"{name}.wanted.npy", wanted)
+            words.append(f"{name}.npy")
+        else:
+            words.append(str(argument.data))
+    notes = f"// {shlex.join(words)}\n// {finding.verdict.value}: {finding.detail}\n"
+    (folder / "kernel.mlir").write_text(spell(program) + notes)
+
+
+def main() -> int:
+    options = parse_options()
+    if options.print:
+        print(*(spell(generate(seed)[0]) for seed in options.seeds), sep="// -----\n", end="")
+        return 0
+    settings = Settings(options.bin.resolve(), options.device, options.measure_every)
+    start = time.monotonic()
+    summary = run_campaign(settings, options.seeds, options.jobs)
+    print(f"{summary}\n{time.monotonic() - start:.0f} s with {options.jobs} jobs", flush=True)
+    for seed in summary.failures + summary.get_seeds(Verdict.REFUSED) if options.save else []:
+        program, finding = generate(seed)[0], summary.findings[seed]
+        if options.shrink:
+            program = minimize(settings, program, finding)
+        save(options.save / program.name, program, finding)
+    return 0 if summary.meets_goals else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

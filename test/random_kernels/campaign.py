@@ -1,0 +1,142 @@
+"""Tries many seeds, in parallel, and sums up."""
+
+import statistics
+import subprocess
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from harness import Tools
+
+from . import economy
+from .generate import generate
+from .ir import Program
+from .printer import spell
+from .trial import Finding, Verdict, get_complaint, try_program
+
+BATCH = 20
+FORCE_REUSE = "--kernel-schedule=force-reuse"
+MOST_REFUSED, LEAST_NEEDED, MOST_OVERHEAD = 0.01, 0.95, 1.05
+
+
+@dataclass(frozen=True)
+class Settings:
+    bin: Path
+    device: str = "sim"
+    #: Barriers and shared memory are measured on seeds that are multiples of this; 0 for none.
+    measure_every: int = 1
+
+
+@dataclass
+class Summary:
+    findings: dict[int, Finding] = field(default_factory=dict)
+    safe: int = 0
+    barriers: int = 0
+    #: For each kernel, the barriers that could be deleted.
+    needless: Counter[str] = field(default_factory=Counter)
+    #: For each kernel with shared memory, its bytes over the peak of live bytes.
+    packing: dict[str, float] = field(default_factory=dict)
+
+    def add(self, other: "Summary") -> None:
+        self.findings |= other.findings
+        self.safe += other.safe
+        self.barriers += other.barriers
+        self.needless += other.needless
+        self.packing |= other.packing
+
+    def get_seeds(self, *verdicts: Verdict) -> list[int]:
+        return [seed for seed, finding in self.findings.items() if finding.verdict in verdicts]
+
+    @property
+    def failures(self) -> list[int]:
+        return self.get_seeds(*(verdict for verdict in Verdict if verdict.is_failure))
+
+    @property
+    def refused_share(self) -> float:
+        return len(self.get_seeds(Verdict.REFUSED)) / max(self.safe, 1)
+
+    @property
+    def needed_share(self) -> float:
+        return 1 - self.needless.total() / max(self.barriers, 1)
+
+    @property
+    def mean_packing(self) -> float:
+        return statistics.fmean(self.packing.values() or [1])
+
+    @property
+    def meets_goals(self) -> bool:
+        return (
+            not self.failures
+            and self.refused_share < MOST_REFUSED
+            and self.needed_share >= LEAST_NEEDED
+            and self.mean_packing <= MOST_OVERHEAD
+        )
+
+    def __str__(self) -> str:
+        lines = [f"{len(self.findings)} kernels, {self.safe} of them safe by construction"]
+        lines += [f"{len(self.get_seeds(verdict)):8} {verdict.value}" for verdict in Verdict]
+        lines.append(f"safe kernels refused: {self.refused_share:.2%}")
+        if self.barriers:
+            worst = "".join(f", {n} not in {name}" for name, n in self.needless.most_common(3))
+            lines.append(f"barriers needed: {self.needed_share:.1%} of {self.barriers}{worst}")
+        if self.packing:
+            name = max(self.packing, key=self.packing.__getitem__)
+            lines.append(
+                f"shared bytes over peak live bytes: mean {self.mean_packing:.3f} in "
+                f"{len(self.packing)} kernels, {self.packing[name]:.2f} in {name}"
+            )
+        causes: dict[tuple[Verdict, str], list[int]] = {}
+        for seed in self.failures + self.get_seeds(Verdict.REFUSED):
+            causes.setdefault(self.findings[seed].signature, []).append(seed)
+        for (verdict, _), seeds in causes.items():
+            lines.append(f"{verdict.value}, {len(seeds)} seeds: {' '.join(map(str, seeds[:12]))}")
+            lines.append(f"    {self.findings[seeds[0]].detail}")
+        return "\n".join(lines)
+
+
+def run_campaign(settings: Settings, seeds: range, jobs: int = 1) -> Summary:
+    batches = [seeds[begin : begin + BATCH] for begin in range(0, len(seeds), BATCH)]
+    summary = Summary()
+    with ProcessPoolExecutor(jobs) as pool:
+        for part in pool.map(partial(_run_batch, settings), batches):
+            summary.add(part)
+    return summary
+
+
+def _run_batch(settings: Settings, seeds: range) -> Summary:
+    summary, measured = Summary(), {}
+    with tempfile.TemporaryDirectory() as scratch:
+        tools = Tools(settings.bin, Path(scratch), settings.device, timeout=60)
+        for seed in seeds:
+            program, prediction = generate(seed)
+            finding = summary.findings[seed] = try_program(tools, program, prediction)
+            summary.safe += program.safe
+            due = settings.measure_every and seed % settings.measure_every == 0
+            if due and finding.verdict == Verdict.MATCHED:
+                measured[seed] = program
+        try:
+            _measure(tools, measured, summary)
+        except (RuntimeError, subprocess.TimeoutExpired) as problem:
+            detail = f"while measuring seeds {list(measured)}: {problem}"
+            summary.findings[min(measured)] = Finding(Verdict.CRASHED, detail)
+    return summary
+
+
+def _measure(tools: Tools, cases: dict[int, Program], summary: Summary) -> None:
+    if not cases:
+        return
+    sources = [spell(program) for program in cases.values()]
+    scheduled = economy.transform_all(tools, sources, "--kernel-schedule")
+    summary.barriers, summary.needless = economy.count_barriers(tools, scheduled)
+
+    packed = economy.transform_all(tools, sources, FORCE_REUSE)
+    for seed, program in cases.items():
+        if program.name not in packed:
+            complaint = get_complaint(tools.opt(spell(program), FORCE_REUSE))
+            summary.findings[seed] = Finding(Verdict.CRASHED, f"with reuse forced, {complaint}")
+        elif buffers := economy.find_shared_buffers(packed[program.name]):
+            ratio = economy.get_used_bytes(buffers) / economy.get_peak_bytes(buffers)
+            summary.packing[program.name] = ratio
