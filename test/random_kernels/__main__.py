@@ -44,6 +44,7 @@ def parse_options() -> argparse.Namespace:
     add("--device", choices=["sim", "cuda"], default="sim")
     add("--bin", type=Path, default=find_bin_folder(), help="folder of the three tools")
     add("--measure-every", type=int, default=1, metavar="N", help="of the seeds; 0 measures none")
+    add("--traps", action="store_true", help="try small traps for the prover, not whole kernels")
     add("--save", type=Path, metavar="FOLDER", help="keep the kernels that fail or are refused")
     add("--shrink", action="store_true", help="cut them down before saving them")
     add("--print", action="store_true", help="print the kernels and run nothing")
@@ -91,14 +92,18 @@ def save(folder: Path, program: Program, finding: Finding) -> None:
 def main() -> int:
     options = parse_options()
     if options.print:
-        print(*(spell(generate(seed)[0]) for seed in options.seeds), sep="// -----\n", end="")
+        print(
+            *(spell(generate(seed, trap=options.traps)[0]) for seed in options.seeds),
+            sep="// -----\n",
+            end="",
+        )
         return 0
-    settings = Settings(options.bin.resolve(), options.device, options.measure_every)
+    settings = Settings(options.bin.resolve(), options.device, options.measure_every, options.traps)
     start = time.monotonic()
     summary = run_campaign(settings, options.seeds, options.jobs)
     print(f"{summary}\n{time.monotonic() - start:.0f} s with {options.jobs} jobs", flush=True)
     for seed in summary.failures + summary.get_seeds(Verdict.REFUSED) if options.save else []:
-        program, finding = generate(seed)[0], summary.findings[seed]
+        program, finding = generate(seed, trap=options.traps)[0], summary.findings[seed]
         if options.shrink:
             program = minimize(settings, program, finding)
         save(options.save / program.name, program, finding)

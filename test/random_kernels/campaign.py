@@ -28,6 +28,8 @@ class Settings:
     device: str = "sim"
     #: Barriers and shared memory are measured on seeds that are multiples of this; 0 for none.
     measure_every: int = 1
+    #: Try the prover's traps in place of whole kernels.
+    traps: bool = False
 
 
 @dataclass
@@ -101,7 +103,9 @@ def run_campaign(settings: Settings, seeds: range, jobs: int = 1) -> Summary:
     batches = [seeds[begin : begin + BATCH] for begin in range(0, len(seeds), BATCH)]
     summary = Summary()
     with ProcessPoolExecutor(jobs) as pool:
-        for part in pool.map(partial(_run_batch, settings), batches):
+        for part in pool.map(
+            partial(_run_traps if settings.traps else _run_batch, settings), batches
+        ):
             summary.add(part)
     return summary
 
@@ -122,6 +126,24 @@ def _run_batch(settings: Settings, seeds: range) -> Summary:
         except (RuntimeError, subprocess.TimeoutExpired) as problem:
             detail = f"while measuring seeds {list(measured)}: {problem}"
             summary.findings[min(measured)] = Finding(Verdict.CRASHED, detail)
+    return summary
+
+
+def _run_traps(settings: Settings, seeds: range) -> Summary:
+    summary, cases = Summary(), {seed: generate(seed, trap=True) for seed in seeds}
+    with tempfile.TemporaryDirectory() as scratch:
+        tools = Tools(settings.bin, Path(scratch), settings.device, timeout=60)
+        sources = {program.name: spell(program) for program, _ in cases.values()}
+        try:
+            accepted = economy.transform_all(tools, [*sources.values()], "--kernel-check")
+        except (RuntimeError, subprocess.TimeoutExpired):
+            accepted = sources
+        # A launch check may yet refuse one that compiles.
+        for seed, case in cases.items():
+            caught = case[0].name not in accepted
+            summary.findings[seed] = (
+                Finding(Verdict.CAUGHT) if caught else try_program(tools, *case)
+            )
     return summary
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from .builder import I32, Builder
-from .ir import DTYPES, Argument, Array, Block, BufferType, Shape, Type, Value
+from .ir import DTYPES, Argument, Array, Block, BufferType, Program, Shape, Type, Value
 
 T = TypeVar("T")
 
@@ -78,6 +78,11 @@ class Draft(Builder):
         with self.inside(self.prologue):
             self.block_id = self.make("kernel.program_id", [], I32, axis=self.axis)
             self.block_count = self.make("kernel.num_programs", [], I32, axis=self.axis)
+
+    def finish(self, name: str, flags: list[str]) -> Program:
+        grid = tuple(self.blocks if axis == self.axis else 1 for axis in range(3))
+        body = Block(ops=self.prologue.ops + self.block.ops)
+        return Program(name, self.warps, grid, self.arguments, body, self.safe, flags)
 
     # Choices.
 

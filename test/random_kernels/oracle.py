@@ -38,8 +38,7 @@ class BlockEndedError(Exception):
 
 
 def predict(program: Program) -> Prediction:
-    with np.errstate(all="ignore"):
-        return Oracle(program).launch()
+    return Oracle(program).launch()
 
 
 class Oracle:
@@ -52,6 +51,7 @@ class Oracle:
         self.block = 0
         self.position: Shape = ()
 
+    @np.errstate(all="ignore")
     def launch(self) -> Prediction:
         finals = []
         for argument in self.program.arguments:
