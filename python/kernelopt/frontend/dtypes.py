@@ -10,9 +10,7 @@ Kind = Literal["int", "uint", "float", "pointer", "block"]
 class dtype:
     """The type of a scalar. Signedness lives here; MLIR's integers have none."""
 
-    def __init__(
-        self, name: str, kind: Kind, bits: int, mlir: str, mantissa: int = 0
-    ) -> None:
+    def __init__(self, name: str, kind: Kind, bits: int, mlir: str, mantissa: int = 0) -> None:
         self.name = name
         self.kind = kind
         self.primitive_bitwidth = bits
@@ -88,9 +86,7 @@ class dtype:
 class pointer_type(dtype):
     """A pointer into global memory (address space 1) or shared memory (3)."""
 
-    def __init__(
-        self, element_ty: dtype, address_space: int = 1, const: bool = False
-    ) -> None:
+    def __init__(self, element_ty: dtype, address_space: int = 1, const: bool = False) -> None:
         if element_ty not in ELEMENTS:
             raise TypeError(f"there is no pointer to {element_ty!r}")
         self.element_ty = element_ty
@@ -111,9 +107,7 @@ class block_type(dtype):
     def __init__(self, element_ty: dtype, shape: tuple[int, ...]) -> None:
         self.element_ty = element_ty
         self.shape = tuple(shape)
-        super().__init__(
-            f"{element_ty}{list(shape)}", "block", 0, spell(element_ty, self.shape)
-        )
+        super().__init__(f"{element_ty}{list(shape)}", "block", 0, spell(element_ty, self.shape))
 
     @property
     def scalar(self) -> dtype:

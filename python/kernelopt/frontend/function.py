@@ -69,8 +69,7 @@ class KernelFunction:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError(
-            f"only a kernel can call '{self.__name__}'; "
-            f"launch it as {self.__name__}[grid](...)"
+            f"only a kernel can call '{self.__name__}'; launch it as {self.__name__}[grid](...)"
         )
 
     @functools.cached_property
@@ -117,8 +116,7 @@ class KernelFunction:
         Helpers count, but for those that arrive as arguments: ask them too.
         """
         return any(
-            isinstance(value, KernelFunction)
-            and not _SHAPE_WORDS.isdisjoint(value._find_words())
+            isinstance(value, KernelFunction) and not _SHAPE_WORDS.isdisjoint(value._find_words())
             for _, value in self._find_dependencies()
         )
 

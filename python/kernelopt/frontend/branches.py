@@ -1,0 +1,136 @@
+"""Run-time branches: an `scf.if` whose results are what its arms disagree on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from kernelopt.frontend.arithmetic import to_boolean, where
+from kernelopt.frontend.builder import get_builder
+from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.structures import flatten, get_outline, unflatten
+from kernelopt.frontend.tiles import reshape
+from kernelopt.frontend.values import (
+    Number,
+    Value,
+    infer_dtype,
+    make_constant,
+    tensor,
+)
+
+
+def to_condition(value: Value) -> tensor:
+    """The scalar that a branch or a loop tests."""
+    condition = to_boolean(value)
+    if get_builder().is_branchless:
+        return condition
+    if condition.numel != 1:
+        raise SourceError(
+            f"a condition must be a scalar, but this is {condition}",
+            "use tl.where or a mask for a choice in each element",
+        )
+    return reshape(condition, ())
+
+
+def is_same(left: object, right: object) -> bool:
+    """Whether two leaves are one value."""
+    if isinstance(left, tensor) and isinstance(right, tensor):
+        return left.ssa == right.ssa and left.dtype == right.dtype
+    return left is right or (type(left) is type(right) and left == right)
+
+
+def can_become(value: object, like: tensor) -> bool:
+    """Whether a leaf has the type of `like`, or is a number that can take it."""
+    if isinstance(value, tensor):
+        return value.dtype == like.dtype and value.dims == like.dims
+    if not isinstance(value, Number) or like.dtype.is_ptr():
+        return False
+    return like.dtype.is_floating() or (isinstance(value, int) and like.dtype.holds(value))
+
+
+def become(value: Value, like: tensor) -> tensor:
+    if isinstance(value, tensor):
+        return value
+    return make_constant(value, like.dtype, like.dims)
+
+
+def spell_operands(values: list[tensor]) -> str:
+    """The operands of a terminator, and their types."""
+    if not values:
+        return ""
+    names = ", ".join(value.use() for value in values)
+    return f" {names} : {', '.join(value.mlir for value in values)}"
+
+
+def _find_common_type(left: object, right: object) -> tensor | None:
+    """A stand-in of the type that two leaves can both take."""
+    for like, other in ((left, right), (right, left)):
+        if isinstance(like, Number) and not isinstance(other, tensor):
+            like = tensor("", infer_dtype(like))
+        if isinstance(like, tensor) and can_become(other, like):
+            return like
+    return None
+
+
+class Branch:
+    """Lower each arm inside its region, `merge` their values, then `close`."""
+
+    def __init__(self, condition: Value) -> None:
+        self._builder = builder = get_builder()
+        self._location = builder.location
+        self._condition = to_condition(condition)
+        self.arms = [
+            builder.region if builder.is_branchless else builder.make_region() for _ in range(2)
+        ]
+        self._results: list[tensor] = []
+        self._yields: tuple[list[tensor], list[tensor]] = ([], [])
+
+    def can_merge(self, left: object, right: object) -> bool:
+        if get_outline(left) != get_outline(right):
+            return False
+        return all(
+            is_same(a, b)
+            or _find_common_type(a, b) is not None
+            or (self._builder.is_branchless and tensor in (type(a), type(b)))
+            for a, b in zip(flatten(left), flatten(right), strict=True)
+        )
+
+    def merge(self, left: object, right: object) -> Any:
+        """The value that is `left` after the first arm, `right` after the second."""
+        self._builder.location = self._location
+        if not self.can_merge(left, right):
+            raise SourceError(
+                f"one arm of this branch gives {left!r}, and the other {right!r}",
+                "give both the same type and shape",
+            )
+        pairs = zip(flatten(left), flatten(right), strict=True)
+        return unflatten(left, (self._merge_leaves(a, b) for a, b in pairs))
+
+    def _merge_leaves(self, left: Any, right: Any) -> object:
+        if is_same(left, right):
+            return left
+        like = _find_common_type(left, right)
+        if like is None or self._builder.is_branchless:
+            return where(self._condition, left, right)
+        result = tensor(self._builder.make_name(), like.dtype, like.dims)
+        for arm, yields, leaf in zip(self.arms, self._yields, (left, right), strict=True):
+            with self._builder.enter(arm):
+                yields.append(become(leaf, like))
+            result.guarded |= yields[-1].guarded
+        self._results.append(result)
+        return result
+
+    def close(self) -> None:
+        builder = self._builder
+        builder.location = self._location
+        if builder.is_branchless:
+            return
+        op = f"scf.if {self._condition.use()}"
+        if self._results:
+            for arm, yields in zip(self.arms, self._yields, strict=True):
+                with builder.enter(arm):
+                    builder.write(f"scf.yield{spell_operands(yields)}")
+            names = ", ".join(result.ssa for result in self._results)
+            types = ", ".join(result.mlir for result in self._results)
+            op = f"{names} = {op} -> ({types})"
+        first, second = self.arms
+        builder.write(f"{op} {first} else {second}" if second.lines else f"{op} {first}")

@@ -1,0 +1,231 @@
+"""Buffers, each of which can be addressed as a flat array or by its shape."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kernelopt.frontend import dtypes
+from kernelopt.frontend.builder import get_builder, spell_attributes
+from kernelopt.frontend.casts import convert, convert_to_index
+from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.tiles import broadcast_to, expect_axis, join_shapes
+from kernelopt.frontend.values import Origin, Shape, Value, compute, tensor
+
+Measures = tuple[Value, ...]
+
+
+class Handle(NamedTuple):
+    """A `memref` or `!kernel.smem` value."""
+
+    ssa: str
+    mlir: str
+
+
+def _spell_measure(measure: Value) -> str:
+    return "?" if isinstance(measure, tensor) else str(measure)
+
+
+def spell_buffer(
+    dtype: dtypes.dtype,
+    shape: Measures,
+    strides: Measures | None = None,
+    *,
+    is_shared: bool = False,
+) -> str:
+    """A buffer's type. Without `strides` it is row-major."""
+    body = "".join(f"{_spell_measure(extent)}x" for extent in shape) + dtype.mlir
+    if is_shared:
+        return f"!kernel.smem<{body}>"
+    if strides:
+        body += f", strided<[{', '.join(map(_spell_measure, strides))}]>"
+    return f"memref<{body}>"
+
+
+def spell_dynamic(keyword: str, measures: Sequence[Value]) -> str:
+    """The list of an op's run-time extents or strides, if it has any."""
+    dynamic = [measure for measure in measures if isinstance(measure, tensor)]
+    if not dynamic:
+        return ""
+    names = ", ".join(measure.use() for measure in dynamic)
+    return f"{keyword} [{names} : {', '.join(measure.mlir for measure in dynamic)}]"
+
+
+def write_view(
+    source: Handle,
+    offset: Value,
+    mlir: str,
+    shape: Measures,
+    strides: Measures | None = None,
+    *,
+    label: str,
+    align: int = 0,
+    ssa: str = "",
+) -> Handle:
+    """Writes a `kernel.view`, under the name `ssa` if it has been promised one."""
+    start = convert_to_index(offset, "a view's offset")
+    op = (
+        f"kernel.view {source.ssa}[{start.use()} : {start.mlir}]"
+        f"{spell_dynamic(' extents', shape)}{spell_dynamic(' strides', strides or ())}"
+        f"{spell_attributes(label=label, align=align)} : {source.mlir} -> {mlir}"
+    )
+    if ssa:
+        get_builder().write(f"{ssa} = {op}")
+    return Handle(ssa or get_builder().compute(op), mlir)
+
+
+class Buffer:
+    """Memory with a shape: a shared buffer, a view, a workspace or an argument."""
+
+    def __init__(
+        self,
+        name: str,
+        dtype: dtypes.dtype,
+        shape: Measures,
+        strides: Measures | None = None,
+        *,
+        is_shared: bool = False,
+        align: int = 0,
+    ) -> None:
+        self.name = name
+        self.dtype = dtype
+        self.shape = shape
+        self.strides = strides
+        self.is_shared = is_shared
+        #: What the first byte is known to be aligned to.
+        self.align = max(align, dtype.itemsize)
+        #: The op that made the buffer gives one of these; the other is a view.
+        self.shaped: Handle | None = None
+        self.flat: Handle | None = None
+
+    def __repr__(self) -> str:
+        return f"the buffer '{self.name}'"
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def stride(self, dimension: int) -> Value:
+        """The distance, in elements, between neighbours along a dimension."""
+        axis = expect_axis(dimension, self.ndim)
+        if self.strides is not None:
+            return self.strides[axis]
+        return self._multiply(self.shape[axis + 1 :])
+
+    def slot(self, index: Value) -> Buffer:
+        """The buffer at one position of the first dimension."""
+        if self.ndim < 2 or self.strides is not None:
+            raise SourceError(f"{self} has no slots: it needs rank 2 and no strides")
+        return self.view(index * self.stride(0), self.dtype, self.shape[1:])
+
+    def _multiply(self, extents: Measures) -> Value:
+        return math.prod(convert(x, dtypes.int64) if isinstance(x, tensor) else x for x in extents)
+
+    def count_elements(self) -> Value:
+        return self._multiply(self.shape)
+
+    def spell(self, shape: Measures, strides: Measures | None = None) -> str:
+        return spell_buffer(self.dtype, shape, strides, is_shared=self.is_shared)
+
+    def demand_alignment(self, align: int) -> None:
+        """Makes the launcher check an alignment, where this is an argument."""
+
+    def get_shaped(self) -> Handle:
+        if self.shaped is not None:
+            return self.shaped
+        return self._view_whole(self.get_flat(), self.shape)
+
+    def get_flat(self) -> Handle:
+        if self.flat is not None:
+            return self.flat
+        if self.strides is not None:
+            raise SourceError(
+                f"{self} has strides, so it cannot be viewed or cast",
+                "start from the tensor that it is a view of",
+                tag="unsupported",
+            )
+        return self._view_whole(self.get_shaped(), (self.count_elements(),))
+
+    def _view_whole(self, source: Handle, shape: Measures) -> Handle:
+        if self.ndim == 1:
+            return source
+        mlir = self.spell(shape)
+        return write_view(source, 0, mlir, shape, label=self.name, align=self.align)
+
+    def view(
+        self,
+        offset: Value,
+        dtype: dtypes.dtype,
+        shape: Measures,
+        strides: Measures | None = None,
+        *,
+        name: str = "",
+        align: int = 0,
+    ) -> Buffer:
+        """Part of this buffer, beginning `offset` of its own elements in."""
+        self.demand_alignment(max(align, dtype.itemsize))
+        if isinstance(offset, int):
+            align = max(align, math.gcd(self.align, offset * self.dtype.itemsize))
+        result = Buffer(
+            name or self.name,
+            dtype,
+            shape,
+            strides,
+            is_shared=self.is_shared,
+            align=align,
+        )
+        result.shaped = write_view(
+            self.get_flat(),
+            offset,
+            result.spell(shape, strides),
+            shape,
+            strides,
+            label=result.name,
+            align=result.align,
+        )
+        return result
+
+    def point(self, indices: Sequence[Value]) -> tensor:
+        """Pointers whose accesses are proved inside each dimension."""
+        if len(indices) != self.ndim:
+            raise SourceError(f"{self} has rank {self.ndim}, but {len(indices)} indices are given")
+        return self._write_pointer(self.get_shaped(), indices)
+
+    def point_flat(self, offset: Value) -> tensor:
+        """Pointers whose accesses are guarded against the whole buffer."""
+        pointer = self._write_pointer(self.get_flat(), [offset])
+        pointer.guarded = True
+        pointer.origin = Origin(self, lambda: offset)
+        return pointer
+
+    def _write_pointer(self, handle: Handle, indices: Sequence[Value]) -> tensor:
+        values = [convert_to_index(index, "an index") for index in indices]
+        dims: Shape = ()
+        for value in values:
+            dims = join_shapes(dims, value.dims)
+        values = [broadcast_to(x, dims) if x.dims else x for x in values]
+        op = (
+            f"kernel.{'local' if self.is_shared else 'global'}_ptr "
+            f"{handle.ssa}[{', '.join(x.use() for x in values)}] "
+            f": {handle.mlir}[{', '.join(x.mlir for x in values)}]"
+        )
+        dtype = dtypes.pointer_type(self.dtype, 3 if self.is_shared else 1)
+        return compute(op, dtype, dims)
+
+
+def allocate_shared(
+    shape: Shape, dtype: dtypes.dtype, name: str, *, is_flat: bool = False
+) -> Buffer:
+    """A new shared buffer, of the form in which it will mostly be addressed."""
+    if not shape or min(shape) <= 0:
+        raise SourceError(f"a buffer's extents must be positive, not {list(shape)}")
+    buffer = Buffer(name, dtype, shape, is_shared=True, align=16)
+    mlir = buffer.spell((math.prod(shape),) if is_flat else shape)
+    op = f"kernel.local_alloc{spell_attributes(label=name)} : {mlir}"
+    handle = Handle(get_builder().perform(op, 1)[0], mlir)
+    if is_flat:
+        buffer.flat = handle
+    else:
+        buffer.shaped = handle
+    return buffer

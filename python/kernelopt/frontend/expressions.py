@@ -1,0 +1,337 @@
+"""Evaluates Python expressions: in Python where it can, and else as ops."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import functools
+import operator
+import types
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from kernelopt.frontend import arithmetic, checks, ranges
+from kernelopt.frontend.branches import Branch
+from kernelopt.frontend.builder import get_builder
+from kernelopt.frontend.constexpr import constexpr, unwrap
+from kernelopt.frontend.diagnostics import Location, SourceError
+from kernelopt.frontend.function import KernelFunction
+from kernelopt.frontend.specialization import GlobalRead
+from kernelopt.frontend.structures import Unavailable, flatten, make_like
+from kernelopt.frontend.values import tensor, to_tensor
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.MatMult: operator.matmul,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+    ast.Invert: operator.invert,
+    ast.Not: lambda x: ~arithmetic.to_boolean(x) if isinstance(x, tensor) else not x,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: lambda a, b: a is b if a is None or b is None else a == b,
+    ast.NotEq: lambda a, b: a is not b if a is None or b is None else a != b,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
+    ast.In: lambda item, items: item in items,
+    ast.NotIn: lambda item, items: item not in items,
+}
+
+
+def _is_dynamic(values: Iterable[object]) -> bool:
+    return any(isinstance(leaf, tensor) for leaf in flatten(tuple(values)))
+
+
+def _make_extreme(static: Callable[..., Any], dynamic: Callable[..., tensor]) -> Callable[..., Any]:
+    def choose(*values: Any, **options: Any) -> Any:
+        if not _is_dynamic(values):
+            return static(*values, **options)
+        if len(flatten(values)) < 2:
+            name = static.__name__
+            raise SourceError(f"{name} needs two values", f"tl.{name} reduces a tile")
+        return functools.reduce(functools.partial(dynamic, **options), flatten(values))
+
+    return choose
+
+
+def _is_instance(value: object, kind: Any) -> bool:
+    return not _is_dynamic([value]) if kind is constexpr else isinstance(value, kind)
+
+
+_BUILTINS: dict[str, object] = {
+    **vars(builtins),
+    "range": ranges.range,
+    "print": checks.device_print,
+    "min": _make_extreme(min, arithmetic.minimum),
+    "max": _make_extreme(max, arithmetic.maximum),
+    "abs": lambda x: x.abs() if isinstance(x, tensor) else abs(x),
+    "isinstance": _is_instance,
+}
+
+#: Python's functions that take run-time values without computing with them.
+_STRUCTURAL = (len, getattr, hasattr, tuple, list, zip, enumerate, reversed, sum, type)
+
+
+def _is_ours(module: object) -> bool:
+    return str(module).partition(".")[0] == "kernelopt"
+
+
+def _import_value(value: Any) -> Any:
+    """A value from outside the kernel, in the form that it has inside."""
+    value = unwrap(value)
+    if isinstance(value, tuple | list):
+        return make_like(type(value), map(_import_value, value))
+    # NumPy's scalars.
+    if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
+        return value.item()
+    return value
+
+
+def refuse_syntax(node: ast.AST) -> SourceError:
+    text = ast.unparse(node).splitlines()[0]
+    return SourceError(
+        f"'{text}' is not supported in a kernel ({type(node).__name__})",
+        tag="unsupported",
+    )
+
+
+class Evaluator:
+    """The variables of one call of one function, and expressions over them."""
+
+    def __init__(self, function: KernelFunction, caller: Location | None) -> None:
+        self.function = function
+        self.variables: dict[str, Any] = {}
+        self.builder = get_builder()
+        self._caller = caller
+        self._closure = function.get_closure()
+
+    def locate(self, node: ast.expr | ast.stmt | ast.arg) -> None:
+        """Gives the next ops and errors this node's position."""
+        self.builder.location = Location(
+            self.function.filename, node.lineno, node.col_offset + 1, self._caller
+        )
+
+    def evaluate(self, node: ast.expr) -> Any:
+        handler = getattr(self, f"_evaluate_{type(node).__name__}", None)
+        if handler is None:
+            self.locate(node)
+            raise refuse_syntax(node)
+        return handler(node)
+
+    def apply(self, node: ast.expr | ast.stmt, op: ast.AST, *operands: Any) -> Any:
+        self.locate(node)
+        if isinstance(op, ast.Pow | ast.MatMult) and _is_dynamic(operands):
+            raise SourceError(
+                f"'{'**' if isinstance(op, ast.Pow) else '@'}' does not take tensors",
+                "multiply, or use libdevice.pow",
+                tag="unsupported",
+            )
+        return _OPERATORS[type(op)](*operands)
+
+    def bind(self, target: ast.expr, value: Any, *, is_static: bool) -> None:
+        """Assigns. As in Triton, a variable is a run-time value unless it is static."""
+        self.locate(target)
+        if isinstance(target, ast.Name):
+            is_number = isinstance(value, int | float) and not is_static
+            self.variables[target.id] = to_tensor(value) if is_number else value
+            return
+        if not isinstance(target, ast.Tuple | ast.List):
+            raise SourceError(
+                f"cannot assign to '{ast.unparse(target)}': values are immutable",
+                "use tl.store to write memory, and tl.where to change elements",
+                tag="unsupported",
+            )
+        if not isinstance(value, tuple) or len(value) != len(target.elts):
+            raise SourceError(f"cannot unpack {value!r} into {len(target.elts)} names")
+        for each, member in zip(target.elts, value, strict=True):
+            self.bind(each, member, is_static=is_static)
+
+    def _read_global(self, namespace: Mapping[str, object], name: str) -> Any:
+        value = namespace[name]
+        self.builder.globals[id(namespace), name] = GlobalRead(namespace, name, value)
+        return _import_value(value)
+
+    def _evaluate_all(self, nodes: list[ast.expr]) -> Iterator[Any]:
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                yield from self.evaluate(node.value)
+            else:
+                yield self.evaluate(node)
+
+    def _evaluate_Constant(self, node: ast.Constant) -> Any:
+        return node.value
+
+    def _evaluate_Name(self, node: ast.Name) -> Any:
+        name = node.id
+        if name in self.variables:
+            value = self.variables[name]
+            if isinstance(value, Unavailable):
+                self.locate(node)
+                raise SourceError(f"'{name}' {value.reason}", value.remedy)
+            return value
+        if name in self._closure:
+            return _import_value(self._closure[name])
+        if name in self.function.fn.__globals__:
+            return self._read_global(self.function.fn.__globals__, name)
+        if name in _BUILTINS:
+            return _BUILTINS[name]
+        self.locate(node)
+        raise SourceError(f"'{name}' is not defined")
+
+    def _evaluate_Attribute(self, node: ast.Attribute) -> Any:
+        owner = self.evaluate(node.value)
+        self.locate(node)
+        if isinstance(owner, types.ModuleType):
+            if not _is_ours(owner.__name__) and node.attr in vars(owner):
+                return self._read_global(vars(owner), node.attr)
+            if _is_ours(owner.__name__) and not hasattr(owner, node.attr):
+                raise SourceError(
+                    f"{ast.unparse(node)} is not supported",
+                    "docs/python.md lists what is",
+                    tag="unsupported",
+                )
+        # A constexpr has lost its wrapper, and an argument of 1 has become one.
+        if node.attr == "value" and not hasattr(owner, "value"):
+            return owner
+        if isinstance(owner, int | float) and not hasattr(owner, node.attr):
+            owner = to_tensor(owner)
+        return _import_value(getattr(owner, node.attr))
+
+    def _evaluate_Subscript(self, node: ast.Subscript) -> Any:
+        owner, key = self.evaluate(node.value), self.evaluate(node.slice)
+        self.locate(node)
+        if isinstance(owner, tuple) and isinstance(key, tensor):
+            raise SourceError(
+                "a tuple's subscript must be known at compile time",
+                "loop with tl.static_range",
+            )
+        return _import_value(owner[key])
+
+    def _evaluate_Slice(self, node: ast.Slice) -> slice:
+        parts = (node.lower, node.upper, node.step)
+        return slice(*(part and self.evaluate(part) for part in parts))
+
+    def _evaluate_Tuple(self, node: ast.Tuple | ast.List) -> tuple[Any, ...]:
+        return tuple(self._evaluate_all(node.elts))
+
+    _evaluate_List = _evaluate_Tuple
+
+    def _evaluate_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Any:
+        def generate(clauses: list[ast.comprehension]) -> Iterator[Any]:
+            if not clauses:
+                yield self.evaluate(node.elt)
+                return
+            for item in self.evaluate(clauses[0].iter):
+                self.builder.count_step()
+                self.bind(clauses[0].target, item, is_static=True)
+                if all(self.evaluate(test) for test in clauses[0].ifs):
+                    yield from generate(clauses[1:])
+
+        outer, self.variables = self.variables, dict(self.variables)
+        result = tuple(generate(node.generators))
+        self.variables = outer
+        return result
+
+    _evaluate_GeneratorExp = _evaluate_ListComp
+
+    def _evaluate_JoinedStr(self, node: ast.JoinedStr) -> str:
+        return "".join(self._evaluate_all(node.values))
+
+    def _evaluate_FormattedValue(self, node: ast.FormattedValue) -> str:
+        value = self.evaluate(node.value)
+        if isinstance(value, tensor):
+            self.locate(node)
+            raise SourceError(
+                f"a string cannot hold the run-time value '{ast.unparse(node.value)}'",
+                "pass it to tl.device_print after the label",
+            )
+        text = repr(value) if node.conversion == ord("r") else value
+        return format(text, self.evaluate(node.format_spec) if node.format_spec else "")
+
+    def _evaluate_UnaryOp(self, node: ast.UnaryOp) -> Any:
+        return self.apply(node, node.op, self.evaluate(node.operand))
+
+    def _evaluate_BinOp(self, node: ast.BinOp) -> Any:
+        left, right = self.evaluate(node.left), self.evaluate(node.right)
+        return self.apply(node, node.op, left, right)
+
+    def _evaluate_Compare(self, node: ast.Compare) -> Any:
+        def compare_each() -> Iterator[Any]:
+            left = self.evaluate(node.left)
+            for op, comparator in zip(node.ops, node.comparators, strict=True):
+                right = self.evaluate(comparator)
+                yield self.apply(node, op, left, right)
+                left = right
+
+        return self._combine(node, compare_each(), decisive=False)
+
+    def _evaluate_BoolOp(self, node: ast.BoolOp) -> Any:
+        operands = map(self.evaluate, node.values)
+        return self._combine(node, operands, decisive=isinstance(node.op, ast.Or))
+
+    def _combine(self, node: ast.expr, operands: Iterator[Any], *, decisive: bool) -> Any:
+        """`and` or `or`. Only a compile-time operand cuts the evaluation short."""
+        dynamic = []
+        operand = None
+        for operand in operands:
+            if isinstance(operand, tensor):
+                dynamic.append(operand)
+            elif bool(operand) == decisive:
+                return operand
+        if len(dynamic) < 2:
+            return dynamic[0] if dynamic else operand
+        self.locate(node)
+        combine = operator.or_ if decisive else operator.and_
+        return functools.reduce(combine, map(arithmetic.to_boolean, dynamic))
+
+    def _evaluate_IfExp(self, node: ast.IfExp) -> Any:
+        condition = self.evaluate(node.test)
+        if not isinstance(condition, tensor):
+            return self.evaluate(node.body if condition else node.orelse)
+        self.locate(node)
+        branch = Branch(condition)
+        values = []
+        for arm, expression in zip(branch.arms, (node.body, node.orelse), strict=True):
+            with self.builder.enter(arm):
+                values.append(self.evaluate(expression))
+        result = branch.merge(*values)
+        branch.close()
+        return result
+
+    def _evaluate_Call(self, node: ast.Call) -> Any:
+        callee = self.evaluate(node.func)
+        args = list(self._evaluate_all(node.args))
+        kwargs: dict[str, Any] = {}
+        for keyword in node.keywords:
+            value = self.evaluate(keyword.value)
+            kwargs.update({keyword.arg: value} if keyword.arg else value)
+        self.locate(node)
+        if isinstance(callee, KernelFunction):
+            return self.builder.inline(callee, args, kwargs)
+        module = getattr(callee, "__module__", None)
+        if str(module).startswith("triton.") or type(callee).__name__ == "JITFunction":
+            raise SourceError(
+                f"'{ast.unparse(node.func)}' is Triton's",
+                "import kernelopt and kernelopt.language in its place",
+            )
+        takes_tensors = _is_ours(module) or callee in _STRUCTURAL or hasattr(callee, "_fields")
+        if not takes_tensors and _is_dynamic([*args, *kwargs.values()]):
+            raise SourceError(
+                f"'{ast.unparse(node.func)}' runs at compile time, so it cannot take "
+                "a run-time value",
+                "use a function of tl, a cast by .to(), or a helper with @kernelopt.jit",
+            )
+        return _import_value(callee(*args, **kwargs))

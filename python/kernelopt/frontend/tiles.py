@@ -1,0 +1,159 @@
+"""The shapes of tiles, and the ops that change them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+from kernelopt.frontend import dtypes
+from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.values import (
+    Origin,
+    Shape,
+    as_tuple,
+    compute,
+    expect_int,
+    make_constant,
+    method,
+    tensor,
+    to_tensor,
+)
+
+#: 1024 elements in each thread of 32 warps.
+MOST_ELEMENTS = 1 << 20
+
+
+def expect_shape(shape: object) -> Shape:
+    """`shape`, which must be one that a tile can have."""
+    dims = tuple(expect_int(extent, "a tile's extent") for extent in as_tuple(shape))
+    for extent in dims:
+        if extent <= 0 or extent & (extent - 1):
+            raise SourceError(
+                f"a tile's extent must be a power of two, not {extent}",
+                "round it up with kernelopt.next_power_of_2, and mask the excess",
+            )
+    if math.prod(dims) > MOST_ELEMENTS:
+        raise SourceError(
+            f"a tile of shape {list(dims)} has over {MOST_ELEMENTS} elements",
+            "loop over smaller tiles",
+            tag="limit",
+        )
+    return dims
+
+
+def expect_axis(axis: object, rank: int) -> int:
+    """`axis` counted from the front."""
+    number = expect_int(axis, "an axis")
+    if not -rank <= number < rank:
+        raise SourceError(f"a tensor of rank {rank} has no axis {number}")
+    return number % rank
+
+
+def _rearrange(value: tensor, op: str, dims: Shape, again: Callable[[tensor], tensor]) -> tensor:
+    """Writes an op that moves elements; `again` does the same to another tile."""
+    if value.constant is not None:
+        return make_constant(value.constant, value.dtype, dims)
+    source = f"{value.mlir} -> " if value.dims else ""
+    result = compute(f"{op} : {source}{dtypes.spell(value.dtype, dims)}", value.dtype, dims)
+    result.guarded = value.guarded
+    if origin := value.origin:
+        result.origin = Origin(
+            origin.buffer,
+            lambda: again(broadcast_to(to_tensor(origin.compute_offset()), value.dims)),
+        )
+    return result
+
+
+def reshape(value: tensor, dims: Shape) -> tensor:
+    if value.dims == dims:
+        return value
+    if math.prod(dims) != value.numel:
+        raise SourceError(f"cannot reshape {value} to {list(dims)}")
+    if not dims:
+        return _extract(value)
+    op = f"kernel.{'reshape' if value.dims else 'splat'} {value.use()}"
+    return _rearrange(value, op, dims, lambda other: reshape(other, dims))
+
+
+def _extract(value: tensor) -> tensor:
+    """The one element of a tile: reducing it combines nothing."""
+    if value.dtype.is_ptr():
+        raise SourceError("a tile of pointers cannot become a scalar", tag="unsupported")
+    flat = reshape(value, (1,))
+    op = f"kernel.reduce max {flat.use()} axis 0 : {flat.mlir} -> {value.dtype.mlir}"
+    return compute(op, value.dtype, ())
+
+
+def broadcast_to(value: tensor, dims: Shape) -> tensor:
+    if value.dims == dims:
+        return value
+    if join_shapes(value.dims, dims) != dims:
+        raise SourceError(f"cannot broadcast {value} to {list(dims)}")
+    if value.dims:
+        value = reshape(value, (1,) * (len(dims) - len(value.dims)) + value.dims)
+        if value.dims == dims:
+            return value
+    op = f"kernel.{'broadcast' if value.dims else 'splat'} {value.use()}"
+    return _rearrange(value, op, dims, lambda other: broadcast_to(other, dims))
+
+
+def transpose(value: tensor, order: Sequence[int]) -> tensor:
+    if sorted(order) != list(range(len(value.dims))):
+        raise SourceError(f"{list(order)} does not name each axis of {value} once")
+    if list(order) == sorted(order):
+        return value
+    dims = tuple(value.dims[axis] for axis in order)
+    op = f"kernel.transpose {value.use()} {list(order)}"
+    return _rearrange(value, op, dims, lambda other: transpose(other, order))
+
+
+def join_shapes(left: Shape, right: Shape) -> Shape:
+    """The shape to which both broadcast, by NumPy's rule."""
+    if left == right or not right:
+        return left
+    if not left:
+        return right
+    rank = max(len(left), len(right))
+    padded = [(1,) * (rank - len(dims)) + dims for dims in (left, right)]
+    pairs = list(zip(*padded, strict=True))
+    if any(a != b and 1 not in (a, b) for a, b in pairs):
+        raise SourceError(f"shapes {list(left)} and {list(right)} do not broadcast")
+    return expect_shape([max(pair) for pair in pairs])
+
+
+def broadcast(*values: tensor) -> list[tensor]:
+    dims: Shape = ()
+    for value in values:
+        dims = join_shapes(dims, value.dims)
+    return [broadcast_to(value, dims) for value in values]
+
+
+def make_iota(dims: Shape, dtype: dtypes.dtype = dtypes.int32) -> tensor:
+    """Each element's row-major number."""
+    return compute(f"kernel.iota : {dtypes.spell(dtype, dims)}", dtype, dims)
+
+
+def make_positions(dims: Shape, axis: int, dtype: dtypes.dtype = dtypes.int32) -> tensor:
+    """The positions along one axis, in a tile that broadcasts to `dims`."""
+    thin = tuple(extent if each == axis else 1 for each, extent in enumerate(dims))
+    return reshape(make_iota((dims[axis],), dtype), thin)
+
+
+@method
+def _subscript(value: tensor, key: object) -> tensor:
+    remaining = list(value.dims)
+    dims = []
+    for entry in as_tuple(key):
+        if entry is None:
+            dims.append(1)
+        elif not isinstance(entry, slice) or any(
+            part is not None for part in (entry.start, entry.stop, entry.step)
+        ):
+            raise SourceError(
+                f"a tensor's subscripts are ':' and None, not {entry!r}",
+                "use tl.load to read memory, and tl.gather to pick elements",
+                tag="unsupported",
+            )
+        elif remaining:
+            dims.append(remaining.pop(0))
+    return reshape(value, (*dims, *remaining))

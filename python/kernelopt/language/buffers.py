@@ -1,0 +1,137 @@
+"""Shaped buffers and pointers into them, whose accesses are proved."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from kernelopt.frontend import dtypes
+from kernelopt.frontend.arguments import TensorArgument
+from kernelopt.frontend.arithmetic import is_pointer
+from kernelopt.frontend.buffers import (
+    Buffer,
+    Handle,
+    Measures,
+    allocate_shared,
+    spell_dynamic,
+)
+from kernelopt.frontend.builder import get_builder, spell_attributes
+from kernelopt.frontend.casts import convert_to_index
+from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.values import (
+    Origin,
+    Value,
+    as_tuple,
+    expect_element,
+    expect_int,
+    method,
+    tensor,
+)
+from kernelopt.language.shapes import reshape
+
+
+def expect_shared(buffer: object) -> Buffer:
+    if not isinstance(buffer, Buffer) or not buffer.is_shared:
+        raise SourceError(f"expected a shared buffer, but got {buffer!r}")
+    return buffer
+
+
+def expect_origin(pointer: tensor) -> Origin:
+    if pointer.origin is None:
+        raise SourceError(
+            "cannot view or cast a pointer that comes from a loop, a branch, a select "
+            "or shaped indices",
+            "view or cast the tensor first, and then add to it",
+            tag="unsupported",
+        )
+    return pointer.origin
+
+
+def _expect_scalar(value: Value, what: str) -> Value:
+    if isinstance(value, int):
+        if value < 0:
+            raise SourceError(f"{what} must not be negative, but is {value}")
+        return int(value)
+    index = convert_to_index(value, what)
+    if index.dims:
+        raise SourceError(f"{what} must be a scalar, not {index}")
+    return index
+
+
+def _expect_measures(values: object, what: str) -> Measures:
+    return tuple(_expect_scalar(value, what) for value in as_tuple(values))
+
+
+def global_ptr(buffer: tensor | Buffer, indices: object) -> tensor:
+    """Pointers into a tensor argument, view or workspace: an index per dimension."""
+    if isinstance(buffer, TensorArgument):
+        buffer = buffer.buffer.measure()
+    if not isinstance(buffer, Buffer) or buffer.is_shared:
+        raise SourceError(
+            f"tl.global_ptr takes a tensor argument or a view, not {buffer!r}",
+            "give a pointer a shape with tl.view; use tl.local_ptr for shared memory",
+        )
+    return buffer.point(as_tuple(indices))
+
+
+def local_alloc(shape: object, dtype: dtypes.dtype) -> Buffer:
+    """A new, unwritten buffer in shared memory, of any compile-time shape."""
+    extents = tuple(expect_int(x, "a shared buffer's extent") for x in as_tuple(shape))
+    return allocate_shared(extents, expect_element(dtype), get_builder().label)
+
+
+def local_ptr(buffer: Buffer, indices: object) -> tensor:
+    """Pointers into a shared buffer: an index per dimension."""
+    return expect_shared(buffer).point(as_tuple(indices))
+
+
+def workspace(shape: object, dtype: dtypes.dtype, zeroed: bool = False) -> Buffer:
+    """Global scratch that the blocks of one launch share, and no other launch."""
+    builder = get_builder()
+    extents = _expect_measures(shape, "an extent")
+    buffer = Buffer(builder.label, expect_element(dtype), extents, align=256)
+    mlir = buffer.spell(extents)
+    attributes = spell_attributes(label=buffer.name, zeroed=bool(zeroed))
+    op = f"kernel.workspace{spell_dynamic('', extents)}{attributes} : {mlir}"
+    buffer.shaped = Handle(builder.perform(op, 1)[0], mlir)
+    return buffer
+
+
+@method
+def view(
+    source: tensor | Buffer,
+    *shape: Any,
+    offset: Value = 0,
+    strides: object = None,
+    dtype: dtypes.dtype | None = None,
+    align: int | None = None,
+) -> Buffer | tensor:
+    """Gives the memory at a pointer, or in a buffer, a shape of its own.
+
+    The view begins `offset` of the source's elements in, and is row-major unless it
+    has `strides`. That it lies inside its source, and that its first byte is aligned
+    to `align`, is proved or else checked once on the device.
+
+    Given a tile, this is `reshape`, as it is in Triton.
+    """
+    if isinstance(source, tensor):
+        if source.dims or not is_pointer(source):
+            return reshape(source, *shape)
+        origin = expect_origin(source)
+        source, start = origin.buffer, origin.compute_offset()
+        offset = offset if isinstance(start, int) and not start else start + offset
+    if not isinstance(source, Buffer):
+        raise SourceError(f"tl.view takes a pointer or a buffer, not {source!r}")
+    extents = _expect_measures(shape[0] if len(shape) == 1 else shape, "an extent")
+    steps = None if strides is None else _expect_measures(strides, "a stride")
+    if steps is not None and len(steps) != len(extents):
+        raise SourceError(f"{len(extents)} extents need as many strides, not {len(steps)}")
+    if source.is_shared and (steps or any(isinstance(x, tensor) for x in extents)):
+        raise SourceError("a view of shared memory has a constexpr shape and no strides")
+    return source.view(
+        _expect_scalar(offset, "the offset"),
+        source.dtype if dtype is None else expect_element(dtype),
+        extents,
+        steps,
+        name=get_builder().label,
+        align=0 if align is None else expect_int(align, "align"),
+    )
