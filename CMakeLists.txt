@@ -1,4 +1,15 @@
 cmake_minimum_required(VERSION 3.25)
+
+# A wheel is built without a preset.
+if(SKBUILD AND NOT DEFINED ENV{CXX})
+  find_program(CMAKE_C_COMPILER clang-22)
+  find_program(CMAKE_CXX_COMPILER clang++-22)
+  if(NOT CMAKE_CXX_COMPILER)
+    message(FATAL_ERROR "kernelopt is built with Clang, LLVM and MLIR 22. "
+                        "In a checkout, `tools/dev setup` installs them.")
+  endif()
+endif()
+
 project(KernelOpt VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -24,6 +35,10 @@ include(lib/Library.cmake)
 add_subdirectory(include/kernel)
 add_subdirectory(lib)
 add_subdirectory(tools)
+add_subdirectory(python)
+if(SKBUILD)
+  include(python/Wheel.cmake)
+endif()
 
 include(CTest)
 if(BUILD_TESTING)

@@ -5,5 +5,6 @@ add_subdirectory(Simulator)
 add_subdirectory(Runtime)
 add_subdirectory(Target)
 add_subdirectory(Tools)
+add_subdirectory(CAPI)
 
 include(SharedLibrary.cmake)

@@ -6,9 +6,17 @@ set(exports ${CMAKE_CURRENT_LIST_DIR}/Exports.map)
 
 add_library(kernelopt SHARED)
 target_link_libraries(kernelopt PRIVATE ${libraries} KernelUpstream)
-target_link_options(kernelopt PRIVATE LINKER:--version-script=${exports})
+target_link_options(kernelopt PRIVATE LINKER:--version-script=${exports},--build-id=fast)
 target_include_directories(kernelopt INTERFACE ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(kernelopt PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})
+
+# Enough to launch kernels that were compiled ahead of time.
+add_library(kernelopt-runtime SHARED)
+target_link_libraries(kernelopt-runtime PRIVATE KernelRuntime KernelRuntimeCAPI ${CMAKE_DL_LIBS})
+target_link_options(kernelopt-runtime PRIVATE -fuse-ld=lld
+    LINKER:--version-script=${exports},--gc-sections,-z,defs)
+target_include_directories(kernelopt-runtime INTERFACE ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(kernelopt-runtime PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})
 
 # The same objects with their C++ interfaces, for unit tests.
 add_library(KernelStatic STATIC EXCLUDE_FROM_ALL)

@@ -11,5 +11,6 @@ kernel_library(KernelRuntime NO_LLVM
   Expression.cpp
   Fault.cpp
   FaultRecords.cpp
-  LaunchChecks.cpp)
+  LaunchChecks.cpp
+  Measure.cpp)
 target_link_libraries(KernelRuntime PRIVATE nlohmann_json::nlohmann_json)

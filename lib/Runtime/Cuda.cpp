@@ -4,6 +4,7 @@
 
 #include "CudaDriver.h"
 #include "FaultRecords.h"
+#include "Measure.h"
 
 #include <bit>
 #include <map>
@@ -55,7 +56,7 @@ public:
   Status open(int ordinal);
   ContextScope enter() const { return {driver, context}; }
 
-  std::string_view getArchitecture() const override { return architecture; }
+  const char *getArchitecture() const override { return architecture; }
   Result<std::unique_ptr<Kernel>> load(const KernelDescription &kernel,
                                        std::string_view code) override;
   Result<Address> allocate(int64_t bytes, Stream stream) override;
@@ -67,6 +68,10 @@ public:
                   Stream stream) override;
   Status synchronize() override;
   Status takeFault(Stream stream) override;
+  Status wait(Stream stream) override;
+  Result<double> measure(Kernel &kernel, const Grid &grid,
+                         std::span<const Argument> arguments,
+                         Stream stream) override;
 
   const Driver &driver;
   FaultRecords faults{allocateRecords};
@@ -77,7 +82,7 @@ private:
 
   int device = 0;
   Handle context = nullptr;
-  std::string_view architecture;
+  const char *architecture = nullptr;
   int sharedBytes = 0;
   std::mutex poolMutex;
   Handle pool = nullptr;
@@ -326,6 +331,19 @@ Status Gpu::takeFault(Stream stream) {
   RelaxedCapture relaxed(driver);
   driver.cuStreamSynchronize(stream);
   return faults.take();
+}
+
+Status Gpu::wait(Stream stream) {
+  ContextScope scope = enter();
+  return driver.check(driver.cuStreamSynchronize(stream),
+                      "finish the GPU's work");
+}
+
+Result<double> Gpu::measure(Kernel &kernel, const Grid &grid,
+                            std::span<const Argument> arguments,
+                            Stream stream) {
+  ContextScope scope = enter();
+  return measureLaunch(driver, kernel, grid, arguments, stream);
 }
 
 Result<CudaDevice *> CudaDevice::get(int ordinal) {

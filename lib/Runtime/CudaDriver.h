@@ -63,6 +63,11 @@ struct PoolProperties {
   X(cuMemsetD8Async, , Pointer, unsigned char, size_t, Handle)                 \
   X(cuMemcpyHtoDAsync, _v2, Pointer, const void *, size_t, Handle)             \
   X(cuMemcpyDtoHAsync, _v2, void *, Pointer, size_t, Handle)                   \
+  X(cuMemcpyDtoDAsync, _v2, Pointer, Pointer, size_t, Handle)                  \
+  X(cuEventCreate, , Handle *, unsigned)                                       \
+  X(cuEventDestroy, _v2, Handle)                                               \
+  X(cuEventRecord, , Handle, Handle)                                           \
+  X(cuEventElapsedTime, , float *, Handle, Handle)                             \
   X(cuStreamSynchronize, , Handle)                                             \
   X(cuStreamIsCapturing, , Handle, int *)                                      \
   X(cuThreadExchangeStreamCaptureMode, , int *)

@@ -15,7 +15,16 @@ public:
   static Result<CudaDevice *> get(int ordinal);
 
   /// The newest target whose PTX this GPU runs: "sm_90a".
-  virtual std::string_view getArchitecture() const = 0;
+  virtual const char *getArchitecture() const = 0;
+
+  /// Waits for what `stream` has been given so far.
+  virtual Status wait(Stream stream) = 0;
+
+  /// The median time, in seconds, of a launch that finds the caches cold. The
+  /// buffers that the kernel writes are put back after each trial.
+  virtual Result<double> measure(Kernel &kernel, const Grid &grid,
+                                 std::span<const Argument> arguments,
+                                 Stream stream) = 0;
 };
 
 } // namespace kernelopt

@@ -31,6 +31,7 @@ public:
   virtual ~Kernel() = default;
 
   const KernelDescription &getDescription() const { return description; }
+  Device &getDevice() const { return device; }
 
   /// Checks the launch and starts it. The simulator also finishes it, and
   /// returns its fault; a GPU's faults wait for `Device::synchronize` or

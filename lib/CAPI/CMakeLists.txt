@@ -1,0 +1,2 @@
+kernel_library(KernelRuntimeCAPI NO_LLVM Runtime.cpp)
+kernel_library(KernelCompilerCAPI BuildId.cpp Compiler.cpp)

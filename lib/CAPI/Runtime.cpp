@@ -1,0 +1,151 @@
+//===- Runtime.cpp - Loading and launching kernels from C -----------------===//
+
+#include "Handles.h"
+
+#include "kernel/Runtime/Cuda.h"
+#include "kernel/Runtime/LaunchChecks.h"
+
+using namespace kernelopt;
+
+static_assert(int(ErrorKind::Device) == KernelErrorDevice &&
+              int(ElementType::F8E5M2) == KernelF8E5M2);
+
+namespace {
+/// An error together with the strings that it points at.
+struct OwnedError : KernelError {
+  Error error;
+};
+} // namespace
+
+static KernelError *toC(Error &error) {
+  auto *owned = new OwnedError{{}, std::move(error)};
+  const Error &kept = owned->error;
+  static_cast<KernelError &>(*owned) = {
+      KernelErrorKind(kept.kind),
+      kept.message.c_str(),
+      kept.tag.c_str(),
+      wrap(kept.location),
+      {kept.block[0], kept.block[1], kept.block[2]}};
+  return owned;
+}
+
+static KernelError *toC(const Status &status) {
+  return status.failed() ? toC(status.getError()) : nullptr;
+}
+
+static CudaDevice *asGpu(Device *device) {
+  return dynamic_cast<CudaDevice *>(device);
+}
+
+/// Calls `use` with the grid and the arguments of a launch.
+template <typename Use>
+static KernelError *withLaunch(const KernelLaunch &launch, Use use) {
+  std::vector<Argument> arguments;
+  arguments.reserve(launch.argumentCount);
+  for (const KernelArgument &argument :
+       std::span(launch.arguments, launch.argumentCount)) {
+    size_t rank = std::max(argument.rank, 0);
+    if (unsigned(argument.type) > KernelF8E5M2 ||
+        argument.rank < KernelScalar ||
+        (rank > 0 && (!argument.extents || !argument.strides)))
+      return toC(makeError(ErrorKind::Launch,
+                           "argument " + std::to_string(arguments.size()) +
+                               " is malformed"));
+    arguments.push_back({ElementType(argument.type),
+                         argument.rank != KernelScalar,
+                         argument.bits,
+                         {argument.extents, rank},
+                         {argument.strides, rank}});
+  }
+  return use(Grid{launch.grid[0], launch.grid[1], launch.grid[2]}, arguments);
+}
+
+void kernelDestroyError(KernelError *error) {
+  delete static_cast<OwnedError *>(error);
+}
+
+KernelError *kernelGetCudaDevice(int ordinal, KernelDevice **device) {
+  Result<CudaDevice *> gpu = CudaDevice::get(ordinal);
+  *device = gpu.failed() ? nullptr : wrap(*gpu);
+  return gpu.failed() ? toC(gpu.getError()) : nullptr;
+}
+
+const char *kernelGetArchitecture(KernelDevice *device) {
+  CudaDevice *gpu = asGpu(unwrap(device));
+  return gpu ? gpu->getArchitecture() : nullptr;
+}
+
+KernelError *kernelSynchronize(KernelDevice *device) {
+  return toC(unwrap(device)->synchronize());
+}
+
+KernelError *kernelWait(KernelDevice *device, KernelStream stream) {
+  CudaDevice *gpu = asGpu(unwrap(device));
+  return gpu ? toC(gpu->wait(stream)) : nullptr;
+}
+
+KernelError *kernelTakeFault(KernelDevice *device, KernelStream stream) {
+  return toC(unwrap(device)->takeFault(stream));
+}
+
+KernelError *kernelLoad(KernelDevice *device, const char *code, size_t codeSize,
+                        const char *description, const char *name,
+                        KernelFunction **function) {
+  *function = nullptr;
+  std::string_view text(code, codeSize);
+  if (hasDescription(text) && !asGpu(unwrap(device)))
+    return toC(
+        makeError(ErrorKind::Input,
+                  "the simulator cannot run PTX; compile with forSimulator"));
+  Result<ProgramDescription> program =
+      description ? parseDescription(description) : extractDescription(text);
+  if (program.failed())
+    return toC(program.getError());
+  Result<const KernelDescription *> kernel = program->find(name ? name : "");
+  if (kernel.failed())
+    return toC(kernel.getError());
+  Result<std::unique_ptr<Kernel>> loaded = unwrap(device)->load(**kernel, text);
+  if (loaded.failed())
+    return toC(loaded.getError());
+  *function = wrap(loaded->release());
+  return nullptr;
+}
+
+void kernelUnload(KernelFunction *function) { delete unwrap(function); }
+
+KernelError *kernelLaunch(KernelFunction *function,
+                          const KernelLaunch *launch) {
+  return withLaunch(
+      *launch, [&](const Grid &grid, std::span<const Argument> arguments) {
+        return toC(unwrap(function)->launch(
+            grid, arguments,
+            {launch->stream, launch->workspace, launch->workspaceBytes}));
+      });
+}
+
+KernelError *kernelGetWorkspaceBytes(KernelFunction *function,
+                                     const KernelLaunch *launch,
+                                     int64_t *bytes) {
+  return withLaunch(
+      *launch, [&](const Grid &grid, std::span<const Argument> arguments) {
+        Result<WorkspaceLayout> layout =
+            checkLaunch(unwrap(function)->getDescription(), grid, arguments);
+        *bytes = layout.failed() ? 0 : layout->bytes;
+        return layout.failed() ? toC(layout.getError()) : nullptr;
+      });
+}
+
+KernelError *kernelMeasure(KernelFunction *function, const KernelLaunch *launch,
+                           double *seconds) {
+  CudaDevice *gpu = asGpu(&unwrap(function)->getDevice());
+  if (!gpu)
+    return toC(makeError(ErrorKind::Device,
+                         "the simulator's time says nothing about a GPU's"));
+  return withLaunch(
+      *launch, [&](const Grid &grid, std::span<const Argument> arguments) {
+        Result<double> time =
+            gpu->measure(*unwrap(function), grid, arguments, launch->stream);
+        *seconds = time.failed() ? 0 : *time;
+        return time.failed() ? toC(time.getError()) : nullptr;
+      });
+}

@@ -1,0 +1,30 @@
+"""GPU kernels in Python, in which memory bugs do not compile."""
+
+from kernelopt import language
+from kernelopt.errors import CompileError, CompileWarning, Error, KernelFault, LaunchError
+from kernelopt.runtime.autotune import Config, autotune, heuristics
+from kernelopt.runtime.compiled import CompiledKernel
+from kernelopt.runtime.devices import synchronize
+from kernelopt.runtime.jit import JITFunction, jit
+from kernelopt.sizes import cdiv, constexpr_function, next_power_of_2
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CompileError",
+    "CompileWarning",
+    "CompiledKernel",
+    "Config",
+    "Error",
+    "JITFunction",
+    "KernelFault",
+    "LaunchError",
+    "autotune",
+    "cdiv",
+    "constexpr_function",
+    "heuristics",
+    "jit",
+    "language",
+    "next_power_of_2",
+    "synchronize",
+]

@@ -1,0 +1,41 @@
+"""The C API, and the part of a launch that must be quick."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+#: In place of a GPU's ordinal.
+SIMULATOR: int
+#: Differs between any two builds of the compiler.
+BUILD_ID: str
+
+def compile(
+    source: str, architecture: str, for_simulator: bool, optimistic: bool, keep_stages: bool
+) -> dict[str, bytes]:
+    """Every artifact by its name. "code" is empty if the source was refused."""
+
+def get_architecture(device: int, /) -> str | None:
+    """The target to compile for; None for the simulator."""
+
+def synchronize(device: int, /) -> None:
+    """Waits for a device, and raises a fault if one is pending."""
+
+class Function:
+    """A kernel that is loaded on a device."""
+
+    def __init__(self, device: int, code: bytes, description: str, /) -> None: ...
+
+class Dispatcher:
+    """Binds arguments, finds their compiled kernel and launches it."""
+
+    def __init__(
+        self,
+        name: str,
+        parameters: Sequence[Any],
+        uses_shapes: bool,
+        adapt: Callable[[Any, str], object],
+        identify: Callable[[Any], int],
+        /,
+    ) -> None: ...
+    def launch(self, owner: Any, grid: Any, /, *args: Any, **kwargs: Any) -> Any: ...
+    def measure(self, owner: Any, grid: Any, /, *args: Any, **kwargs: Any) -> float | None: ...
+    def specialize(self, owner: Any, /, *args: Any, **kwargs: Any) -> Any: ...

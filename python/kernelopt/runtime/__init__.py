@@ -1,0 +1,1 @@
+"""Compiling, caching, launching and tuning the kernels that the front end lowers."""

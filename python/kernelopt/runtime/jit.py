@@ -1,0 +1,171 @@
+"""The `jit` decorator: a function that compiles itself when it is launched."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, Literal, NamedTuple, overload
+
+from kernelopt import _native
+from kernelopt.frontend import KernelFunction
+from kernelopt.frontend.constexpr import unwrap
+from kernelopt.runtime import arguments
+from kernelopt.runtime.compiled import CompiledKernel
+from kernelopt.runtime.variants import Node, Specialization
+
+#: One to three counts of blocks, or a function from the arguments by name to those.
+Grid = int | Sequence[int] | Callable[[dict[str, Any]], int | Sequence[int]]
+
+#: Triton's options that tune its compiler, and cannot change what a kernel computes.
+_IGNORED_OPTIONS = frozenset({"num_stages", "maxnreg", "debug", "sanitize_overflow"})
+#: Its options for features that kernelopt lacks, each with the value that asks for nothing.
+_NEUTRAL_OPTIONS = {"num_ctas": 1, "launch_cooperative_grid": False, "launch_pdl": False}
+
+
+class NativeParameter(NamedTuple):
+    """What native/Signature.cpp reads."""
+
+    name: str
+    has_default: bool
+    default: object
+    dtype: str
+    is_constexpr: bool
+    specializes_value: bool
+    specializes_alignment: bool
+
+
+class JITFunction(KernelFunction):
+    """A kernel, launched as `kernel[grid](...)`, or a helper that kernels call."""
+
+    def __init__(
+        self,
+        fn: Callable[..., Any],
+        *,
+        unproved: Literal["error", "guard"] | None = None,
+        do_not_specialize: Collection[int | str] | None = None,
+        do_not_specialize_on_alignment: Collection[int | str] | None = None,
+        debug: bool | None = None,
+        noinline: bool | None = None,
+    ) -> None:
+        """`debug` and `noinline` do nothing: asserts are always on, and helpers inlined."""
+        super().__init__(fn)
+        if unproved not in (None, "error", "guard"):
+            raise ValueError(f"unproved is 'error' or 'guard', not {unproved!r}")
+        self.unproved = unproved
+        self._generic = self._find_parameters(do_not_specialize or ())
+        self._unaligned = self._find_parameters(do_not_specialize_on_alignment or ())
+
+    def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]:
+        return functools.partial(self._launch, self, grid)
+
+    def run(self, *args: Any, grid: Grid, warmup: bool = False, **kwargs: Any) -> CompiledKernel:
+        return self.compile(*args, **kwargs) if warmup else self[grid](*args, **kwargs)
+
+    def measure(self, *args: Any, grid: Grid, **kwargs: Any) -> float | None:
+        """The seconds that the launch takes on a GPU with cold caches; None on the simulator.
+
+        The arguments are left as they were.
+        """
+        return self._dispatcher.measure(self, grid, *args, **kwargs)
+
+    def compile(
+        self, *args: Any, arch: str | None = None, guarded: bool = False, **kwargs: Any
+    ) -> CompiledKernel:
+        """Compiles to PTX, and launches nothing. An element type may stand for a tensor.
+
+        The result is the variant that a launch tries first or, with `guarded`, the one that
+        it falls back on.
+        """
+
+        def convert(name: str, value: object) -> object:
+            is_runtime = any(each.name == name and not each.is_constexpr for each in self.parameters)
+            return arguments.stand_in_for_type(value) if is_runtime else value
+
+        specialization: Specialization = self._dispatcher.specialize(
+            self,
+            *map(convert, self.arg_names, args),
+            *args[len(self.arg_names) :],
+            **{name: convert(name, value) for name, value in kwargs.items()},
+        )
+        return specialization.compile(arch, guarded=guarded)
+
+    def warmup(self, *args: Any, grid: Grid | None = None, **kwargs: Any) -> CompiledKernel:
+        """Triton's spelling of `compile`."""
+        return self.compile(*args, **kwargs)
+
+    @functools.cached_property
+    def _dispatcher(self) -> _native.Dispatcher:
+        """Made at the first launch, by when the helpers that the kernel calls exist."""
+        parameters = [
+            NativeParameter(
+                each.name,
+                each.default is not inspect.Parameter.empty,
+                each.default,
+                arguments.get_dtype_name(each.dtype),
+                each.is_constexpr,
+                each.name not in self._generic,
+                each.name not in self._unaligned,
+            )
+            for each in self.parameters
+        ]
+        return _native.Dispatcher(
+            self.__name__, parameters, self.uses_shapes, arguments.adapt, arguments.identify
+        )
+
+    @functools.cached_property
+    def _launch(self) -> Callable[..., CompiledKernel]:
+        return self._dispatcher.launch
+
+    def _specialize(
+        self, nodes: list[Node], named: dict[str, Any], options: dict[str, Any], device: int
+    ) -> Specialization | None:
+        """The dispatcher calls this for arguments that are new. None asks it for shapes."""
+        constants = [node[1] for node in nodes if node[0] == "constant"]
+        if any(node[0] == "tensor" and node[3] is None for node in nodes) and any(
+            each.uses_shapes for each in _find_functions([self, *constants])
+        ):
+            return None
+        for name, value in options.items():
+            if name in _NEUTRAL_OPTIONS and value != _NEUTRAL_OPTIONS[name]:
+                raise TypeError(f"{self.__name__}() cannot be launched with {name}={value!r}")
+            if name not in {"num_warps", "enable_fp_fusion", *_IGNORED_OPTIONS, *_NEUTRAL_OPTIONS}:
+                raise TypeError(f"{self.__name__}() has no parameter or option '{name}'")
+        # A parameter may be called num_warps too, and then sets it.
+        num_warps = unwrap(named.get("num_warps", 4))
+        if "num_warps" not in options and "num_warps" in named and not any(
+            each.name == "num_warps" and each.is_constexpr for each in self.parameters
+        ):
+            raise TypeError(f"the parameter num_warps of {self.__name__}() must be a tl.constexpr")
+        if isinstance(num_warps, bool | float) or num_warps not in (1, 2, 4, 8, 16, 32):
+            raise ValueError(f"num_warps is a power of two up to 32, not {num_warps!r}")
+        lowering = {
+            "num_warps": int(num_warps),
+            "unproved": self.unproved,
+            "enable_fp_fusion": bool(options.get("enable_fp_fusion", True)),
+        }
+        return Specialization(self, nodes, lowering, device)
+
+    def _find_parameters(self, chosen: Collection[int | str]) -> set[str]:
+        names = dict(enumerate(self.arg_names)) | {name: name for name in self.arg_names}
+        for each in chosen:
+            if each not in names:
+                raise ValueError(f"{self.__name__}() has no parameter {each!r}")
+        return {names[each] for each in chosen}
+
+
+def _find_functions(values: Sequence[object]) -> Iterator[KernelFunction]:
+    for value in map(unwrap, values):
+        if isinstance(value, KernelFunction):
+            yield value
+        elif isinstance(value, tuple | list):
+            yield from _find_functions(value)
+
+
+@overload
+def jit(fn: Callable[..., Any], **options: Any) -> JITFunction: ...
+@overload
+def jit(fn: None = None, **options: Any) -> Callable[[Callable[..., Any]], JITFunction]: ...
+def jit(fn: Callable[..., Any] | None = None, **options: Any) -> object:
+    """Makes a kernel of a function. `JITFunction` lists the options."""
+    return functools.partial(JITFunction, **options) if fn is None else JITFunction(fn, **options)

@@ -1,0 +1,121 @@
+"""The kernels that are compiled for one choice of types and constants."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from kernelopt import _native, frontend
+from kernelopt.frontend import dtypes
+from kernelopt.frontend.constexpr import unwrap
+from kernelopt.frontend.specialization import Argument, Constant, Group, Lowered, Scalar, Tensor
+from kernelopt.runtime import devices
+from kernelopt.runtime.compiled import CompiledKernel
+
+#: An argument or a member of a tuple, as native/Specializer.cpp describes it.
+Node = tuple[Any, ...]
+Path = tuple[int, ...]
+
+
+class Variant(NamedTuple):
+    """A loaded kernel, and how the native launcher is to call it."""
+
+    kernel: CompiledKernel
+    function: _native.Function
+    #: Whether it refuses some launches that the guarded variant takes.
+    is_optimistic: bool
+    #: For each argument: its node, form and dimension, and whether it is an i64, and written.
+    operands: list[tuple[int, int, int, bool, bool]]
+
+
+class Specialization:
+    """Lowers at once, so that its `globals` are known, and compiles on demand."""
+
+    def __init__(
+        self,
+        function: frontend.KernelFunction,
+        nodes: Sequence[Node],
+        options: Mapping[str, Any],
+        device: int,
+    ) -> None:
+        self._function = function
+        self._options = options
+        self._device = device
+        self._positions: dict[Path, int] = {}
+        remaining = iter(nodes)
+        self._arguments = [self._read(remaining, (n,)) for n in range(len(function.parameters))]
+        self._lowered: dict[bool, Lowered] = {}
+        self._variants: dict[tuple[bool, bool], Variant] = {}
+        self._lock = threading.RLock()
+        self.globals = self._lower(may_alias=False).globals
+
+    def compile(self, arch: str | None = None, *, guarded: bool = False) -> CompiledKernel:
+        """To PTX, whatever the device."""
+        lowered = self._lower(may_alias=False)
+        arch = arch or devices.get_architecture(self._device)
+        return CompiledKernel(
+            lowered.name, lowered.text, arch, for_simulator=False, optimistic=not guarded
+        )
+
+    def load(self, may_alias: bool, guarded: bool) -> Variant:
+        with self._lock:
+            if (may_alias, guarded) not in self._variants:
+                self._variants[may_alias, guarded] = self._load(self._lower(may_alias), guarded)
+            return self._variants[may_alias, guarded]
+
+    def _load(self, lowered: Lowered, guarded: bool) -> Variant:
+        kernel = CompiledKernel(
+            lowered.name,
+            lowered.text,
+            devices.get_architecture(self._device),
+            for_simulator=self._device == _native.SIMULATOR,
+            optimistic=not guarded,
+        )
+        description = kernel.description
+        operands = [
+            (
+                self._positions[operand.path],
+                operand.form.value,
+                operand.dimension,
+                argument["type"] == "i64",
+                argument.get("written", False),
+            )
+            for operand, argument in zip(lowered.operands, description["arguments"], strict=True)
+        ]
+        return Variant(
+            kernel,
+            devices.load(self._device, kernel.code, kernel.description_json),
+            any(each["optimistic"] for each in description["requirements"]),
+            operands,
+        )
+
+    def _lower(self, may_alias: bool) -> Lowered:
+        if may_alias not in self._lowered:
+            self._lowered[may_alias] = frontend.lower(
+                self._function, self._arguments, may_alias=may_alias, **self._options
+            )
+        return self._lowered[may_alias]
+
+    def _read(self, nodes: Iterator[Node], path: Path) -> Argument:
+        self._positions[path] = len(self._positions)
+        kind, *fields = next(nodes)
+        if kind == "constant":
+            return Constant(unwrap(fields[0]))
+        if kind == "group":
+            return Group(tuple(self._read(nodes, (*path, n)) for n in range(fields[1])), fields[0])
+        if kind == "scalar":
+            return Scalar(dtypes.BY_NAME[fields[0]], fields[1])
+        dtype, aligned, shape, strides = fields
+        return Tensor(dtypes.BY_NAME[dtype], aligned, _read_measures(shape), _read_measures(strides))
+
+
+def _read_measures(
+    measures: list[tuple[bool, bool, bool]] | None,
+) -> tuple[Constant | Scalar, ...] | None:
+    if measures is None:
+        return None
+    return tuple(
+        Constant(1) if is_one else Scalar(dtypes.int64 if is_wide else dtypes.int32, is_divisible)
+        for is_one, is_wide, is_divisible in measures
+    )

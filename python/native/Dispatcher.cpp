@@ -1,0 +1,282 @@
+//===- Dispatcher.cpp - From a Python call to a launch --------------------===//
+
+#include "Dispatcher.h"
+
+#include "kernel-c/Compiler.h"
+
+#include <algorithm>
+
+using namespace kernelopt::python;
+
+KernelDevice *kernelopt::python::getDevice(int ordinal) {
+  if (ordinal == Tensors::simulator)
+    return kernelGetSimulator();
+  KernelDevice *device = nullptr;
+  check(callUnlocked(kernelGetCudaDevice, ordinal, &device));
+  return device;
+}
+
+Function::Function(int ordinal, const nb::bytes &code,
+                   const nb::str &description)
+    : device(getDevice(ordinal)) {
+  check(callUnlocked(kernelLoad, device, code.c_str(), code.size(),
+                     description.c_str(), nullptr, &handle));
+}
+
+Function::~Function() {
+  // A GPU's kernel stays loaded, since a graph that captured it may still
+  // replay.
+  if (device == kernelGetSimulator())
+    kernelUnload(handle);
+}
+
+namespace {
+/// One argument of the compiled kernel, as in `kernelopt.frontend.Operand`.
+struct Operand {
+  enum class Form { Scalar = 1, Span, Shaped, Extent, Stride };
+
+  size_t node;
+  Form form;
+  size_t dimension;
+  bool isWide, isWritten;
+};
+
+/// The kernel is stale once `scope[name]` is no longer `value`.
+struct GlobalRead {
+  nb::object scope, name, value;
+};
+} // namespace
+
+struct Dispatcher::Variant {
+  /// From a `kernelopt.runtime.variants.Variant`.
+  explicit Variant(nb::object described)
+      : owner(std::move(described)), kernel(owner.attr("kernel")),
+        function(nb::cast<Function *>(owner.attr("function"))),
+        isOptimistic(nb::cast<bool>(owner.attr("is_optimistic"))) {
+    for (nb::handle each : owner.attr("operands"))
+      operands.push_back({nb::cast<size_t>(each[0]),
+                          Operand::Form(nb::cast<int>(each[1])),
+                          nb::cast<size_t>(each[2]), nb::cast<bool>(each[3]),
+                          nb::cast<bool>(each[4])});
+  }
+
+  nb::object owner, kernel;
+  Function *function;
+  bool isOptimistic;
+  std::vector<Operand> operands;
+};
+
+struct Dispatcher::Entry {
+  bool isStale() const {
+    return std::ranges::any_of(globals, [](const GlobalRead &read) {
+      nb::object now =
+          nb::steal(PyObject_GetItem(read.scope.ptr(), read.name.ptr()));
+      if (!now.is_valid())
+        PyErr_Clear();
+      return !now.is(read.value);
+    });
+  }
+
+  const Variant &get(bool mayAlias, bool isGuarded) {
+    std::unique_ptr<Variant> &variant = variants[mayAlias][isGuarded];
+    if (!variant) {
+      auto loaded = std::make_unique<Variant>(
+          specialization.attr("load")(mayAlias, isGuarded));
+      // Another thread may have got there first, and be using its own.
+      if (!variant)
+        variant = std::move(loaded);
+    }
+    return *variant;
+  }
+
+  nb::object specialization;
+  std::vector<GlobalRead> globals;
+  std::array<std::array<std::unique_ptr<Variant>, 2>, 2> variants;
+};
+
+struct Dispatcher::Call {
+  Binding binding;
+  Specializer specializer;
+
+  Call(const Dispatcher &dispatcher, const nb::args &arguments,
+       const nb::kwargs &keywords)
+      : binding(dispatcher.signature.bind(arguments, keywords)),
+        specializer(dispatcher.signature, binding, dispatcher.hooks,
+                    dispatcher.usesShapes) {}
+};
+
+/// Also refuses a written tensor that is read-only.
+static bool writesOverlap(const std::vector<Operand> &operands,
+                          const std::vector<Node> &nodes) {
+  bool overlaps = false;
+  for (const Operand &written : operands) {
+    if (!written.isWritten)
+      continue;
+    const TensorView &first = nodes[written.node].tensor;
+    if (first.isReadOnly)
+      refuseArgument(nodes[written.node].parameter->name,
+                     "is read-only, and the kernel writes it");
+    for (const Operand &other : operands) {
+      const TensorView &second = nodes[other.node].tensor;
+      bool isBuffer = other.form == Operand::Form::Span ||
+                      other.form == Operand::Form::Shaped;
+      overlaps |= isBuffer && &other != &written &&
+                  std::max(first.address, second.address) <
+                      std::min(first.getEnd(), second.getEnd());
+    }
+  }
+  return overlaps;
+}
+
+static KernelArgument getArgument(const Operand &operand,
+                                  const Specializer &specializer) {
+  static constexpr int64_t unitStride = 1;
+  const Node &node = specializer.nodes[operand.node];
+  const TensorView &tensor = node.tensor;
+  auto measure = [&](std::span<const int64_t> measures) -> KernelArgument {
+    return {operand.isWide ? KernelI64 : KernelI32, KernelScalar,
+            uint64_t(measures[operand.dimension]), nullptr, nullptr};
+  };
+  switch (operand.form) {
+  case Operand::Form::Span:
+    return {node.dtype->element, 1, tensor.address, &tensor.span, &unitStride};
+  case Operand::Form::Shaped:
+    return {node.dtype->element, tensor.rank, tensor.address,
+            specializer.tensors.getExtents(tensor).data(),
+            specializer.tensors.getStrides(tensor).data()};
+  case Operand::Form::Extent:
+    return measure(specializer.tensors.getExtents(tensor));
+  case Operand::Form::Stride:
+    return measure(specializer.tensors.getStrides(tensor));
+  case Operand::Form::Scalar:
+    break;
+  }
+  return {node.dtype->element, KernelScalar, node.bits, nullptr, nullptr};
+}
+
+static void readGrid(nb::handle grid, std::span<int64_t, 3> blocks) {
+  auto refuse = [&] {
+    PyErr_Clear();
+    raiseLaunchError(std::string("a grid is one to three integers, not ") +
+                     nb::repr(grid).c_str());
+  };
+  bool isSequence = PyTuple_Check(grid.ptr()) || PyList_Check(grid.ptr());
+  nb::object axes = own(isSequence ? PySequence_Tuple(grid.ptr())
+                                   : PyTuple_Pack(1, grid.ptr()));
+  Py_ssize_t count = PyTuple_Size(axes.ptr());
+  if (count < 1 || count > 3)
+    refuse();
+  for (Py_ssize_t axis = 0; axis < 3; ++axis) {
+    blocks[axis] =
+        axis < count ? PyLong_AsLongLong(PyTuple_GetItem(axes.ptr(), axis)) : 1;
+    if (blocks[axis] == -1 && PyErr_Occurred())
+      refuse();
+  }
+}
+
+Dispatcher::Dispatcher(nb::str name, nb::handle parameters, bool usesShapes,
+                       nb::object adapt, nb::object identify)
+    : signature(std::move(name), parameters),
+      hooks{std::move(adapt), std::move(identify)}, usesShapes(usesShapes) {}
+
+std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
+                                                         Call &call) {
+  if (auto found = entries.find(call.specializer.key); found != entries.end())
+    if (std::shared_ptr<Entry> entry = found->second; !entry->isStale())
+      return entry;
+
+  nb::dict options;
+  for (auto [keyword, value] : call.binding.options)
+    options[keyword] = value;
+  auto entry = std::make_shared<Entry>();
+  entry->specialization = owner.attr("_specialize")(
+      call.specializer.describe(), signature.name(call.binding), options,
+      call.specializer.tensors.getDevice());
+  if (entry->specialization.is_none()) {
+    // A helper that came as an argument, or through a global, needs shapes.
+    usesShapes = true;
+    entries.clear();
+    return nullptr;
+  }
+  for (nb::handle read : entry->specialization.attr("globals"))
+    entry->globals.push_back({read[0], read[1], read[2]});
+  // The old entry may run Python code as it goes, so the map is settled first.
+  std::shared_ptr<Entry> old =
+      std::exchange(entries[call.specializer.key], entry);
+  return entry;
+}
+
+template <typename Action>
+nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
+                                const nb::args &arguments,
+                                const nb::kwargs &keywords, Action action) {
+  Call call(*this, arguments, keywords);
+  std::shared_ptr<Entry> entry = findEntry(owner, call);
+  if (!entry)
+    return dispatch(owner, grid, arguments, keywords, action);
+
+  KernelLaunch launch = {};
+  launch.stream = call.specializer.tensors.stream;
+  if (PyCallable_Check(grid.ptr()))
+    readGrid(grid(signature.name(call.binding)), launch.grid);
+  else
+    readGrid(grid, launch.grid);
+
+  bool mayAlias =
+      writesOverlap(entry->get(false, false).operands, call.specializer.nodes);
+  std::vector<KernelArgument> values;
+  for (bool isGuarded = false;; isGuarded = true) {
+    const Variant &variant = entry->get(mayAlias, isGuarded);
+    values.resize(variant.operands.size());
+    std::ranges::transform(variant.operands, values.begin(),
+                           [&](const Operand &operand) {
+                             return getArgument(operand, call.specializer);
+                           });
+    launch.arguments = values.data();
+    launch.argumentCount = values.size();
+    OwnedError error(callUnlocked(action, variant.function, &launch,
+                                  call.specializer.tensors.mustWait));
+    if (!error)
+      return variant.kernel;
+    // Not only the requires that replace guards may be stricter than they need
+    // be.
+    bool isRefusal = error->kind == KernelErrorNeedsGuards ||
+                     error->kind == KernelErrorLaunch;
+    if (!isRefusal || !variant.isOptimistic || isGuarded)
+      raise(*error);
+  }
+}
+
+nb::object Dispatcher::launch(nb::handle owner, nb::handle grid,
+                              const nb::args &arguments,
+                              const nb::kwargs &keywords) {
+  return dispatch(
+      owner, grid, arguments, keywords,
+      [](const Function *function, const KernelLaunch *launch, bool mustWait) {
+        KernelError *error = kernelTakeFault(function->device, launch->stream);
+        if (!error)
+          error = kernelLaunch(function->handle, launch);
+        return !error && mustWait ? kernelWait(function->device, launch->stream)
+                                  : error;
+      });
+}
+
+nb::object Dispatcher::measure(nb::handle owner, nb::handle grid,
+                               const nb::args &arguments,
+                               const nb::kwargs &keywords) {
+  std::optional<double> seconds;
+  dispatch(owner, grid, arguments, keywords,
+           [&](const Function *function, const KernelLaunch *launch, bool) {
+             if (int64_t bytes = 0; function->device == kernelGetSimulator())
+               return kernelGetWorkspaceBytes(function->handle, launch, &bytes);
+             return kernelMeasure(function->handle, launch, &seconds.emplace());
+           });
+  return seconds ? nb::cast(*seconds) : nb::none();
+}
+
+nb::object Dispatcher::specialize(nb::handle owner, const nb::args &arguments,
+                                  const nb::kwargs &keywords) {
+  Call call(*this, arguments, keywords);
+  std::shared_ptr<Entry> entry = findEntry(owner, call);
+  return entry ? entry->specialization : specialize(owner, arguments, keywords);
+}

@@ -1,0 +1,73 @@
+//===- Dispatcher.h - From a Python call to a launch ----------------------===//
+//
+// A launch that has been seen before runs no Python code of ours. Anything new
+// is handed to `kernelopt.runtime.variants`, and its answer is kept.
+//
+// Each specialization has up to four variants. The first assumes that written
+// tensors overlap no others, and that the guards which a test at launch can
+// settle do pass. The others are compiled when a launch breaks an assumption.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PYTHON_NATIVE_DISPATCHER_H
+#define PYTHON_NATIVE_DISPATCHER_H
+
+#include "Specializer.h"
+
+#include <unordered_map>
+
+namespace kernelopt::python {
+
+/// `ordinal` may be `Tensors::simulator`.
+KernelDevice *getDevice(int ordinal);
+
+/// A kernel that is loaded on a device.
+class Function {
+public:
+  Function(int ordinal, const nb::bytes &code, const nb::str &description);
+  Function(const Function &) = delete;
+  ~Function();
+
+  KernelDevice *device;
+  KernelFunction *handle = nullptr;
+};
+
+class Dispatcher {
+public:
+  Dispatcher(nb::str name, nb::handle parameters, bool usesShapes,
+             nb::object adapt, nb::object identify);
+
+  /// `owner` is the `JITFunction`. Returns the `CompiledKernel` that ran.
+  nb::object launch(nb::handle owner, nb::handle grid,
+                    const nb::args &arguments, const nb::kwargs &keywords);
+  /// The seconds that the launch takes, or None on the simulator, where the
+  /// kernel is only compiled. The arguments are left as they were.
+  nb::object measure(nb::handle owner, nb::handle grid,
+                     const nb::args &arguments, const nb::kwargs &keywords);
+  /// The `Specialization` for these arguments. Nothing is compiled or loaded.
+  nb::object specialize(nb::handle owner, const nb::args &arguments,
+                        const nb::kwargs &keywords);
+
+  struct Variant;
+  struct Entry;
+
+private:
+  struct Call;
+
+  std::shared_ptr<Entry> findEntry(nb::handle owner, Call &call);
+  template <typename Action>
+  nb::object dispatch(nb::handle owner, nb::handle grid,
+                      const nb::args &arguments, const nb::kwargs &keywords,
+                      Action action);
+
+  Signature signature;
+  Hooks hooks;
+  bool usesShapes;
+  /// The interpreter's lock protects it. An entry is shared, since another
+  /// thread may replace it while a launch has let go of that lock.
+  std::unordered_map<std::string, std::shared_ptr<Entry>> entries;
+};
+
+} // namespace kernelopt::python
+
+#endif // PYTHON_NATIVE_DISPATCHER_H

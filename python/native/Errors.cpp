@@ -1,0 +1,30 @@
+//===- Errors.cpp - The C API's errors as Python exceptions ---------------===//
+
+#include "Errors.h"
+
+using namespace kernelopt;
+
+nb::object python::decode(std::string_view text) {
+  return own(PyUnicode_DecodeUTF8(text.data(), Py_ssize_t(text.size()),
+                                  "backslashreplace"));
+}
+
+[[noreturn]] static void raiseInstance(const nb::object &exception) {
+  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  throw nb::python_error();
+}
+
+void python::raise(const KernelError &error) {
+  nb::object message = nb::module_::import_("kernelopt.frontend")
+                           .attr("quote_source")(decode(error.message));
+  nb::module_ errors = nb::module_::import_("kernelopt.errors");
+  if (error.kind != KernelErrorFault)
+    raiseInstance(errors.attr("LaunchError")(message));
+  raiseInstance(errors.attr("KernelFault")(
+      message, nb::make_tuple(error.block[0], error.block[1], error.block[2])));
+}
+
+void python::raiseLaunchError(const std::string &message) {
+  raiseInstance(nb::module_::import_("kernelopt.errors")
+                    .attr("LaunchError")(decode(message)));
+}

@@ -1,0 +1,68 @@
+//===- Signature.cpp - Binding a launch's arguments to parameters ---------===//
+
+#include "Signature.h"
+
+using namespace kernelopt::python;
+
+Signature::Signature(nb::str name, nb::handle described)
+    : functionName(std::move(name)) {
+  for (nb::handle each : described) {
+    Parameter &parameter = parameters.emplace_back();
+    parameter.name = each.attr("name");
+    if (nb::cast<bool>(each.attr("has_default")))
+      parameter.defaultValue = each.attr("default");
+    parameter.dtype = DType::find(nb::str(each.attr("dtype")).c_str());
+    parameter.isConstexpr = nb::cast<bool>(each.attr("is_constexpr"));
+    parameter.specializesValue = nb::cast<bool>(each.attr("specializes_value"));
+    parameter.specializesAlignment =
+        nb::cast<bool>(each.attr("specializes_alignment"));
+    positions[parameter.name] = parameters.size() - 1;
+  }
+}
+
+void Signature::refuse(const std::string &why) const {
+  throw nb::type_error((functionName.c_str() + ("() " + why)).c_str());
+}
+
+Binding Signature::bind(const nb::args &arguments,
+                        const nb::kwargs &keywords) const {
+  size_t count = arguments.size();
+  if (count > parameters.size())
+    refuse("takes " + std::to_string(parameters.size()) + " argument(s), not " +
+           std::to_string(count));
+  Binding binding;
+  binding.values.resize(parameters.size());
+  for (size_t position = 0; position < count; ++position)
+    binding.values[position] =
+        PyTuple_GetItem(arguments.ptr(), Py_ssize_t(position));
+
+  PyObject *keyword = nullptr, *value = nullptr;
+  for (Py_ssize_t cursor = 0;
+       PyDict_Next(keywords.ptr(), &cursor, &keyword, &value);) {
+    PyObject *position = PyDict_GetItem(positions.ptr(), keyword);
+    if (!position)
+      binding.options.emplace_back(keyword, value);
+    else if (std::exchange(binding.values[PyLong_AsSize_t(position)], value))
+      refuse(std::string("got two values for '") + nb::str(keyword).c_str() +
+             "'");
+  }
+
+  for (size_t position = count; position < parameters.size(); ++position) {
+    if (!binding.values[position])
+      binding.values[position] = parameters[position].defaultValue;
+    if (!binding.values[position])
+      refuse(std::string("needs a value for '") +
+             nb::str(parameters[position].name).c_str() + "'");
+  }
+  return binding;
+}
+
+nb::dict Signature::name(const Binding &binding) const {
+  // A copy has the right size and hashes already.
+  auto named = nb::steal<nb::dict>(own(PyDict_Copy(positions.ptr())).release());
+  for (size_t position = 0; position < parameters.size(); ++position)
+    named[parameters[position].name] = binding.values[position];
+  for (auto [keyword, value] : binding.options)
+    named[keyword] = value;
+  return named;
+}

@@ -1,0 +1,50 @@
+//===- Signature.h - Binding a launch's arguments to parameters -----------===//
+
+#ifndef PYTHON_NATIVE_SIGNATURE_H
+#define PYTHON_NATIVE_SIGNATURE_H
+
+#include "Tensors.h"
+
+namespace kernelopt::python {
+
+struct Parameter {
+  nb::object name;
+  /// Null if it has none.
+  nb::object defaultValue;
+  /// The type that an annotation gives a number, if any.
+  const DType *dtype = nullptr;
+  bool isConstexpr = false;
+  bool specializesValue = true, specializesAlignment = true;
+};
+
+/// Arguments, which the call that they came from keeps alive.
+struct Binding {
+  /// One for each parameter.
+  std::vector<nb::handle> values;
+  /// The keywords that name no parameter, such as `num_warps`.
+  std::vector<std::pair<nb::handle, nb::handle>> options;
+};
+
+class Signature {
+public:
+  /// From a name and `kernelopt.runtime.jit.NativeParameter`s.
+  Signature(nb::str name, nb::handle described);
+
+  /// Raises a `TypeError` where a call to the Python function would.
+  Binding bind(const nb::args &arguments, const nb::kwargs &keywords) const;
+  /// Every argument and option by its name, which is what a grid's function
+  /// takes.
+  nb::dict name(const Binding &binding) const;
+
+  std::vector<Parameter> parameters;
+
+private:
+  [[noreturn]] void refuse(const std::string &why) const;
+
+  nb::str functionName;
+  nb::dict positions;
+};
+
+} // namespace kernelopt::python
+
+#endif // PYTHON_NATIVE_SIGNATURE_H

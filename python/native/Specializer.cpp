@@ -1,0 +1,262 @@
+//===- Specializer.cpp - What of its arguments a kernel is compiled for ---===//
+
+#include "Specializer.h"
+
+#include <bit>
+#include <cmath>
+
+using namespace kernelopt;
+using namespace kernelopt::python;
+
+namespace {
+/// What a kernel may assume of an extent or a stride.
+struct Measure {
+  Measure(int64_t value, bool isStride)
+      : isOne(isStride && value == 1),
+        isWide(value > (int64_t(1) << 31) - (1 << 20)),
+        isDivisible(value % 16 == 0) {}
+
+  bool isOne, isWide, isDivisible;
+};
+} // namespace
+
+static bool isNumber(nb::handle object) {
+  return PyLong_CheckExact(object.ptr()) || PyFloat_CheckExact(object.ptr()) ||
+         PyBool_Check(object.ptr());
+}
+
+/// Rounds to the nearest, ties to even, in a format with so many bits of
+/// exponent and of fraction.
+static uint64_t roundToNarrow(double value, int exponentBits,
+                              int fractionBits) {
+  int bias = (1 << (exponentBits - 1)) - 1;
+  uint64_t infinity = uint64_t(2 * bias + 1) << fractionBits;
+  uint64_t sign = uint64_t(std::signbit(value))
+                  << (exponentBits + fractionBits);
+  if (!std::isfinite(value))
+    return sign | infinity | uint64_t(std::isnan(value)) << (fractionBits - 1);
+  int exponent = std::max(std::ilogb(value), 1 - bias);
+  // A significand that rounds up to the next power of two carries into the
+  // exponent.
+  auto significand = uint64_t(
+      std::nearbyint(std::scalbn(std::fabs(value), fractionBits - exponent)));
+  return sign |
+         std::min((uint64_t(exponent + bias - 1) << fractionBits) + significand,
+                  infinity);
+}
+
+static uint64_t encodeFloat(nb::handle object, const DType &dtype,
+                            nb::handle name) {
+  double value = PyFloat_AsDouble(object.ptr());
+  if (value == -1 && PyErr_Occurred())
+    throw nb::python_error();
+  switch (dtype.element) {
+  case KernelF64:
+    return std::bit_cast<uint64_t>(value);
+  case KernelF32:
+    return std::bit_cast<uint32_t>(float(value));
+  case KernelF16:
+    return roundToNarrow(value, 5, 10);
+  case KernelBF16:
+    return roundToNarrow(value, 8, 7);
+  default:
+    refuseArgument(name,
+                   "cannot be passed as a scalar " + std::string(dtype.name));
+  }
+}
+
+/// Sets the node's bits and, unless an annotation did, its type.
+static void encodeInteger(Node &node) {
+  auto refuse = [&] {
+    refuseArgument(node.parameter->name,
+                   std::string("is ") + nb::repr(node.object).c_str() +
+                       ", which does not fit in " +
+                       std::string(node.dtype ? node.dtype->name : "64 bits"));
+  };
+  if (PyFloat_Check(node.object.ptr()))
+    refuse();
+  int overflow = 0;
+  __extension__ __int128 value =
+      PyLong_AsLongLongAndOverflow(node.object.ptr(), &overflow);
+  if (overflow) {
+    value = PyLong_AsUnsignedLongLong(node.object.ptr());
+    if (PyErr_Occurred()) {
+      PyErr_Clear();
+      refuse();
+    }
+  }
+  if (!node.dtype)
+    node.dtype = DType::find(overflow ? dlpack::UInt : dlpack::Int,
+                             value == int32_t(value) ? 32 : 64);
+  bool isSigned = node.dtype->code == dlpack::Int;
+  auto excess =
+      value >>
+      (node.dtype->code == dlpack::Bool ? 1 : node.dtype->bits - isSigned);
+  if (excess != 0 && (excess != -1 || !isSigned))
+    refuse();
+  node.bits = uint64_t(value);
+}
+
+Specializer::Specializer(const Signature &signature, const Binding &binding,
+                         const Hooks &hooks, bool usesShapes)
+    : hooks(hooks), usesShapes(usesShapes) {
+  key.reserve(256);
+  nodes.reserve(binding.values.size());
+  for (size_t position = 0; position < binding.values.size(); ++position) {
+    const Parameter &parameter = signature.parameters[position];
+    if (parameter.isConstexpr)
+      addConstant(binding.values[position], parameter);
+    else
+      add(binding.values[position], parameter, 0);
+  }
+  for (auto [keyword, value] : binding.options) {
+    addConstantToKey(keyword);
+    addConstantToKey(value);
+  }
+  addToKey(tensors.getDevice());
+}
+
+void Specializer::add(nb::handle object, const Parameter &parameter,
+                      int depth) {
+  if (isNumber(object))
+    return addNumber(object, parameter);
+  if (object.is_none())
+    return addConstant(object, parameter);
+  if (PyTuple_Check(object.ptr())) {
+    constexpr int deepest = 32;
+    if (depth == deepest)
+      refuseArgument(parameter.name, "has tuples that are nested too deeply");
+    nodes.push_back({Node::Kind::Group, &parameter, object});
+    addToKey(Node::Kind::Group);
+    // The compiled kernel keeps the class alive, so its address stays its own.
+    addToKey(reinterpret_cast<uintptr_t>(object.type().ptr()));
+    addToKey(nb::len(object));
+    for (nb::handle member : nb::borrow<nb::tuple>(object))
+      add(member, parameter, depth + 1);
+    return;
+  }
+  if (std::optional<TensorView> view =
+          tensors.readDirectly(object, parameter.name))
+    return addTensor(object, *view, parameter);
+
+  nb::object adapted = hooks.adapt(object, parameter.name);
+  if (adapted.is_none())
+    addConstant(object, parameter);
+  else if (isNumber(adapted))
+    addNumber(temporaries.emplace_back(adapted), parameter);
+  else
+    addTensor(object, tensors.readExport(adapted, parameter.name), parameter);
+}
+
+void Specializer::addConstant(nb::handle object, const Parameter &parameter) {
+  nodes.push_back({Node::Kind::Constant, &parameter, object});
+  addToKey(Node::Kind::Constant);
+  addConstantToKey(object);
+}
+
+/// 1, 1.0 and True are equal in Python, and make different kernels.
+void Specializer::addConstantToKey(nb::handle object) {
+  PyObject *pointer = object.ptr();
+  if (pointer == Py_None || PyBool_Check(pointer))
+    return addToKey(pointer == Py_None ? 'N' : pointer == Py_True ? 'T' : 'F');
+  if (PyFloat_CheckExact(pointer)) {
+    addToKey('f');
+    return addToKey(PyFloat_AsDouble(pointer));
+  }
+  if (PyLong_CheckExact(pointer)) {
+    int overflow = 0;
+    if (long long value = PyLong_AsLongLongAndOverflow(pointer, &overflow);
+        !overflow) {
+      addToKey('i');
+      return addToKey(value);
+    }
+  }
+  if (PyUnicode_CheckExact(pointer)) {
+    Py_ssize_t size = 0;
+    const char *text = PyUnicode_AsUTF8AndSize(pointer, &size);
+    if (!text)
+      throw nb::python_error();
+    addToKey('s');
+    addToKey(size);
+    key.append(text, size);
+    return;
+  }
+  addToKey('o');
+  addToKey(nb::cast<int64_t>(hooks.identify(object)));
+}
+
+void Specializer::addNumber(nb::handle object, const Parameter &parameter) {
+  Node node = {Node::Kind::Scalar, &parameter, object, parameter.dtype};
+  if (!node.dtype && !PyLong_CheckExact(object.ptr()))
+    node.dtype = PyBool_Check(object.ptr()) ? DType::find(dlpack::Bool, 8)
+                                            : DType::find(dlpack::Float, 32);
+  if (node.dtype && node.dtype->element > KernelI64) {
+    node.bits = encodeFloat(object, *node.dtype, parameter.name);
+  } else {
+    encodeInteger(node);
+    bool specializes =
+        parameter.specializesValue && node.dtype->code != dlpack::Bool;
+    if (specializes && node.bits == 1 && !parameter.dtype)
+      return addConstant(object, parameter);
+    node.isDivisible =
+        specializes && parameter.specializesAlignment && node.bits % 16 == 0;
+  }
+  nodes.push_back(node);
+  addToKey(std::array{char(node.kind), char(node.dtype->code),
+                      char(node.dtype->bits), char(node.isDivisible)});
+}
+
+void Specializer::addTensor(nb::handle object, const TensorView &view,
+                            const Parameter &parameter) {
+  bool isAligned = parameter.specializesValue &&
+                   parameter.specializesAlignment && view.address % 16 == 0;
+  nodes.push_back(
+      {Node::Kind::Tensor, &parameter, object, view.dtype, 0, isAligned, view});
+  addToKey(std::array{char(Node::Kind::Tensor), char(view.dtype->code),
+                      char(view.dtype->bits), char(isAligned)});
+  if (!usesShapes)
+    return;
+  addToKey(view.rank);
+  for (int64_t extent : tensors.getExtents(view))
+    addToKey(Measure(extent, false));
+  for (int64_t stride : tensors.getStrides(view))
+    addToKey(Measure(stride, true));
+}
+
+nb::list Specializer::describe() const {
+  auto describeMeasures = [&](std::span<const int64_t> values,
+                              bool isStride) -> nb::object {
+    if (!usesShapes)
+      return nb::none();
+    nb::list measures;
+    for (int64_t value : values) {
+      Measure measure(value, isStride);
+      measures.append(
+          nb::make_tuple(measure.isOne, measure.isWide, measure.isDivisible));
+    }
+    return measures;
+  };
+  nb::list described;
+  for (const Node &node : nodes) {
+    switch (node.kind) {
+    case Node::Kind::Constant:
+      described.append(nb::make_tuple("constant", node.object));
+      break;
+    case Node::Kind::Group:
+      described.append(
+          nb::make_tuple("group", node.object.type(), nb::len(node.object)));
+      break;
+    case Node::Kind::Scalar:
+      described.append(
+          nb::make_tuple("scalar", decode(node.dtype->name), node.isDivisible));
+      break;
+    case Node::Kind::Tensor:
+      described.append(nb::make_tuple(
+          "tensor", decode(node.dtype->name), node.isDivisible,
+          describeMeasures(tensors.getExtents(node.tensor), false),
+          describeMeasures(tensors.getStrides(node.tensor), true)));
+      break;
+    }
+  }
+  return described;
+}

@@ -1,0 +1,73 @@
+//===- Specializer.h - What of its arguments a kernel is compiled for -----===//
+//
+// One walk over the arguments gives both the values to launch with, and a key:
+// bytes that are equal exactly when the same compiled kernel serves.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PYTHON_NATIVE_SPECIALIZER_H
+#define PYTHON_NATIVE_SPECIALIZER_H
+
+#include "Signature.h"
+
+namespace kernelopt::python {
+
+/// The Python functions that deal with objects which C++ does not know.
+struct Hooks {
+  /// Gives an `Export` of a tensor, a plain number, or None for a constant.
+  nb::object adapt;
+  /// Gives a number that equal constants share.
+  nb::object identify;
+};
+
+/// An argument, or a member of a tuple. A tuple's members follow it.
+struct Node {
+  enum class Kind : char { Constant, Scalar, Tensor, Group };
+
+  Kind kind;
+  const Parameter *parameter;
+  nb::handle object;
+  /// Of a scalar.
+  const DType *dtype = nullptr;
+  uint64_t bits = 0;
+  /// By 16: a scalar's value, or a tensor's address.
+  bool isDivisible = false;
+  TensorView tensor = {};
+};
+
+class Specializer {
+public:
+  /// With `usesShapes`, the key also holds each tensor's rank, and what is
+  /// known of each extent and stride.
+  Specializer(const Signature &signature, const Binding &binding,
+              const Hooks &hooks, bool usesShapes);
+
+  /// The nodes as tuples, for `kernelopt.runtime.variants`.
+  nb::list describe() const;
+
+  std::vector<Node> nodes;
+  Tensors tensors;
+  std::string key;
+
+private:
+  template <typename T>
+  void addToKey(T value) {
+    key.append(reinterpret_cast<const char *>(&value), sizeof(value));
+  }
+
+  void add(nb::handle object, const Parameter &parameter, int depth);
+  void addConstant(nb::handle object, const Parameter &parameter);
+  void addConstantToKey(nb::handle object);
+  void addNumber(nb::handle object, const Parameter &parameter);
+  void addTensor(nb::handle object, const TensorView &view,
+                 const Parameter &parameter);
+
+  const Hooks &hooks;
+  bool usesShapes;
+  /// The numbers that `adapt` gave.
+  std::vector<nb::object> temporaries;
+};
+
+} // namespace kernelopt::python
+
+#endif // PYTHON_NATIVE_SPECIALIZER_H

@@ -1,0 +1,184 @@
+//===- Tensors.cpp - Reading the tensors of one launch --------------------===//
+
+#include "Tensors.h"
+
+#include <algorithm>
+
+using namespace kernelopt;
+using namespace kernelopt::python;
+
+/// The commonest come first.
+static constexpr DType dtypes[] = {
+    {"float32", dlpack::Float, 32, KernelF32},
+    {"int32", dlpack::Int, 32, KernelI32},
+    {"bfloat16", dlpack::BFloat, 16, KernelBF16},
+    {"float16", dlpack::Float, 16, KernelF16},
+    {"int64", dlpack::Int, 64, KernelI64},
+    {"bool", dlpack::Bool, 8, KernelI1},
+    {"int8", dlpack::Int, 8, KernelI8},
+    {"int16", dlpack::Int, 16, KernelI16},
+    {"uint8", dlpack::UInt, 8, KernelI8},
+    {"uint16", dlpack::UInt, 16, KernelI16},
+    {"uint32", dlpack::UInt, 32, KernelI32},
+    {"uint64", dlpack::UInt, 64, KernelI64},
+    {"float64", dlpack::Float, 64, KernelF64},
+    {"float8_e4m3fn", dlpack::Float8E4M3FN, 8, KernelF8E4M3FN},
+    {"float8_e5m2", dlpack::Float8E5M2, 8, KernelF8E5M2},
+};
+
+const DType *DType::find(std::string_view name) {
+  const DType *found = std::ranges::find(dtypes, name, &DType::name);
+  return found == std::end(dtypes) ? nullptr : found;
+}
+
+const DType *DType::find(dlpack::TypeCode code, unsigned bits) {
+  for (const DType &dtype : dtypes)
+    if (dtype.code == code && dtype.bits == bits)
+      return &dtype;
+  return nullptr;
+}
+
+void python::refuseArgument(nb::handle name, const std::string &why) {
+  raiseLaunchError(std::string("argument '") + nb::str(name).c_str() + "' " +
+                   why);
+}
+
+static const dlpack::ExchangeAPI *lookUpExchangeAPI(nb::handle type) {
+  constexpr const char *capsuleName = "dlpack_exchange_api";
+  nb::object capsule =
+      nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  if (!PyCapsule_IsValid(capsule.ptr(), capsuleName))
+    return nullptr;
+  const auto *api = static_cast<const dlpack::ExchangeAPI *>(
+      PyCapsule_GetPointer(capsule.ptr(), capsuleName));
+  while (api && api->version.major != 1)
+    api = api->older;
+  return api && api->view ? api : nullptr;
+}
+
+/// Null if the class has none.
+static const dlpack::ExchangeAPI *getExchangeAPI(nb::handle type) {
+  // A class that is remembered is kept alive, so that its address stays its
+  // own.
+  constexpr size_t most = 32;
+  static std::vector<std::pair<nb::handle, const dlpack::ExchangeAPI *>> known;
+  for (auto [each, api] : known)
+    if (each.is(type))
+      return api;
+  const dlpack::ExchangeAPI *api = lookUpExchangeAPI(type);
+  if (known.size() < most)
+    known.emplace_back(type.inc_ref(), api);
+  return api;
+}
+
+static std::string describeDevice(int device) {
+  return device == Tensors::simulator ? "the CPU"
+                                      : "GPU " + std::to_string(device);
+}
+
+TensorView Tensors::read(const dlpack::Tensor &tensor, const DType *dtype,
+                         nb::handle name) {
+  if (!dtype || tensor.lanes != 1)
+    refuseArgument(name, "has an element type that kernels do not take");
+  bool isOnGpu = tensor.deviceType == dlpack::Cuda ||
+                 tensor.deviceType == dlpack::CudaManaged;
+  if (!isOnGpu && tensor.deviceType != dlpack::Cpu &&
+      tensor.deviceType != dlpack::CudaHost)
+    refuseArgument(name, "is neither on an NVIDIA GPU nor on the CPU");
+  // Both the CPU and the GPUs can reach pinned memory.
+  if (int place = isOnGpu ? tensor.deviceId : simulator;
+      tensor.deviceType != dlpack::CudaHost) {
+    if (device && *device != place)
+      refuseArgument(name, "is on " + describeDevice(place) + ", but '" +
+                               nb::str(firstName).c_str() + "' is on " +
+                               describeDevice(*device));
+    if (!std::exchange(device, place))
+      firstName = name;
+  }
+
+  TensorView view = {
+      dtype, reinterpret_cast<uintptr_t>(tensor.data) + tensor.byteOffset,
+      tensor.rank, measures.size(), 1};
+  std::span shape(tensor.shape, tensor.rank);
+  measures.insert(measures.end(), shape.begin(), shape.end());
+  measures.resize(measures.size() + shape.size());
+  std::span strides = std::span(measures).last(shape.size());
+  bool isEmpty = std::ranges::count(shape, 0) > 0;
+  uint64_t rowMajor = 1;
+  for (size_t dimension = shape.size(); dimension-- > 0;) {
+    int64_t stride =
+                tensor.strides ? tensor.strides[dimension] : int64_t(rowMajor),
+            reach = 0;
+    rowMajor *= shape[dimension];
+    if (stride < 0 && shape[dimension] > 1 && !isEmpty)
+      refuseArgument(name, "has a negative stride in dimension " +
+                               std::to_string(dimension) + "; pass a copy");
+    strides[dimension] = std::max<int64_t>(stride, 0);
+    if (__builtin_mul_overflow(shape[dimension] - 1, strides[dimension],
+                               &reach) ||
+        __builtin_add_overflow(view.span, reach, &view.span))
+      refuseArgument(name, "does not fit in memory");
+  }
+  if (isEmpty)
+    view.span = 0;
+  return view;
+}
+
+std::optional<TensorView> Tensors::readDirectly(nb::handle object,
+                                                nb::handle name) {
+  const dlpack::ExchangeAPI *api = getExchangeAPI(object.type());
+  if (!api)
+    return std::nullopt;
+  dlpack::Tensor tensor = {};
+  if (api->view(object.ptr(), &tensor) != 0) {
+    std::string why = nb::str(nb::python_error().value()).c_str();
+    refuseArgument(name, "cannot be read: " + why.substr(0, why.find('\n')));
+  }
+  TensorView view = read(tensor, DType::find(tensor.code, tensor.bits), name);
+  if (tensor.deviceType == dlpack::Cuda && !std::exchange(hasStream, true) &&
+      api->getCurrentStream(tensor.deviceType, tensor.deviceId, &stream) != 0)
+    throw nb::python_error();
+  return view;
+}
+
+TensorView Tensors::readExport(nb::handle exported, nb::handle name) {
+  exports.push_back(nb::borrow(exported));
+  nb::object capsule = exported[0], dtypeName = exported[1],
+             itsStream = exported[2];
+  const DType *dtype =
+      dtypeName.is_none() ? nullptr : DType::find(nb::str(dtypeName).c_str());
+  if (capsule.is_none()) {
+    // Only a type, for a compile: an empty vector on no device.
+    int64_t extent = 0;
+    return read(
+        {nullptr, dlpack::CudaHost, 0, 1, {}, 0, 1, &extent, nullptr, 0}, dtype,
+        name);
+  }
+
+  // The capsule is left unconsumed, so it deletes the tensor when it goes.
+  const dlpack::Tensor *tensor = nullptr;
+  bool isReadOnly = false;
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned")) {
+    const auto *versioned = static_cast<dlpack::VersionedTensor *>(
+        PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
+    tensor = versioned->version.major == 1 ? &versioned->tensor : nullptr;
+    isReadOnly =
+        tensor && (versioned->flags & dlpack::VersionedTensor::readOnly);
+  } else if (PyCapsule_IsValid(capsule.ptr(), "dltensor")) {
+    tensor = static_cast<dlpack::Tensor *>(
+        PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+  }
+  if (!tensor)
+    refuseArgument(name, "gave no DLPack capsule of version 1");
+  TensorView view = read(
+      *tensor,
+      dtypeName.is_none() ? DType::find(tensor->code, tensor->bits) : dtype,
+      name);
+  view.isReadOnly = isReadOnly;
+  if (getDevice() == simulator || tensor->deviceType == dlpack::CudaHost)
+    return view;
+  mustWait |= itsStream.is_none();
+  if (!std::exchange(hasStream, true) && !itsStream.is_none())
+    stream = PyLong_AsVoidPtr(itsStream.ptr());
+  return view;
+}

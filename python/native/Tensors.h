@@ -1,0 +1,85 @@
+//===- Tensors.h - Reading the tensors of one launch ----------------------===//
+
+#ifndef PYTHON_NATIVE_TENSORS_H
+#define PYTHON_NATIVE_TENSORS_H
+
+#include "DLPack.h"
+#include "Errors.h"
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace kernelopt::python {
+
+/// An element type as Python has it: with a sign.
+struct DType {
+  /// NumPy's name for it.
+  std::string_view name;
+  dlpack::TypeCode code;
+  uint8_t bits;
+  KernelElementType element;
+
+  static const DType *find(std::string_view name);
+  static const DType *find(dlpack::TypeCode code, unsigned bits);
+};
+
+struct TensorView {
+  const DType *dtype = nullptr;
+  uint64_t address = 0;
+  int32_t rank = 0;
+  /// Where its extents, and then its strides, begin in `Tensors::measures`.
+  size_t firstMeasure = 0;
+  /// The number of elements from its first to its last.
+  int64_t span = 0;
+  bool isReadOnly = false;
+
+  uint64_t getEnd() const { return address + span * (dtype->bits / 8); }
+};
+
+/// The tensors of a launch are on one device, and the first gives the stream.
+class Tensors {
+public:
+  static constexpr int simulator = -1;
+
+  Tensors() { measures.reserve(32); }
+
+  /// Reads a tensor whose class has DLPack's exchange API, which takes no
+  /// Python code. `name` is for errors.
+  std::optional<TensorView> readDirectly(nb::handle object, nb::handle name);
+  /// Reads a `kernelopt.runtime.arguments.Export`.
+  TensorView readExport(nb::handle exported, nb::handle name);
+
+  std::span<const int64_t> getExtents(const TensorView &view) const {
+    return std::span(measures).subspan(view.firstMeasure, view.rank);
+  }
+  std::span<const int64_t> getStrides(const TensorView &view) const {
+    return std::span(measures).subspan(view.firstMeasure + view.rank,
+                                       view.rank);
+  }
+
+  /// A GPU's ordinal, or `simulator`.
+  int getDevice() const { return device.value_or(simulator); }
+
+  KernelStream stream = nullptr;
+  /// A framework that does not tell its stream cannot wait for ours.
+  bool mustWait = false;
+
+private:
+  TensorView read(const dlpack::Tensor &tensor, const DType *dtype,
+                  nb::handle name);
+
+  std::optional<int> device;
+  nb::handle firstName;
+  bool hasStream = false;
+  std::vector<int64_t> measures;
+  /// Each keeps its tensor alive.
+  std::vector<nb::object> exports;
+};
+
+/// Raises a `LaunchError` that reads "argument 'name' `why`".
+[[noreturn]] void refuseArgument(nb::handle name, const std::string &why);
+
+} // namespace kernelopt::python
+
+#endif // PYTHON_NATIVE_TENSORS_H
