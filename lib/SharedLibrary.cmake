@@ -8,7 +8,8 @@ add_library(kernelopt SHARED)
 target_link_libraries(kernelopt PRIVATE ${libraries} KernelUpstream)
 target_link_options(kernelopt PRIVATE LINKER:--version-script=${exports},--build-id=fast)
 target_include_directories(kernelopt INTERFACE ${PROJECT_SOURCE_DIR}/include)
-set_target_properties(kernelopt PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})
+set_target_properties(kernelopt PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 
 # Enough to launch kernels that were compiled ahead of time.
 add_library(kernelopt-runtime SHARED)

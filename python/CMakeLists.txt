@@ -31,7 +31,7 @@ function(kernel_python_module name abi headers)
   target_link_libraries(${name} PRIVATE kernelopt)
   target_link_options(${name} PRIVATE -fuse-ld=lld LINKER:--gc-sections)
   set_target_properties(${name} PROPERTIES PREFIX "" OUTPUT_NAME _native.${abi}
-      INSTALL_RPATH $ORIGIN/lib)
+      BUILD_RPATH $ORIGIN/lib INSTALL_RPATH $ORIGIN/lib)
   if(SKBUILD)
     install(TARGETS ${name} DESTINATION kernelopt)
   else()

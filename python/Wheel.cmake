@@ -3,7 +3,6 @@
 install(TARGETS kernel-opt kernel-compile kernel-run DESTINATION kernelopt/bin)
 install(TARGETS kernelopt kernelopt-runtime DESTINATION kernelopt/lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/kernel-c DESTINATION kernelopt/include)
-set_target_properties(kernelopt PROPERTIES INSTALL_RPATH $ORIGIN)
 
 # The libraries that not every Linux has, under the names that the loader wants.
 find_library(KERNEL_ZSTD zstd REQUIRED)

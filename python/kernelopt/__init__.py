@@ -6,6 +6,7 @@ from kernelopt.runtime.autotune import Config, autotune, heuristics
 from kernelopt.runtime.compiled import CompiledKernel
 from kernelopt.runtime.devices import synchronize
 from kernelopt.runtime.jit import JITFunction, jit
+from kernelopt.runtime.mlir import MLIRKernel
 from kernelopt.sizes import cdiv, constexpr_function, next_power_of_2
 
 __version__ = "0.1.0"
@@ -19,6 +20,7 @@ __all__ = [
     "JITFunction",
     "KernelFault",
     "LaunchError",
+    "MLIRKernel",
     "autotune",
     "cdiv",
     "constexpr_function",

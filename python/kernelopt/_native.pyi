@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from kernelopt.runtime.compiled import Request
+
 #: In place of a GPU's ordinal.
 SIMULATOR: int
 #: Differs between any two builds of the compiler.
 BUILD_ID: str
 
-def compile(
-    source: str, architecture: str, for_simulator: bool, optimistic: bool, keep_stages: bool
-) -> dict[str, bytes]:
+def compile(request: Request, /) -> dict[str, bytes]:
     """Every artifact by its name. "code" is empty if the source was refused."""
 
 def get_architecture(device: int, /) -> str | None:

@@ -9,18 +9,21 @@
 #include "kernel-c/Compiler.h"
 
 using namespace kernelopt::python;
-using namespace nb::literals;
 
-static nb::dict compile(const nb::str &source, const nb::str &architecture,
-                        bool forSimulator, bool optimistic, bool keepStages) {
+static nb::dict compile(const nb::object &request) {
+  auto encode = [&](const char *field) {
+    return nb::cast<nb::bytes>(request.attr(field).attr("encode")("utf-8", "surrogateescape"));
+  };
+  auto isSet = [&](const char *field) { return nb::cast<bool>(request.attr(field)); };
+  nb::bytes text = encode("source"), sourceName = encode("source_name"), kernel = encode("kernel"), architecture = encode("arch");
   KernelCompileOptions options = {};
+  options.sourceName = sourceName.c_str();
+  options.kernel = kernel.c_str();
   options.architecture = architecture.c_str();
-  options.forSimulator = forSimulator;
-  options.optimistic = optimistic;
-  options.keepStages = keepStages;
-  auto text = nb::steal<nb::bytes>(
-      own(PyUnicode_AsEncodedString(source.ptr(), "utf-8", "surrogateescape"))
-          .release());
+  options.forSimulator = isSet("for_simulator");
+  options.guardUnproved = isSet("guard_unproved");
+  options.optimistic = isSet("optimistic");
+  options.keepStages = isSet("keep_stages");
   std::unique_ptr<KernelProgram, void (*)(KernelProgram *)> program(
       callUnlocked(kernelCompile, text.c_str(), text.size(), &options),
       kernelDestroyProgram);
@@ -46,8 +49,7 @@ NB_MODULE(_native, module) {
   module.attr("SIMULATOR") = Tensors::simulator;
   module.attr("BUILD_ID") = kernelGetBuildId();
 
-  module.def("compile", compile, "source"_a, "architecture"_a,
-             "for_simulator"_a, "optimistic"_a, "keep_stages"_a);
+  module.def("compile", compile);
   module.def("get_architecture", [](int ordinal) -> nb::object {
     const char *name = kernelGetArchitecture(getDevice(ordinal));
     return name ? decode(name) : nb::none();

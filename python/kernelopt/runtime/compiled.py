@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 from kernelopt import _native
 from kernelopt.errors import CompileError, CompileWarning
@@ -15,18 +15,34 @@ from kernelopt.runtime import cache
 STAGES = ("source", "checked", "scheduled", "lowered", "nvvm")
 
 
+class Request(NamedTuple):
+    """All that a compile depends on, but the compiler. See `KernelCompileOptions`."""
+
+    source: str
+    arch: str
+    source_name: str = "<source>"
+    kernel: str = ""
+    for_simulator: bool = False
+    guard_unproved: bool = False
+    optimistic: bool = False
+    keep_stages: bool = False
+
+
 class CompiledKernel:
     """What a launch returns. It shows what the compiler made, and needs no GPU."""
 
-    def __init__(
-        self, name: str, source: str, arch: str, *, for_simulator: bool, optimistic: bool
-    ) -> None:
-        self.name = name
-        self.source = source
-        self.arch = arch
-        self._for_simulator = for_simulator
-        self._optimistic = optimistic
-        self._artifacts = self._compile(for_simulator=for_simulator, keep_stages=False)
+    def __init__(self, request: Request) -> None:
+        self.source = request.source
+        self.arch = request.arch
+        self._request = request
+        self._artifacts = _compile(request)
+        kernels = json.loads(self.description_json)["kernels"]
+        if len(kernels) > 1:
+            names = ", ".join(each["name"] for each in kernels)
+            raise CompileError(f"error: the source has several kernels; name one of {names}")
+        #: All that the launcher knows of it.
+        self.description: dict[str, Any] = kernels[0]
+        self.name: str = self.description["name"]
         if diagnostics := self._artifacts["diagnostics"]:
             warnings.warn(quote_source(_decode(diagnostics)), CompileWarning, stacklevel=1)
 
@@ -43,18 +59,13 @@ class CompiledKernel:
         return _decode(self._artifacts["description"])
 
     @functools.cached_property
-    def description(self) -> dict[str, Any]:
-        """All that the launcher knows of it."""
-        return dict(json.loads(self.description_json)["kernels"][0])
-
-    @functools.cached_property
     def report(self) -> dict[str, Any]:
         """Its buffers, barriers, guards, launch checks and vector widths."""
         return dict(json.loads(self._artifacts["report"])["kernels"][0])
 
     @property
     def ptx(self) -> str:
-        return _decode(self._stages["code"] if self._for_simulator else self.code)
+        return _decode(self._stages["code"] if self._request.for_simulator else self.code) + "\n"
 
     def ir(self, stage: str = "scheduled") -> str:
         """Its MLIR after one of `STAGES`."""
@@ -70,18 +81,18 @@ class CompiledKernel:
     @functools.cached_property
     def _stages(self) -> dict[str, bytes]:
         # Printing them would slow every compile, so asking compiles again.
-        return self._compile(for_simulator=False, keep_stages=True)
+        return _compile(self._request._replace(for_simulator=False, keep_stages=True))
 
-    def _compile(self, *, for_simulator: bool, keep_stages: bool) -> dict[str, bytes]:
-        request = (self.source, self.arch, for_simulator, self._optimistic, keep_stages)
-        key = cache.make_key(_native.BUILD_ID, *request)
-        if artifacts := cache.load(key):
-            return artifacts
-        artifacts = _native.compile(*request)
-        if not artifacts["code"]:
-            raise CompileError(quote_source(_decode(artifacts["diagnostics"])))
-        cache.store(key, artifacts)
+
+def _compile(request: Request) -> dict[str, bytes]:
+    key = cache.make_key(_native.BUILD_ID, request)
+    if artifacts := cache.load(key):
         return artifacts
+    artifacts = _native.compile(request)
+    if not artifacts["code"]:
+        raise CompileError(quote_source(_decode(artifacts["diagnostics"])))
+    cache.store(key, artifacts)
+    return artifacts
 
 
 def _decode(text: bytes) -> str:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from kernelopt import _native, frontend
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.constexpr import unwrap
-from kernelopt.frontend.specialization import Argument, Constant, Group, Lowered, Scalar, Tensor
+from kernelopt.frontend.specialization import Argument, Constant, Form, Group, Lowered, Scalar, Tensor
 from kernelopt.runtime import devices
-from kernelopt.runtime.compiled import CompiledKernel
+from kernelopt.runtime.compiled import CompiledKernel, Request
 
 #: An argument or a member of a tuple, as native/Specializer.cpp describes it.
 Node = tuple[Any, ...]
@@ -27,6 +27,23 @@ class Variant(NamedTuple):
     is_optimistic: bool
     #: For each argument: its node, form and dimension, and whether it is an i64, and written.
     operands: list[tuple[int, int, int, bool, bool]]
+
+    @staticmethod
+    def load(request: Request, operands: Sequence[tuple[int, Form, int]], device: int) -> Variant:
+        """Compiles for `device`, whatever target the request names."""
+        kernel = CompiledKernel(
+            request._replace(arch=devices.get_architecture(device), for_simulator=device == _native.SIMULATOR)
+        )
+        arguments = zip(operands, kernel.description["arguments"], strict=True)
+        return Variant(
+            kernel,
+            devices.load(device, kernel.code, kernel.description_json),
+            any(each["optimistic"] for each in kernel.description["requirements"]),
+            [
+                (node, form.value, dimension, argument["type"] == "i64", argument.get("written", False))
+                for (node, form, dimension), argument in arguments
+            ],
+        )
 
 
 class Specialization:
@@ -54,9 +71,7 @@ class Specialization:
         """To PTX, whatever the device."""
         lowered = self._lower(may_alias=False)
         arch = arch or devices.get_architecture(self._device)
-        return CompiledKernel(
-            lowered.name, lowered.text, arch, for_simulator=False, optimistic=not guarded
-        )
+        return CompiledKernel(Request(lowered.text, arch, optimistic=not guarded))
 
     def load(self, may_alias: bool, guarded: bool) -> Variant:
         with self._lock:
@@ -65,30 +80,9 @@ class Specialization:
             return self._variants[may_alias, guarded]
 
     def _load(self, lowered: Lowered, guarded: bool) -> Variant:
-        kernel = CompiledKernel(
-            lowered.name,
-            lowered.text,
-            devices.get_architecture(self._device),
-            for_simulator=self._device == _native.SIMULATOR,
-            optimistic=not guarded,
-        )
-        description = kernel.description
-        operands = [
-            (
-                self._positions[operand.path],
-                operand.form.value,
-                operand.dimension,
-                argument["type"] == "i64",
-                argument.get("written", False),
-            )
-            for operand, argument in zip(lowered.operands, description["arguments"], strict=True)
-        ]
-        return Variant(
-            kernel,
-            devices.load(self._device, kernel.code, kernel.description_json),
-            any(each["optimistic"] for each in description["requirements"]),
-            operands,
-        )
+        request = Request(lowered.text, devices.DEFAULT_ARCHITECTURE, optimistic=not guarded)
+        operands = [(self._positions[each.path], each.form, each.dimension) for each in lowered.operands]
+        return Variant.load(request, operands, self._device)
 
     def _lower(self, may_alias: bool) -> Lowered:
         if may_alias not in self._lowered:

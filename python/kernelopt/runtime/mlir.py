@@ -1,0 +1,96 @@
+"""Launching a kernel that is written in the `kernel` dialect."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any, Literal
+
+from kernelopt import _native
+from kernelopt.errors import LaunchError
+from kernelopt.frontend import dtypes
+from kernelopt.frontend.specialization import Form
+from kernelopt.runtime import arguments, devices
+from kernelopt.runtime.compiled import CompiledKernel, Request
+from kernelopt.runtime.jit import Grid, NativeParameter
+from kernelopt.runtime.variants import Node, Variant
+
+
+class MLIRKernel:
+    """A `kernel.func`, launched as `kernel[grid](...)` with a tensor for each `memref`.
+
+    `source` is MLIR text, or the path of a file of text or bytecode. It is compiled at once,
+    for `arch`, and again for the device of a launch if that differs. Nothing is specialised.
+    """
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str],
+        *,
+        kernel: str = "",
+        unproved: Literal["error", "guard"] = "error",
+        arch: str = devices.DEFAULT_ARCHITECTURE,
+    ) -> None:
+        if unproved not in ("error", "guard"):
+            raise ValueError(f"unproved is 'error' or 'guard', not {unproved!r}")
+        name = "<source>"
+        if not isinstance(source, str):
+            with open(source, "rb") as file:
+                name, source = os.fspath(source), file.read().decode(errors="surrogateescape")
+        self._request = Request(source, arch, name, kernel, guard_unproved=unproved == "guard")
+        self.compiled = CompiledKernel(self._request)
+        self._arguments = self.compiled.description["arguments"]
+        self._loaded: dict[int, _Loaded] = {}
+        parameters = [_describe(argument) for argument in self._arguments]
+        self._dispatcher = _native.Dispatcher(
+            self.compiled.name, parameters, False, arguments.adapt, arguments.identify
+        )
+
+    def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]:
+        return functools.partial(self._dispatcher.launch, self, grid)
+
+    def measure(self, *args: Any, grid: Grid, **kwargs: Any) -> float | None:
+        """As `JITFunction.measure`."""
+        return self._dispatcher.measure(self, grid, *args, **kwargs)
+
+    def _specialize(
+        self, nodes: list[Node], named: dict[str, Any], options: dict[str, Any], device: int
+    ) -> _Loaded:
+        if options:
+            raise TypeError(f"{self.compiled.name}() has no parameter '{next(iter(options))}'")
+        forms = []
+        for argument, node in zip(self._arguments, nodes, strict=False):
+            kind = "tensor" if "extents" in argument else "scalar"
+            if node[0] != kind:
+                raise LaunchError(f"argument '{argument['name']}' must be a {kind}")
+            forms.append((len(forms), Form.SHAPED if kind == "tensor" else Form.SCALAR, 0))
+        if device not in self._loaded:
+            self._loaded[device] = _Loaded(Variant.load(self._request, forms, device))
+        return self._loaded[device]
+
+
+class _Loaded:
+    """A specialization with only one variant."""
+
+    globals = ()
+
+    def __init__(self, variant: Variant) -> None:
+        self._variant = variant
+
+    def load(self, may_alias: bool, guarded: bool) -> Variant:
+        return self._variant
+
+
+def _describe(argument: dict[str, Any]) -> NativeParameter:
+    # The signed types come first.
+    dtype = next(each for each in dtypes.ELEMENTS if each.mlir == argument["type"])
+    return NativeParameter(
+        argument["name"],
+        has_default=False,
+        default=None,
+        dtype=arguments.get_dtype_name(dtype),
+        is_constexpr=False,
+        specializes_value=False,
+        specializes_alignment=False,
+    )
