@@ -13,3 +13,20 @@ foreach(library ${KERNEL_Z3} ${KERNEL_ZSTD})
   string(REGEX MATCH "soname: \\[([^]]+)\\]" _ "${entries}")
   install(FILES ${file} DESTINATION kernelopt/lib RENAME ${CMAKE_MATCH_1})
 endforeach()
+
+# The licences of what NOTICE lists, from the packages that supplied it.
+foreach(package llvm-22-dev libz3-4 libzstd1 nlohmann-json3-dev libboost-context-dev)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION kernelopt/licenses
+          RENAME ${package}.txt OPTIONAL)
+endforeach()
+get_directory_property(nanobind DIRECTORY python DEFINITION nanobind)
+cmake_path(GET KERNEL_LIBDEVICE PARENT_PATH libdevice)
+file(GLOB nanobind_licence ${nanobind}-*.dist-info/licenses/LICENSE)
+file(GLOB libdevice_licence ${libdevice}/../../EULA.txt
+     ${libdevice}/../../dist-info/nvidia_nvvm-*/licenses/License.txt
+     ${libdevice}/../../../../nvidia_nvvm-*/licenses/License.txt)
+foreach(name nanobind libdevice)
+  foreach(file IN LISTS ${name}_licence)
+    install(FILES ${file} DESTINATION kernelopt/licenses RENAME ${name}.txt)
+  endforeach()
+endforeach()

@@ -9,7 +9,6 @@ from __future__ import annotations
 import itertools
 import numbers
 import sys
-from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from kernelopt.errors import LaunchError
@@ -54,9 +53,13 @@ def adapt(value: Any, name: str) -> Export | bool | int | float | None:
         return int(value)
     if isinstance(value, numbers.Real):
         return float(value)
-    if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.generic):
-        if type(item := value.item()) in (bool, float):
-            return bool(item) if type(item) is bool else float(item)
+    numpy = sys.modules.get("numpy")
+    if (
+        numpy
+        and isinstance(value, numpy.generic)
+        and isinstance(item := value.item(), bool | float)
+    ):
+        return item
     raise TypeError(
         f"argument '{name}' is a {type(value).__name__}; a kernel takes tensors, numbers and "
         "tuples, and anything else only as a tl.constexpr"
@@ -105,7 +108,7 @@ def get_dtype_name(dtype: dtypes.dtype | None) -> str:
     return next((name for name, each in dtypes.BY_NAME.items() if each == dtype), "")
 
 
-_identities: dict[Hashable, int] = {}
+_identities: dict[object, int] = {}
 _unused = itertools.count()
 
 
@@ -120,7 +123,7 @@ def identify(value: object) -> int:
         raise TypeError(f"a constexpr must be hashable, and {value!r} is not") from None
 
 
-def _freeze(value: Any) -> Hashable:
+def _freeze(value: Any) -> object:
     """Tells 1 from True and 0.0 from -0.0, at any depth."""
     kind = type(value)
     if isinstance(value, constexpr):

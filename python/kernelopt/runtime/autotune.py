@@ -80,7 +80,9 @@ class Chooser(abc.ABC):
 
 
 class Heuristics(Chooser):
-    def __init__(self, fn: JITFunction | Chooser, values: Mapping[str, Callable[[Named], Any]]) -> None:
+    def __init__(
+        self, fn: JITFunction | Chooser, values: Mapping[str, Callable[[Named], Any]]
+    ) -> None:
         super().__init__(fn)
         self.values = values
 
@@ -169,7 +171,9 @@ class Autotuner(Chooser):
             configs = sorted(configs, key=lambda each: model(**named | each.all_kwargs()))[:count]
         return configs
 
-    def _tune(self, configs: list[Config], grid: Grid, args: tuple[Any, ...], kwargs: Named) -> Config:
+    def _tune(
+        self, configs: list[Config], grid: Grid, args: tuple[Any, ...], kwargs: Named
+    ) -> Config:
         for name in self._reset_to_zero:
             if (tensor := self._name(args, kwargs).get(name)) is not None:
                 tensor[...] = 0
@@ -177,7 +181,9 @@ class Autotuner(Chooser):
         refusals: list[Exception] = []
         for config in configs:
             try:
-                seconds = self.fn.measure(*args, grid=grid, **self._apply(config, args, kwargs, run_hook=True))
+                seconds = self.fn.measure(
+                    *args, grid=grid, **self._apply(config, args, kwargs, run_hook=True)
+                )
             except (CompileError, LaunchError) as refusal:
                 refusals.append(refusal)
                 continue

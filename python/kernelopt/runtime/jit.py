@@ -79,7 +79,9 @@ class JITFunction(KernelFunction):
         """
 
         def convert(name: str, value: object) -> object:
-            is_runtime = any(each.name == name and not each.is_constexpr for each in self.parameters)
+            is_runtime = any(
+                each.name == name and not each.is_constexpr for each in self.parameters
+            )
             return arguments.stand_in_for_type(value) if is_runtime else value
 
         specialization: Specialization = self._dispatcher.specialize(
@@ -133,8 +135,10 @@ class JITFunction(KernelFunction):
                 raise TypeError(f"{self.__name__}() has no parameter or option '{name}'")
         # A parameter may be called num_warps too, and then sets it.
         num_warps = unwrap(named.get("num_warps", 4))
-        if "num_warps" not in options and "num_warps" in named and not any(
-            each.name == "num_warps" and each.is_constexpr for each in self.parameters
+        if (
+            "num_warps" not in options
+            and "num_warps" in named
+            and not any(each.name == "num_warps" and each.is_constexpr for each in self.parameters)
         ):
             raise TypeError(f"the parameter num_warps of {self.__name__}() must be a tl.constexpr")
         if isinstance(num_warps, bool | float) or num_warps not in (1, 2, 4, 8, 16, 32):

@@ -59,7 +59,7 @@ class MLIRKernel:
     ) -> _Loaded:
         if options:
             raise TypeError(f"{self.compiled.name}() has no parameter '{next(iter(options))}'")
-        forms = []
+        forms: list[tuple[int, Form, int]] = []
         for argument, node in zip(self._arguments, nodes, strict=False):
             kind = "tensor" if "extents" in argument else "scalar"
             if node[0] != kind:

@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 from kernelopt import _native, frontend
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.constexpr import unwrap
-from kernelopt.frontend.specialization import Argument, Constant, Form, Group, Lowered, Scalar, Tensor
+from kernelopt.frontend.specialization import (
+    Argument,
+    Constant,
+    Form,
+    Group,
+    Lowered,
+    Scalar,
+    Tensor,
+)
 from kernelopt.runtime import devices
 from kernelopt.runtime.compiled import CompiledKernel, Request
 
@@ -32,7 +40,9 @@ class Variant(NamedTuple):
     def load(request: Request, operands: Sequence[tuple[int, Form, int]], device: int) -> Variant:
         """Compiles for `device`, whatever target the request names."""
         kernel = CompiledKernel(
-            request._replace(arch=devices.get_architecture(device), for_simulator=device == _native.SIMULATOR)
+            request._replace(
+                arch=devices.get_architecture(device), for_simulator=device == _native.SIMULATOR
+            )
         )
         arguments = zip(operands, kernel.description["arguments"], strict=True)
         return Variant(
@@ -40,7 +50,13 @@ class Variant(NamedTuple):
             devices.load(device, kernel.code, kernel.description_json),
             any(each["optimistic"] for each in kernel.description["requirements"]),
             [
-                (node, form.value, dimension, argument["type"] == "i64", argument.get("written", False))
+                (
+                    node,
+                    form.value,
+                    dimension,
+                    argument["type"] == "i64",
+                    argument.get("written", False),
+                )
                 for (node, form, dimension), argument in arguments
             ],
         )
@@ -81,7 +97,9 @@ class Specialization:
 
     def _load(self, lowered: Lowered, guarded: bool) -> Variant:
         request = Request(lowered.text, devices.DEFAULT_ARCHITECTURE, optimistic=not guarded)
-        operands = [(self._positions[each.path], each.form, each.dimension) for each in lowered.operands]
+        operands = [
+            (self._positions[each.path], each.form, each.dimension) for each in lowered.operands
+        ]
         return Variant.load(request, operands, self._device)
 
     def _lower(self, may_alias: bool) -> Lowered:
@@ -101,7 +119,9 @@ class Specialization:
         if kind == "scalar":
             return Scalar(dtypes.BY_NAME[fields[0]], fields[1])
         dtype, aligned, shape, strides = fields
-        return Tensor(dtypes.BY_NAME[dtype], aligned, _read_measures(shape), _read_measures(strides))
+        return Tensor(
+            dtypes.BY_NAME[dtype], aligned, _read_measures(shape), _read_measures(strides)
+        )
 
 
 def _read_measures(
