@@ -17,7 +17,7 @@ VALUE = r"%[\w.$-]+"
 
 
 def transform_all(tools: Tools, modules: list[str], flag: str) -> dict[str, str]:
-    """Runs a pass on many modules in one process. Gives those that pass, by their kernel's name."""
+    """Runs a pass on many modules in one process. Gives those that pass, by kernel name."""
     outcome = tools.opt(SEPARATOR.join(modules), "--split-input-file", flag)
     if outcome.status not in (0, 1):
         raise RuntimeError(f"kernel-opt {flag} ended with status {outcome.status}")

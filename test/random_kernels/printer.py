@@ -143,8 +143,9 @@ class Printer:
                     head += f" iter_args({_bind(carried, initial)}) {results}"
                 return [f"{head} : {counter.type} {{", *self.block(region, "scf.yield"), "}"]
             case "scf.while":
+                bindings = _bind(region.arguments, op.operands)
                 return [
-                    f"({_bind(region.arguments, op.operands)}) : ({_types(op.operands)}) {results} {{",
+                    f"({bindings}) : ({_types(op.operands)}) {results} {{",
                     *self.block(region, "scf.condition"),
                     "} do {",
                     f"^bb0({_declare(op.regions[1].arguments)}):",

@@ -1,8 +1,8 @@
 """Kernels that tempt the prover to call a reachable store unreachable.
 
-A trap computes some integers from corner values. The oracle runs that much, and gives what each came
-to. Then a store outside its buffer is masked by comparisons that hold with nothing to spare for those
-very values. If any rule of the prover is wrong about one of them, the kernel may be accepted.
+A trap computes some integers from corner values. The oracle runs that much, and gives what each
+came to. Then a store outside its buffer is masked by comparisons that hold with nothing to spare
+for those very values. If a rule of the prover is wrong about one, the kernel may be accepted.
 """
 
 from collections.abc import Callable

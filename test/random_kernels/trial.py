@@ -81,7 +81,7 @@ def compare(program: Program, prediction: Prediction, outcome: Outcome) -> Findi
         return Finding(Verdict.MISSED, f"no {' or '.join(sorted(prediction.faults))} fault")
     results = zip(program.arguments, outcome.arguments, prediction.arguments, strict=True)
     for argument, got, wanted in results:
-        wrong = np.argwhere((got != wanted) & ((got == got) | (wanted == wanted)))  # noqa: PLR0124
+        wrong = np.argwhere((got != wanted) & ~(np.isnan(got) & np.isnan(wanted)))
         if len(wrong):
             at = tuple(wrong[0].tolist())
             return Finding(
