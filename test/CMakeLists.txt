@@ -24,3 +24,21 @@ kernel_unit_test(SimulatorTests
           Simulator/InstructionsTest.cpp Simulator/Lowered.cpp Simulator/RacesTest.cpp
   LINK KernelStatic)
 target_include_directories(SimulatorTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Simulator)
+
+# It has the driver's name, so a program that links it opens it in its place.
+add_library(MockDriver SHARED Runtime/MockDriver.cpp)
+target_compile_options(MockDriver PRIVATE ${KERNEL_FLAGS} -fvisibility=default)
+set_target_properties(MockDriver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/mock)
+
+kernel_unit_test(RuntimeTests
+  SOURCES Runtime/CudaTest.cpp Runtime/DescriptionTest.cpp Runtime/ExpressionTest.cpp
+          Runtime/LaunchChecksTest.cpp
+  LINK KernelRuntime MockDriver ${CMAKE_DL_LIBS})
+
+kernel_unit_test(CAPITests SOURCES CAPI/CAPITest.cpp LINK kernelopt)
+
+# It is C, which shows that the headers are.
+kernel_unit_test(CAPIExample SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/embed.c LINK kernelopt)
+
+add_subdirectory(Fuzz)

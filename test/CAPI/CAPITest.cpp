@@ -1,0 +1,115 @@
+//===- CAPITest.cpp - The C API, through the shared library ---------------===//
+
+#include "kernel-c/Compiler.h"
+
+#include <gtest/gtest.h>
+
+#include <thread>
+
+using Program = std::unique_ptr<KernelProgram, void (*)(KernelProgram *)>;
+
+static const std::string storeAt =
+    R"(kernel.func @k(%out: memref<?xi32>, %i: i32) {
+  %scratch = kernel.workspace [%i : i32] : memref<?xi32>
+  %p = kernel.global_ptr %out[%i] : memref<?xi32>[i32]
+  kernel.store %p, %i : !kernel.ptr<i32, global>
+  %q = kernel.global_ptr %scratch[%i] : memref<?xi32>[i32]
+  %never = arith.cmpi slt, %i, %i : i32
+  kernel.store %q, %i mask %never : !kernel.ptr<i32, global>
+  kernel.return
+})";
+
+static Program compile(const std::string &source,
+                       KernelCompileOptions options = {}) {
+  return {kernelCompile(source.data(), source.size(), &options),
+          kernelDestroyProgram};
+}
+
+static KernelCompileOptions getGuarded(bool forSimulator) {
+  KernelCompileOptions options = {};
+  options.guardUnproved = true;
+  options.forSimulator = forSimulator;
+  return options;
+}
+
+TEST(CAPI, DiagnosticsAreData) {
+  KernelCompileOptions options = {};
+  options.sourceName = "a.mlir";
+  Program program = compile(storeAt, options);
+  EXPECT_FALSE(kernelSucceeded(program.get()));
+  size_t count = 0;
+  const KernelDiagnostic *diagnostics =
+      kernelGetDiagnostics(program.get(), &count);
+  ASSERT_GE(count, 2U);
+  EXPECT_EQ(diagnostics[0].severity, KernelSeverityError);
+  EXPECT_STREQ(diagnostics[0].tag, "out-of-bounds");
+  EXPECT_STREQ(diagnostics[0].location.file, "a.mlir");
+  EXPECT_EQ(diagnostics[0].location.line, 4U);
+  EXPECT_EQ(diagnostics[1].severity, KernelSeverityNote);
+}
+
+TEST(CAPI, BadInputIsOnlyAnError) {
+  for (const std::string &source :
+       {std::string(), std::string(100'000, '['), std::string("ML\xEFR\x0d"),
+        std::string("\0\xff", 2)}) {
+    Program program = compile(source);
+    EXPECT_FALSE(kernelSucceeded(program.get()));
+    EXPECT_STRNE(
+        kernelGetArtifact(program.get(), KernelArtifactDiagnostics, nullptr),
+        "");
+  }
+}
+
+TEST(CAPI, ThreadsCompileAlike) {
+  std::array<std::string, 4> results;
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(results.size());
+    for (std::string &result : results)
+      threads.emplace_back([&] {
+        result = kernelGetArtifact(compile(storeAt, getGuarded(false)).get(),
+                                   KernelArtifactCode, nullptr);
+      });
+  }
+  EXPECT_NE(results[0].find(".entry k("), std::string::npos);
+  for (const std::string &result : results)
+    EXPECT_EQ(result, results[0]);
+}
+
+TEST(CAPI, LaunchesRefusalsAndFaults) {
+  Program program = compile(storeAt, getGuarded(true));
+  size_t size = 0;
+  const char *code =
+      kernelGetArtifact(program.get(), KernelArtifactCode, &size);
+  KernelFunction *function = nullptr;
+  ASSERT_EQ(kernelLoad(kernelGetSimulator(), code, size,
+                       kernelGetArtifact(program.get(),
+                                         KernelArtifactDescription, nullptr),
+                       nullptr, &function),
+            nullptr);
+
+  int32_t out[64] = {};
+  const int64_t extent = 64, stride = 1;
+  KernelArgument arguments[] = {
+      {KernelI32, 1, uintptr_t(out), &extent, &stride},
+      {KernelI32, KernelScalar, 40, nullptr, nullptr}};
+  KernelLaunch launch = {{1, 1, 1}, arguments, 2, nullptr, 0, 0};
+  int64_t bytes = 0;
+  EXPECT_EQ(kernelGetWorkspaceBytes(function, &launch, &bytes), nullptr);
+  EXPECT_EQ(bytes, 256);
+  EXPECT_EQ(kernelLaunch(function, &launch), nullptr);
+  EXPECT_EQ(out[40], 40);
+
+  auto expectError = [&](KernelErrorKind kind, const char *tag) {
+    KernelError *error = kernelLaunch(function, &launch);
+    ASSERT_NE(error, nullptr);
+    EXPECT_EQ(error->kind, kind);
+    EXPECT_STREQ(error->tag, tag);
+    kernelDestroyError(error);
+  };
+  arguments[1].bits = 64;
+  expectError(KernelErrorFault, "out-of-bounds");
+  arguments[0].strides = nullptr;
+  expectError(KernelErrorLaunch, "");
+  kernelUnload(function);
+}

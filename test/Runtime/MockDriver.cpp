@@ -1,0 +1,114 @@
+//===- MockDriver.cpp - A CUDA driver that runs nothing, and takes notes --===//
+
+#include "MockDriver.h"
+
+#include <cstdlib>
+
+static MockDriver mock;
+
+MockDriver &getMockDriver() { return mock; }
+
+static int note(const std::string &call) {
+  mock.calls.push_back(call);
+  return 0;
+}
+
+/// Gives a handle that is not null.
+static int create(void **handle) {
+  *handle = &mock;
+  return 0;
+}
+
+#define SUCCEEDS(name)                                                         \
+  int name() { return 0; }
+
+extern "C" {
+// clang-format off
+SUCCEEDS(cuInit) SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuCtxGetLimit)
+SUCCEEDS(cuCtxSetLimit) SUCCEEDS(cuModuleUnload) SUCCEEDS(cuMemPoolSetAttribute)
+SUCCEEDS(cuMemcpyHtoDAsync_v2) SUCCEEDS(cuMemcpyDtoHAsync_v2)
+SUCCEEDS(cuMemcpyDtoDAsync_v2) SUCCEEDS(cuEventCreate) SUCCEEDS(cuEventDestroy_v2)
+SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventElapsedTime) SUCCEEDS(cuStreamSynchronize)
+SUCCEEDS(cuThreadExchangeStreamCaptureMode)
+    // clang-format on
+
+    int cuDevicePrimaryCtxRetain(void **context) {
+  return create(context);
+}
+int cuModuleLoadDataEx(void **module) { return create(module); }
+int cuModuleGetFunction(void **function) { return create(function); }
+int cuMemPoolCreate(void **pool) { return create(pool); }
+
+int cuGetErrorString(int, const char **text) {
+  *text = "the mock says no";
+  return 0;
+}
+
+int cuDeviceGet(int *device, int ordinal) {
+  *device = ordinal;
+  return ordinal == 0 ? 0 : 101;
+}
+
+/// An H100's capability and shared memory.
+int cuDeviceGetAttribute(int *value, int attribute) {
+  *value = attribute == 75 ? 9 : attribute == 97 ? 227 << 10 : 0;
+  return 0;
+}
+
+int cuCtxGetCurrent(void **context) {
+  *context = mock.contextStack.empty() ? nullptr : mock.contextStack.back();
+  return 0;
+}
+
+int cuCtxPushCurrent_v2(void *context) {
+  mock.contextStack.push_back(context);
+  return 0;
+}
+
+int cuCtxPopCurrent_v2() {
+  mock.contextStack.pop_back();
+  return 0;
+}
+
+int cuFuncSetAttribute(void *, int, int value) {
+  return note("reserve " + std::to_string(value));
+}
+
+int cuLaunchKernel(void *, unsigned, unsigned, unsigned, unsigned threads,
+                   unsigned, unsigned, unsigned sharedBytes, void *stream,
+                   void **parameters) {
+  for (uint64_t &parameter : mock.parameters)
+    parameter = *static_cast<uint64_t *>(*parameters++);
+  mock.threads = threads;
+  mock.sharedBytes = sharedBytes;
+  mock.stream = stream;
+  cuCtxGetCurrent(&mock.context);
+  note("launch");
+  return mock.launchResult;
+}
+
+int cuMemAllocFromPoolAsync(uint64_t *address, size_t bytes) {
+  *address = (mock.allocations.size() + 1) << 40;
+  mock.allocations.insert(*address);
+  return note("allocate " + std::to_string(bytes));
+}
+
+int cuMemFreeAsync(uint64_t address) {
+  mock.allocations.erase(address);
+  return note("free");
+}
+
+int cuMemsetD8Async(uint64_t, unsigned char, size_t bytes) {
+  return note("zero " + std::to_string(bytes));
+}
+
+int cuMemHostAlloc(void **memory, size_t bytes) {
+  *memory = std::aligned_alloc(4096, bytes);
+  return 0;
+}
+
+int cuStreamIsCapturing(void *, int *status) {
+  *status = mock.isCapturing;
+  return 0;
+}
+}

@@ -1,0 +1,27 @@
+//===- MockDriver.h - A CUDA driver that runs nothing, and takes notes ----===//
+
+#ifndef TEST_RUNTIME_MOCKDRIVER_H
+#define TEST_RUNTIME_MOCKDRIVER_H
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+struct MockDriver {
+  /// The calls that matter to a test, in order.
+  std::vector<std::string> calls;
+  std::set<uint64_t> allocations;
+  std::vector<void *> contextStack;
+  bool isCapturing = false;
+  int launchResult = 0;
+
+  /// Of the last launch. A test says how many parameters to copy.
+  std::vector<uint64_t> parameters;
+  void *stream = nullptr, *context = nullptr;
+  unsigned threads = 0, sharedBytes = 0;
+};
+
+__attribute__((visibility("default"))) MockDriver &getMockDriver();
+
+#endif // TEST_RUNTIME_MOCKDRIVER_H
