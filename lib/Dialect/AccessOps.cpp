@@ -16,7 +16,7 @@ void LoadOp::build(OpBuilder &builder, OperationState &state, Value pointer,
                    Value mask, Value other) {
   build(builder, state, getPointeeLike(pointer.getType()), pointer, mask, other,
         CacheHintAttr(), UnitAttr(), UnitAttr(), IntegerAttr(),
-        MaskShapeAttr());
+        DenseI32ArrayAttr(), MaskShapeAttr());
 }
 
 LogicalResult LoadOp::verify() { return verifyAccess(*this); }
@@ -32,7 +32,8 @@ void LoadOp::getEffects(
 void StoreOp::build(OpBuilder &builder, OperationState &state, Value pointer,
                     Value value, Value mask) {
   build(builder, state, pointer, value, mask, CacheHintAttr(), UnitAttr(),
-        UnitAttr(), UnitAttr(), IntegerAttr(), MaskShapeAttr());
+        UnitAttr(), UnitAttr(), IntegerAttr(), DenseI32ArrayAttr(),
+        MaskShapeAttr());
 }
 
 LogicalResult StoreOp::verify() { return verifyAccess(*this); }

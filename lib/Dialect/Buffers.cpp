@@ -49,6 +49,29 @@ SmallVector<int64_t> mlir::kernel::getBufferStrides(Type buffer) {
   return strides;
 }
 
+/// The operand that gives the dynamic entry `position` of `measures`.
+static Value getDynamic(ValueRange operands, ArrayRef<int64_t> measures,
+                        unsigned position) {
+  return operands[llvm::count_if(measures.take_front(position),
+                                 ShapedType::isDynamic)];
+}
+
+Value mlir::kernel::getGivenExtent(Value buffer, unsigned dimension) {
+  ArrayRef<int64_t> shape = getBufferShape(buffer.getType());
+  if (auto view = buffer.getDefiningOp<ViewOp>())
+    return getDynamic(view.getExtents(), shape, dimension);
+  if (auto workspace = buffer.getDefiningOp<WorkspaceOp>())
+    return getDynamic(workspace.getExtents(), shape, dimension);
+  return {};
+}
+
+Value mlir::kernel::getGivenStride(Value buffer, unsigned dimension) {
+  if (auto view = buffer.getDefiningOp<ViewOp>())
+    return getDynamic(view.getStrides(), getBufferStrides(view.getType()),
+                      dimension);
+  return {};
+}
+
 int64_t mlir::kernel::getBufferAlignment(Value buffer) {
   int64_t natural = getElementBytes(getBufferElement(buffer.getType()));
   if (auto view = buffer.getDefiningOp<ViewOp>())

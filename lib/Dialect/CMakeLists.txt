@@ -4,11 +4,14 @@ kernel_library(KernelDialect
   BufferOps.cpp
   Buffers.cpp
   CollectiveOps.cpp
+  Combiners.cpp
   Diagnostics.cpp
+  Forms.cpp
   KernelDialect.cpp
   KernelOps.cpp
   KernelTypes.cpp
   LaunchOps.cpp
   PTX.cpp
   Signature.cpp
+  TileBuilder.cpp
   TileOps.cpp)

@@ -276,7 +276,8 @@ static FaultSite describeFaultSite(Operation *op) {
   }
   auto assertion = cast<AssertOp>(op);
   site.message = assertion.getMessage();
-  if (assertion.getFault() == FaultKind::Assert)
+  if (assertion.getFault() == FaultKind::Assert ||
+      assertion.getFault() == FaultKind::Step)
     site.tag = "assert";
   else if (assertion.getFault() == FaultKind::Misaligned)
     site.tag = getSpelling(Tag::MisalignedVector);

@@ -12,6 +12,7 @@ class Kernel_AccessOp<string mnemonic, list<Trait> traits>
               "mask", "::mlir::kernel::getBooleansLike($_self)">]> {
   dag accessAttributes = (ins
       UnitAttr:$guarded, OptionalAttr<I64Attr>:$vector,
+      OptionalAttr<DenseI32ArrayAttr>:$vector_bits,
       DefaultValuedAttr<Kernel_MaskShape, "MaskShape::Any">:$mask_shape);
   let hasVerifier = 1;
 }

@@ -18,6 +18,10 @@ ArrayRef<int64_t> getBufferShape(Type buffer);
 Type getBufferElement(Type buffer);
 /// Strides in elements, with `ShapedType::kDynamic` where they are not static.
 SmallVector<int64_t> getBufferStrides(Type buffer);
+/// The operand that gives a dynamic extent or stride of a view or a workspace;
+/// null for an argument.
+Value getGivenExtent(Value buffer, unsigned dimension);
+Value getGivenStride(Value buffer, unsigned dimension);
 /// Whether its strides follow from its extents.
 bool isRowMajor(Type buffer);
 /// The known byte alignment of its first element.

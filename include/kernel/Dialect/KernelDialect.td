@@ -76,7 +76,7 @@ def Kernel_MaskShape : Kernel_Enum<"MaskShape", "how a mask varies in a vector",
 
 def Kernel_FaultKind : Kernel_Enum<"FaultKind", "tag of a fault",
     [["Assert", "assert"], ["OutOfBounds", "out_of_bounds"],
-     ["Misaligned", "misaligned"]]>;
+     ["Misaligned", "misaligned"], ["Step", "step"]]>;
 
 //===----------------------------------------------------------------------===//
 // Types

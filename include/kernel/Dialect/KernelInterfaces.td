@@ -16,6 +16,11 @@ def Kernel_AccessOpInterface : OpInterface<"AccessOp"> {
                     "getVector">,
     InterfaceMethod<"Sets the elements per instruction.", "void", "setVector",
                     (ins "std::optional<uint64_t>":$width)>,
+    InterfaceMethod<[{The bits of an element's number that select within a
+                      vector, if they are not its lowest register bits.}],
+                    "std::optional<::llvm::ArrayRef<int32_t>>", "getVectorBits">,
+    InterfaceMethod<"Sets those bits.", "void", "setVectorBitsAttr",
+                    (ins "::mlir::DenseI32ArrayAttr":$bits)>,
     InterfaceMethod<"How the mask varies inside one vector.",
                     "::mlir::kernel::MaskShape", "getMaskShape">,
     InterfaceMethod<"Sets how the mask varies inside one vector.", "void",

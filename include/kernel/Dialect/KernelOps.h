@@ -23,6 +23,8 @@ constexpr StringLiteral alignAttrName = "kernel.align";
 constexpr StringLiteral scheduledAttrName = "kernel.scheduled";
 
 constexpr unsigned warpSize = 32;
+/// The most bytes that one instruction moves for one thread.
+constexpr int64_t widestVectorBytes = 16;
 
 /// The largest extent or stride that may be read as an `i32`.
 constexpr int64_t largestNarrowExtent = (int64_t(1) << 31) - (1 << 20);

@@ -15,6 +15,7 @@
 #define KERNEL_LAYOUT_LINEARMAP_H
 
 #include "mlir/Support/LLVM.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SmallVector.h"
 
 #include <optional>
