@@ -1,0 +1,11 @@
+kernel_library(KernelAnalysis
+  AccessPattern.cpp
+  Liveness.cpp
+  Loops.cpp
+  SymbolicArithmetic.cpp
+  SymbolicCollectives.cpp
+  SymbolicLoops.cpp
+  SymbolicValues.cpp
+  Term.cpp
+  TermRules.cpp
+  TermWalks.cpp)

@@ -1,0 +1,51 @@
+//===- Liveness.cpp - When each shared buffer holds data ------------------===//
+
+#include "kernel/Analysis/Liveness.h"
+
+#include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Buffers.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+SmallVector<Lifetime> mlir::kernel::computeLifetimes(FuncOp kernel) {
+  // An op with regions spans the numbers of all that it holds.
+  DenseMap<Operation *, std::pair<int64_t, int64_t>> spans;
+  int64_t next = 0;
+  kernel.walk([&](Operation *op, const WalkStage &stage) {
+    if (stage.isBeforeAllRegions())
+      spans[op].first = next++;
+    if (stage.isAfterAllRegions())
+      spans[op].second = next - 1;
+  });
+
+  SmallVector<Lifetime> lifetimes;
+  DenseMap<Value, size_t> positions;
+  kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto buffer = dyn_cast<LocalAllocOp>(op)) {
+      positions[buffer] = lifetimes.size();
+      lifetimes.push_back({buffer, 0, 0, nullptr, nullptr});
+    }
+    auto access = dyn_cast<AccessOp>(op);
+    auto position =
+        access ? positions.find(getRoot(getBuffer(access))) : positions.end();
+    if (position == positions.end())
+      return;
+    Lifetime &life = lifetimes[position->second];
+    // A later trip may read what this one left, so the buffer lives throughout
+    // every loop that it is older than.
+    Operation *user = op;
+    for (Operation *around = op->getParentOp();
+         !around->isAncestor(life.buffer); around = around->getParentOp())
+      if (isLoop(around))
+        user = around;
+    auto [begin, end] = spans.at(user);
+    if (!life.first) {
+      life.first = user;
+      life.begin = begin;
+    }
+    life.last = user;
+    life.end = end;
+  });
+  return lifetimes;
+}

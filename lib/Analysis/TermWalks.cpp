@@ -1,0 +1,182 @@
+//===- TermWalks.cpp - Visiting, rewriting and evaluating terms -----------===//
+
+#include "kernel/Analysis/TermWalks.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+using Kind = TermNode::Kind;
+
+void mlir::kernel::collectParts(Term term, TermSet &parts) {
+  if (parts.contains(term))
+    return;
+  for (Term operand : term->operands)
+    collectParts(operand, parts);
+  parts.insert(term);
+}
+
+SmallVector<Term> mlir::kernel::getVariables(Term term) {
+  TermSet parts;
+  collectParts(term, parts);
+  return llvm::filter_to_vector(
+      parts, [](Term part) { return part->is(Kind::Variable); });
+}
+
+static Term rebuild(Term term, ArrayRef<Term> operands) {
+  if (llvm::equal(term->operands, operands))
+    return term;
+  TermBuilder &terms = *term->builder;
+  switch (term->kind) {
+  case Kind::Sum: {
+    Term total = terms.constant(term->constant);
+    for (auto [operand, coefficient] : llvm::zip(operands, term->coefficients))
+      total = total + operand * coefficient;
+    return total;
+  }
+  case Kind::Product: {
+    Term total = operands[0];
+    for (Term operand : operands.drop_front())
+      total = total * operand;
+    return total;
+  }
+  case Kind::Variable:
+    return terms.variable(term->symbol, term->range,
+                          {operands[0], term->divisor, term->limit});
+  case Kind::Quotient:
+    return quotient(operands[0], operands[1]);
+  case Kind::Remainder:
+    return remainder(operands[0], operands[1]);
+  case Kind::Wrap:
+    return wrap(operands[0], int64_t(term->constant));
+  case Kind::Min:
+    return minimum(operands[0], operands[1]);
+  case Kind::Max:
+    return maximum(operands[0], operands[1]);
+  case Kind::Choose:
+    return choose(operands[0], operands[1], operands[2]);
+  case Kind::BitAnd:
+    return bitAnd(operands[0], operands[1]);
+  case Kind::BitOr:
+    return bitOr(operands[0], operands[1]);
+  case Kind::BitXor:
+    return bitXor(operands[0], operands[1]);
+  case Kind::NotNegative:
+    return notNegative(operands[0]);
+  case Kind::Zero:
+    return isZero(operands[0]);
+  case Kind::Not:
+    return ~operands[0];
+  case Kind::All:
+    return terms.all(operands);
+  }
+  llvm_unreachable("every kind is rebuilt");
+}
+
+Term mlir::kernel::rewrite(Term term, function_ref<Term(Term)> replace) {
+  TermSet parts;
+  collectParts(term, parts);
+  DenseMap<Term, Term> rewritten;
+  for (Term part : parts) {
+    auto operands = llvm::map_to_vector(
+        part->operands, [&](Term operand) { return rewritten.at(operand); });
+    rewritten[part] = replace(rebuild(part, operands));
+  }
+  return rewritten.at(term);
+}
+
+static Term stripWraps(Term term, unsigned bits, DenseMap<Term, Term> &known) {
+  if (Term stripped = known.lookup(term))
+    return stripped;
+  Term result = term;
+  if (term->is(Kind::Wrap) && term->constant >= bits) {
+    result = stripWraps(term->operands[0], bits, known);
+  } else if (term->is(Kind::Sum) || term->is(Kind::Product)) {
+    SmallVector<Term> operands;
+    unsigned degree = 0;
+    for (Term operand : term->operands) {
+      operands.push_back(stripWraps(operand, bits, known));
+      degree += operands.back()->degree;
+    }
+    // Repeated squaring would otherwise make numbers of astronomical size.
+    constexpr unsigned mostFactors = 5;
+    if (term->is(Kind::Sum) || degree <= mostFactors)
+      result = rebuild(term, operands);
+  }
+  return known[term] = result;
+}
+
+Term mlir::kernel::stripWraps(Term term, unsigned bits) {
+  DenseMap<Term, Term> known;
+  return ::stripWraps(term, bits, known);
+}
+
+static Int applyBits(Kind kind, const Int &a, const Int &b) {
+  constexpr unsigned bits = 130;
+  APInt x = toAPInt(a, bits), y = toAPInt(b, bits);
+  APInt result = kind == Kind::BitAnd  ? x & y
+                 : kind == Kind::BitOr ? x | y
+                                       : x ^ y;
+  return result.isSignedIntN(64) ? Int(result.getSExtValue()) : Int(result);
+}
+
+Int mlir::kernel::applyOperation(Term term, ArrayRef<Int> operands) {
+  switch (term->kind) {
+  case Kind::Sum: {
+    Int total = term->constant;
+    for (auto [operand, coefficient] : llvm::zip(operands, term->coefficients))
+      total += operand * coefficient;
+    return total;
+  }
+  case Kind::Product:
+  case Kind::All: {
+    Int total(1);
+    for (const Int &operand : operands)
+      total *= operand;
+    return total;
+  }
+  case Kind::Variable:
+    return std::clamp(Int(0), term->range.low, term->range.high);
+  case Kind::Quotient:
+    return operands[1] > 0 ? floorDiv(operands[0], operands[1]) : Int(0);
+  case Kind::Remainder:
+    return operands[1] > 0 ? mod(operands[0], operands[1]) : operands[0];
+  case Kind::Wrap: {
+    Interval type = Interval::ofSigned(int64_t(term->constant));
+    if (type.contains({operands[0], operands[0]}))
+      return operands[0];
+    return mod(operands[0] - type.low, type.getWidth() + 1) + type.low;
+  }
+  case Kind::Min:
+    return std::min(operands[0], operands[1]);
+  case Kind::Max:
+    return std::max(operands[0], operands[1]);
+  case Kind::Choose:
+    return operands[0] != 0 ? operands[1] : operands[2];
+  case Kind::BitAnd:
+  case Kind::BitOr:
+  case Kind::BitXor:
+    return applyBits(term->kind, operands[0], operands[1]);
+  case Kind::NotNegative:
+    return Int(operands[0] >= 0);
+  case Kind::Zero:
+  case Kind::Not:
+    return Int(operands[0] == 0);
+  }
+  llvm_unreachable("every kind has a value");
+}
+
+void Valuation::set(Term variable, const Int &value) {
+  variables[variable] = value;
+  known.clear();
+}
+
+Int Valuation::evaluate(Term term) {
+  DenseMap<Term, Int> &table = term->is(Kind::Variable) ? variables : known;
+  if (auto found = table.find(term); found != table.end())
+    return found->second;
+  if (term->is(Kind::Variable))
+    return applyOperation(term, {});
+  SmallVector<Int, 8> operands;
+  for (Term operand : term->operands)
+    operands.push_back(evaluate(operand));
+  return known[term] = applyOperation(term, operands);
+}
