@@ -1,0 +1,79 @@
+//===- Collisions.h - Whether two threads can touch one byte --------------===//
+
+#ifndef KERNEL_PROVER_COLLISIONS_H
+#define KERNEL_PROVER_COLLISIONS_H
+
+#include "kernel/Prover/Prover.h"
+
+namespace mlir::kernel {
+
+/// How far apart two threads can be.
+enum class Reach { None, Warp, Block };
+
+/// How a run of one access relates to a later run of another.
+struct Distance {
+  /// The outermost loop around both that has gone round in between, if any.
+  Operation *loop = nullptr;
+  /// Whether it has gone round just once.
+  bool once = false;
+
+  bool operator==(const Distance &other) const = default;
+};
+
+/// Answers for a scheduled kernel whose shared buffers have offsets. What
+/// cannot be decided counts as a collision.
+class Collisions {
+public:
+  /// `patience` multiplies the budgets.
+  explicit Collisions(FuncOp kernel, unsigned patience = 1);
+
+  /// The reach of two different threads, one in each access, that touch the
+  /// same byte of physical memory.
+  Reach find(AccessOp earlier, AccessOp later, Distance distance);
+
+  /// The reach of any two threads of the block.
+  Reach getWidestReach() const {
+    return warps > 1 ? Reach::Block : Reach::Warp;
+  }
+
+  Prover prover;
+
+private:
+  /// What settles most pairs without a question to the solver.
+  struct Footprint {
+    /// An index is `base` plus an offset that depends on the element: one that
+    /// lies in `offsets`, and is congruent to their low end modulo `step`.
+    struct Index {
+      Term base;
+      Interval range, offsets;
+      Int step;
+    };
+    Value buffer, root;
+    /// For shared memory, the bytes that it may touch.
+    int64_t begin = 0, end = 0;
+    SmallVector<Index, 2> indices;
+    /// Equal for accesses by the same threads to the same places.
+    Term signature;
+  };
+  struct Side;
+
+  const Footprint &getFootprint(AccessOp access);
+  bool areApart(const Footprint &a, const Footprint &b, Distance distance);
+  Side describe(AccessOp access, const Instance *instance, unsigned group);
+  Term getOverlap(const Side &earlier, const Side &later, Distance distance);
+  Term relateTrips(Term question, Distance distance, const Instance *earlier);
+  Reach solve(AccessOp earlier, AccessOp later, Distance distance);
+
+  FuncOp kernel;
+  unsigned warps;
+  int64_t questionsLeft;
+  DenseMap<Operation *, std::unique_ptr<Footprint>> footprints;
+  DenseMap<std::tuple<Operation *, Operation *, Operation *, unsigned>, Reach>
+      known;
+  /// Signatures of accesses in which no two threads meet, wherever they stand.
+  DenseMap<Term, bool> isPrivate;
+};
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_PROVER_COLLISIONS_H

@@ -1,0 +1,11 @@
+kernel_library(KernelProver
+  Collisions.cpp
+  Facts.cpp
+  IntegerSolver.cpp
+  Invariants.cpp
+  LaunchBounds.cpp
+  Lemmas.cpp
+  LinearRefuter.cpp
+  LocalSearch.cpp
+  Prover.cpp
+  Solver.cpp)

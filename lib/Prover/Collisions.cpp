@@ -1,0 +1,269 @@
+//===- Collisions.cpp - Whether two threads can touch one byte ------------===//
+
+#include "kernel/Prover/Collisions.h"
+
+#include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Buffers.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+using Role = Symbol::Role;
+
+/// One thread's part in one run of an access.
+struct Collisions::Side {
+  AccessOp access;
+  Point point;
+  Term lane, warp;
+};
+
+Collisions::Collisions(FuncOp kernel, unsigned patience)
+    : prover(kernel, {}, patience), kernel(kernel), warps(kernel.getNumWarps()),
+      questionsLeft(4000) {
+  kernel.walk([&](AccessOp) { questionsLeft += 16; });
+  // A more patient caller checks what was decided before, and must not give up.
+  if (patience > 1)
+    questionsLeft = INT64_MAX;
+}
+
+static int64_t getSharedOffset(Value root) {
+  return int64_t(root.getDefiningOp<LocalAllocOp>().getOffset().value_or(0));
+}
+
+static bool isSwizzled(Value root) {
+  auto shared = dyn_cast<SharedType>(root.getType());
+  return shared && !shared.getSwizzle().empty();
+}
+
+/// Makes an element's number from digits that each belong to one level of the
+/// layout and one dimension, so that threads can be compared digit by digit.
+Collisions::Side Collisions::describe(AccessOp access, const Instance *instance,
+                                      unsigned group) {
+  SymbolicValues &values = prover.values;
+  Type type = access.getPointer().getType();
+  LinearLayout layout = getLayout(type, warps);
+  ArrayRef<int64_t> shape = getTileShape(type);
+  uint32_t starts = 0;
+  for (unsigned dimension = 0; dimension < shape.size(); ++dimension)
+    starts |= getDimensionBits(shape, dimension) &
+              -getDimensionBits(shape, dimension);
+
+  Term zero = prover.terms.constant(0);
+  Side side = {
+      access, {access, zero, getElementCount(type), instance}, zero, zero};
+  auto place = [&](Term digit, unsigned thread) {
+    if (thread >= warpSize)
+      side.warp = side.warp + digit * (thread / warpSize);
+    else
+      side.lane = side.lane + digit * thread;
+  };
+  auto continues = [&](unsigned bit) {
+    unsigned thread = layout.findThread(1U << bit);
+    return !(starts >> bit & 1) && thread != warpSize &&
+           thread == 2 * layout.findThread(1U << (bit - 1));
+  };
+  for (unsigned low = 0, end = 1; low < layout.getTileBits(); low = end++) {
+    while (end < layout.getTileBits() && continues(end))
+      ++end;
+    Term digit = values.getDigit(low, end - low, group);
+    side.point.element = side.point.element + digit * powerOfTwo(low);
+    place(digit, layout.findThread(1U << low));
+  }
+  if (!runsInOwnersOnly(access))
+    for (uint32_t bit : splitBits(layout.getCopyBits()))
+      place(values.getDigit(llvm::Log2_32(bit), 1, group + 2), bit);
+  return side;
+}
+
+const Collisions::Footprint &Collisions::getFootprint(AccessOp access) {
+  std::unique_ptr<Footprint> &slot = footprints[access];
+  if (slot)
+    return *slot;
+  slot = std::make_unique<Footprint>();
+  Footprint &footprint = *slot;
+  SymbolicValues &values = prover.values;
+  footprint.buffer = getBuffer(access);
+  footprint.root = getRoot(footprint.buffer);
+  Side side = describe(access, nullptr, 1);
+  Term element = side.point.element;
+
+  SmallVector<Term> parts = {side.lane, side.warp,
+                             values.getMask(access.getMask(), element)};
+  for (Value index : getIndices(access)) {
+    Term exact = values.get(index, element);
+    parts.push_back(exact);
+    Polynomial base(stripWraps(exact, 32)), offset;
+    llvm::copy_if(base.monomials, std::back_inserter(offset.monomials),
+                  [](const Monomial &x) { return x.factor->marks; });
+    llvm::erase_if(base.monomials,
+                   [](const Monomial &x) { return x.factor->marks; });
+    Term varying = prover.terms.sum(offset);
+    Term shifted = varying + std::exchange(base.constant, Int(0));
+    footprint.indices.push_back({prover.terms.sum(base), exact->range,
+                                 shifted->range, varying->divisor});
+  }
+  // Only its identity matters, so the parts go in as they are.
+  TermNode signature;
+  signature.kind = TermNode::Kind::Product;
+  signature.operands.assign(parts);
+  footprint.signature = prover.terms.intern(signature);
+
+  if (auto shared = dyn_cast<SharedType>(footprint.root.getType())) {
+    Interval bytes = Interval::of(0, getSharedBytes(shared));
+    if (!isSwizzled(footprint.root)) {
+      Interval starts = values.getByteOffset(access, element)->range;
+      int64_t size =
+          getElementBytes(getBufferElement(footprint.buffer.getType()));
+      bytes = {std::clamp(starts.low, bytes.low, bytes.high),
+               std::clamp(starts.high + size, bytes.low, bytes.high)};
+    }
+    footprint.begin = getSharedOffset(footprint.root) + int64_t(bytes.low);
+    footprint.end = getSharedOffset(footprint.root) + int64_t(bytes.high);
+  }
+  return footprint;
+}
+
+/// Whether equal indices, and no others, name the same element. The launcher
+/// sees to that for a written argument; a strided view may overlap itself.
+static bool isIndexedAlike(Value a, Value b, Distance distance) {
+  if (a != b || !a.getDefiningOp<ViewOp>())
+    return a == b;
+  return isRowMajor(a.getType()) &&
+         !(distance.loop && isDefinedInside(a, distance.loop));
+}
+
+bool Collisions::areApart(const Footprint &a, const Footprint &b,
+                          Distance distance) {
+  bool isShared = isa<SharedType>(a.root.getType());
+  if (isShared != isa<SharedType>(b.root.getType()))
+    return true;
+  if (isShared && (a.end <= b.begin || b.end <= a.begin))
+    return true;
+  if (!isShared && a.root != b.root)
+    return !kernel.getMayAlias() || !isa<BlockArgument>(a.root) ||
+           !isa<BlockArgument>(b.root);
+  if (!isIndexedAlike(a.buffer, b.buffer, distance))
+    return false;
+  for (auto [x, y] : llvm::zip(a.indices, b.indices)) {
+    if (!x.range.overlaps(y.range))
+      return true;
+    // Bases are known modulo 2^32, which offsets this small cannot make up.
+    Interval small = Interval::ofSigned(31);
+    if (x.base != y.base || (distance.loop && !x.base->isLaunchValue) ||
+        !small.contains(x.offsets) || !small.contains(y.offsets))
+      continue;
+    Int step = gcd(x.step, y.step);
+    if (!x.offsets.overlaps(y.offsets) ||
+        (step > 1 && (x.offsets.low - y.offsets.low) % step != 0))
+      return true;
+  }
+  return false;
+}
+
+/// That `a` and `b` are equal, with what follows modulo 2^32 spelt out, since
+/// there the wraps cancel.
+static Term getSameIndex(Term a, Term b) {
+  return equal(a, b) & isZero(remainder(stripWraps(a - b, 32), powerOfTwo(32)));
+}
+
+Term Collisions::getOverlap(const Side &earlier, const Side &later,
+                            Distance distance) {
+  SymbolicValues &values = prover.values;
+  Value a = getBuffer(earlier.access), b = getBuffer(later.access);
+  auto get = [&](const Side &side, Value value) {
+    return values.get(value, side.point.element, side.point.instance);
+  };
+  Term overlap = prover.terms.truth(true);
+  if (isIndexedAlike(a, b, distance)) {
+    for (auto [x, y] :
+         llvm::zip(getIndices(earlier.access), getIndices(later.access)))
+      overlap = overlap & getSameIndex(get(earlier, x), get(later, y));
+    return overlap;
+  }
+  bool isShared = isa<SharedType>(a.getType());
+  if (isSwizzled(getRoot(a)) || isSwizzled(getRoot(b)) ||
+      (!isShared && getRoot(a) != getRoot(b)))
+    return overlap;
+  auto getAddress = [&](const Side &side) {
+    Value root = getRoot(getBuffer(side.access));
+    return values.getByteOffset(side.access, side.point.element,
+                                side.point.instance) +
+           (isShared ? getSharedOffset(root) : 0);
+  };
+  int64_t first = getElementBytes(getBufferElement(a.getType()));
+  int64_t second = getElementBytes(getBufferElement(b.getType()));
+  Term gap = getAddress(later) - getAddress(earlier);
+  if (first == second && gap->divisor % first == 0)
+    return isZero(gap);
+  return within(gap, Interval::of(1 - second, first - 1));
+}
+
+Term Collisions::relateTrips(Term question, Distance distance,
+                             const Instance *earlier) {
+  SymbolicValues &values = prover.values;
+  Term before = values.getTrips(distance.loop, earlier);
+  Term now = values.getTrips(distance.loop, nullptr);
+  if (!distance.once)
+    return less(before, now);
+  Term relation = equal(before + 1, now);
+  for (Term variable : getVariables(question)) {
+    const Symbol &symbol = variable->symbol;
+    if (symbol.role != Role::Carried || symbol.op != distance.loop ||
+        symbol.instance)
+      continue;
+    Term element = variable->operands.empty() ? Term() : variable->operands[0];
+    if (std::optional<Carried> carried = findCarried(symbol.value))
+      relation =
+          relation &
+          equal(variable, values.getInteger(carried->next, element, earlier));
+  }
+  return relation;
+}
+
+Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance) {
+  SymbolicValues &values = prover.values;
+  const Instance *before =
+      distance.loop
+          ? values.getInstance(distance.loop, Instance::Trip::Earlier, nullptr)
+          : nullptr;
+  Side a = describe(earlier, before, 1), b = describe(later, nullptr, 2);
+  Term meet = getOverlap(a, b, distance) &
+              values.getMask(earlier.getMask(), a.point.element, before) &
+              values.getMask(later.getMask(), b.point.element);
+  Term otherWarp = ~equal(a.warp, b.warp), otherLane = ~equal(a.lane, b.lane);
+
+  // Loading back what was just stored is common, and needs no facts.
+  const Footprint &x = getFootprint(earlier), &y = getFootprint(later);
+  if (!distance.loop && x.signature == y.signature &&
+      isIndexedAlike(x.buffer, y.buffer, distance)) {
+    auto [entry, isNew] = isPrivate.try_emplace(x.signature);
+    if (isNew)
+      entry->second = prover.solver.refutes(meet & (otherWarp | otherLane));
+    if (entry->second)
+      return Reach::None;
+  }
+
+  if (--questionsLeft < 0)
+    return getWidestReach();
+  if (distance.loop)
+    meet = meet & relateTrips(meet, distance, before);
+  if (!prover.decide({a.point, b.point}, meet & otherWarp).isNever())
+    return Reach::Block;
+  return prover.decide({a.point, b.point}, meet & otherLane).isNever()
+             ? Reach::None
+             : Reach::Warp;
+}
+
+Reach Collisions::find(AccessOp earlier, AccessOp later, Distance distance) {
+  const Footprint &a = getFootprint(earlier), &b = getFootprint(later);
+  if (areApart(a, b, distance))
+    return Reach::None;
+  if (!distance.loop && a.signature == b.signature &&
+      isIndexedAlike(a.buffer, b.buffer, distance) &&
+      isPrivate.lookup(a.signature))
+    return Reach::None;
+  std::tuple<Operation *, Operation *, Operation *, unsigned> key = {
+      earlier, later, distance.loop, distance.once};
+  if (auto found = known.find(key); found != known.end())
+    return found->second;
+  return known[key] = solve(earlier, later, distance);
+}

@@ -1,0 +1,155 @@
+//===- Facts.cpp - What holds where an op runs ----------------------------===//
+
+#include "kernel/Prover/Facts.h"
+
+#include "kernel/Analysis/TermWalks.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+using Kind = TermNode::Kind;
+using Role = Symbol::Role;
+
+Facts::Key Facts::getKey(Term variable) {
+  const Symbol &symbol = variable->symbol;
+  // Any element's digits are one key: an assert may speak of nothing else.
+  unsigned number = symbol.role == Role::Element ? 0 : symbol.number;
+  return {symbol.value, symbol.op, number * 16 + unsigned(symbol.role)};
+}
+
+Facts::Facts(SymbolicValues &values) : values(values) {
+  values.getKernel().walk<WalkOrder::PreOrder>([&](Operation *op) {
+    order[op] = order.size();
+    if (auto require = dyn_cast<RequireOp>(op)) {
+      // The launcher checks it whether or not the block gets that far.
+      Term path = getPathCondition(op);
+      for (Term part : getConjuncts(values.get(require.getCondition())))
+        for (Term variable : getVariables(implies(path, part)))
+          requirements[getKey(variable)].push_back(implies(path, part));
+    } else if (auto assertion = dyn_cast<AssertOp>(op)) {
+      Value condition = assertion.getCondition();
+      Term any =
+          values.get(condition, values.getAnyElement(condition.getType()));
+      for (Term variable : getVariables(any)) {
+        if (variable->symbol.role == Role::Element && any->hasData)
+          continue;
+        SmallVector<AssertOp> &list = asserts[getKey(variable)];
+        if (list.empty() || list.back() != assertion)
+          list.push_back(assertion);
+      }
+    }
+  });
+}
+
+Term Facts::getPathCondition(Operation *op, const Instance *instance) {
+  SmallVector<Term> conditions;
+  for (Region *region = op->getParentRegion();
+       !isa<FuncOp>(region->getParentOp());
+       region = region->getParentRegion()) {
+    Operation *parent = region->getParentOp();
+    bool first = region->getRegionNumber() == 0;
+    if (auto branch = dyn_cast<scf::IfOp>(parent)) {
+      Term condition = values.get(branch.getCondition(), {}, instance);
+      conditions.push_back(first ? condition : ~condition);
+    } else if (auto counted = dyn_cast<scf::ForOp>(parent)) {
+      Term counter = values.getCounter(
+          counted, values.getTrips(counted, instance), instance);
+      Value variable = counted.getInductionVar();
+      conditions.push_back(values.getContinuation(counted, counter, instance));
+      if (!counted.getUnsignedCmp())
+        conditions.push_back(
+            equal(values.getInteger(variable, {}, instance), counter));
+    } else if (auto general = dyn_cast<scf::WhileOp>(parent);
+               general && !first) {
+      conditions.push_back(
+          values.get(general.getConditionOp().getCondition(), {}, instance));
+    }
+  }
+  return values.getTerms().all(conditions);
+}
+
+Term Facts::getExitCondition(const Instance *instance) {
+  auto loop = instance && instance->trip == Instance::Trip::Final
+                  ? dyn_cast<scf::WhileOp>(instance->loop)
+                  : nullptr;
+  if (!loop)
+    return values.getTerms().truth(true);
+  return implies(
+      getPathCondition(loop, instance->outer),
+      ~values.get(loop.getConditionOp().getCondition(), {}, instance));
+}
+
+void Facts::addAssert(AssertOp assertion, Term element, int64_t elements,
+                      const Point &point, SmallVectorImpl<Term> &facts) {
+  Value condition = assertion.getCondition();
+  int64_t count = getElementCount(condition.getType());
+  TermBuilder &terms = values.getTerms();
+  SmallVector<Term> chosen;
+  if (element && elements == count)
+    chosen.push_back(element);
+  if (point.element && point.elements == count)
+    chosen.push_back(point.element);
+  if (chosen.empty())
+    chosen = {terms.constant(0), terms.constant(count - 1)};
+  for (Term at : chosen)
+    facts.push_back(values.get(condition, at, point.instance));
+}
+
+void Facts::addAsserts(Term variable, const Point &point,
+                       SmallVectorImpl<Term> &facts) {
+  auto listed = asserts.find(getKey(variable));
+  if (listed == asserts.end())
+    return;
+  ArrayRef<AssertOp> before = listed->second;
+  before = before.take_front(
+      llvm::partition_point(
+          before, [&](AssertOp op) { return precedes(op, point.op); }) -
+      before.begin());
+
+  // The element's number counts in the tile that the variable was read from.
+  Term element = variable->operands.empty() ? Term() : variable->operands[0];
+  int64_t elements =
+      element ? getElementCount(variable->symbol.value.getType()) : 1;
+  constexpr size_t mostLookedAt = 128, mostUsed = 8;
+  size_t used = 0;
+  for (AssertOp assertion : llvm::reverse(before.take_back(mostLookedAt))) {
+    Region *region = assertion->getParentRegion();
+    auto general = dyn_cast<scf::WhileOp>(region->getParentOp());
+    bool dominates = region->isAncestor(point.op->getParentRegion()) ||
+                     (general && general->isProperAncestor(point.op));
+    if (dominates && used++ < mostUsed)
+      addAssert(assertion, element, elements, point, facts);
+  }
+}
+
+Term Facts::addFacts(Term question, ArrayRef<Point> points) {
+  SmallVector<Term> facts = {question};
+  for (const Point &point : points)
+    facts.push_back(getPathCondition(point.op, point.instance));
+
+  // Facts bring in new variables, which have facts of their own.
+  TermSet parts;
+  size_t factsSeen = 0, partsSeen = 0;
+  constexpr unsigned mostRounds = 6;
+  constexpr size_t mostFacts = 128, mostRequires = 32;
+  for (unsigned round = 0; round < mostRounds; ++round) {
+    for (; factsSeen < facts.size(); ++factsSeen)
+      collectParts(facts[factsSeen], parts);
+    for (; partsSeen < parts.size(); ++partsSeen) {
+      Term variable = parts[partsSeen];
+      if (!variable->is(Kind::Variable))
+        continue;
+      if (variable->symbol.role == Role::ProgramId)
+        facts.push_back(atMost(variable, variable->limit));
+      if (facts.size() > mostFacts)
+        continue;
+      facts.push_back(getExitCondition(variable->symbol.instance));
+      if (auto listed = requirements.find(getKey(variable));
+          listed != requirements.end())
+        llvm::append_range(facts,
+                           ArrayRef(listed->second).take_front(mostRequires));
+      for (const Point &point : points)
+        addAsserts(variable, point, facts);
+    }
+  }
+  return values.getTerms().all(facts);
+}

@@ -1,0 +1,159 @@
+//===- IntegerSolver.cpp - Z3, for linear integer arithmetic --------------===//
+
+#include "Methods.h"
+
+#include "llvm/Support/raw_ostream.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+using Kind = TermNode::Kind;
+
+IntegerSolver::IntegerSolver() {
+  Z3_config config = Z3_mk_config();
+  context = Z3_mk_context(config);
+  Z3_del_config(config);
+  // The default handler exits; without one an error is an undecided query.
+  Z3_set_error_handler(context, nullptr);
+}
+
+IntegerSolver::~IntegerSolver() {
+  if (model)
+    Z3_model_dec_ref(context, model);
+  if (solver)
+    Z3_solver_dec_ref(context, solver);
+  Z3_del_context(context);
+}
+
+void IntegerSolver::reset() {
+  if (solver) {
+    Z3_solver_pop(context, solver, 1);
+  } else {
+    solver = Z3_mk_simple_solver(context);
+    Z3_solver_inc_ref(context, solver);
+  }
+  Z3_solver_push(context, solver);
+  translated.clear();
+  atoms.clear();
+}
+
+Z3_ast IntegerSolver::makeNumber(const Int &value) {
+  std::string digits;
+  llvm::raw_string_ostream(digits) << value;
+  return Z3_mk_numeral(context, digits.c_str(), Z3_mk_int_sort(context));
+}
+
+Z3_ast IntegerSolver::declare(Term atom) {
+  Z3_ast value =
+      Z3_mk_const(context, Z3_mk_int_symbol(context, int(atoms.size())),
+                  Z3_mk_int_sort(context));
+  atoms.push_back(atom);
+  if (atom->divisor > 1) {
+    Z3_ast factors[] = {makeNumber(atom->divisor), value};
+    value = Z3_mk_mul(context, 2, factors);
+  }
+  Z3_solver_assert(context, solver,
+                   Z3_mk_ge(context, value, makeNumber(atom->range.low)));
+  Z3_solver_assert(context, solver,
+                   Z3_mk_le(context, value, makeNumber(atom->range.high)));
+  return value;
+}
+
+Z3_ast IntegerSolver::translate(Term term) {
+  if (Z3_ast known = translated.lookup(term))
+    return known;
+  SmallVector<Z3_ast> operands;
+  for (Term operand : term->operands)
+    operands.push_back(translate(operand));
+  Z3_ast result = nullptr;
+  switch (term->kind) {
+  case Kind::Sum:
+    for (auto [operand, coefficient] :
+         llvm::zip(operands, term->coefficients)) {
+      Z3_ast factors[] = {makeNumber(coefficient), operand};
+      operand = Z3_mk_mul(context, 2, factors);
+    }
+    operands.push_back(makeNumber(term->constant));
+    result = Z3_mk_add(context, operands.size(), operands.data());
+    break;
+  case Kind::NotNegative:
+    result = Z3_mk_ge(context, operands[0], makeNumber(Int(0)));
+    break;
+  case Kind::Zero:
+    result = Z3_mk_eq(context, operands[0], makeNumber(Int(0)));
+    break;
+  case Kind::Not:
+    result = Z3_mk_not(context, operands[0]);
+    break;
+  case Kind::All:
+    result = operands.empty()
+                 ? Z3_mk_true(context)
+                 : Z3_mk_and(context, operands.size(), operands.data());
+    break;
+  default:
+    result = declare(term);
+  }
+  return translated[term] = result;
+}
+
+void IntegerSolver::add(Term condition) {
+  Z3_solver_assert(context, solver, translate(condition));
+}
+
+uint64_t IntegerSolver::getWorkDone() {
+  Z3_stats statistics = Z3_solver_get_statistics(context, solver);
+  Z3_stats_inc_ref(context, statistics);
+  uint64_t work = workDone;
+  for (unsigned i = 0, e = Z3_stats_size(context, statistics); i < e; ++i)
+    if (StringRef(Z3_stats_get_key(context, statistics, i)) == "rlimit count")
+      work = Z3_stats_is_uint(context, statistics, i)
+                 ? Z3_stats_get_uint_value(context, statistics, i)
+                 : uint64_t(Z3_stats_get_double_value(context, statistics, i));
+  Z3_stats_dec_ref(context, statistics);
+  return work;
+}
+
+Answer IntegerSolver::check(uint64_t &allowance) {
+  // Z3 reads a limit of 0 as none.
+  if (allowance == 0)
+    return Answer::Undecided;
+  Z3_params parameters = Z3_mk_params(context);
+  Z3_params_inc_ref(context, parameters);
+  auto set = [&](const char *name, unsigned value) {
+    Z3_params_set_uint(context, parameters, Z3_mk_string_symbol(context, name),
+                       value);
+  };
+  set("rlimit", std::min<uint64_t>(allowance, UINT32_MAX));
+  // A backstop, should some part of Z3 fail to count its work.
+  constexpr unsigned milliseconds = 20'000;
+  set("timeout", milliseconds);
+  // The older simplex has no cuts whose numbers can grow without bound.
+  set("arith.solver", 2);
+  Z3_solver_set_params(context, solver, parameters);
+  Z3_params_dec_ref(context, parameters);
+
+  Z3_lbool verdict = Z3_solver_check(context, solver);
+  uint64_t before = std::exchange(workDone, getWorkDone());
+  allowance -= verdict == Z3_L_UNDEF ? allowance
+                                     : std::min(allowance, workDone - before);
+  if (verdict != Z3_L_TRUE)
+    return verdict == Z3_L_FALSE ? Answer::Never : Answer::Undecided;
+  if (model)
+    Z3_model_dec_ref(context, model);
+  model = Z3_solver_get_model(context, solver);
+  if (!model)
+    return Answer::Undecided;
+  Z3_model_inc_ref(context, model);
+  return Answer::Possible;
+}
+
+Int IntegerSolver::getValue(Term term) {
+  Z3_ast value = nullptr;
+  if (!Z3_model_eval(context, model, translate(term), true, &value))
+    return Int(0);
+  if (term->isCondition())
+    return Int(Z3_get_bool_value(context, value) == Z3_L_TRUE);
+  if (int64_t small = 0; Z3_get_numeral_int64(context, value, &small))
+    return Int(small);
+  StringRef digits = Z3_get_numeral_string(context, value);
+  return Int(APInt(4 * digits.size() + 1, digits, 10));
+}

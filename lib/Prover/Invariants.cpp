@@ -1,0 +1,243 @@
+//===- Invariants.cpp - Inferring what stays true in loops ----------------===//
+
+#include "Invariants.h"
+
+#include "kernel/Dialect/Buffers.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+using Role = Symbol::Role;
+
+static Operation *getLoop(const Carried &carried) {
+  return carried.argument.getOwner()->getParentOp();
+}
+
+static Operation *getLatch(Operation *loop) {
+  return loop->getRegions().back().front().getTerminator();
+}
+
+/// The carried integers that `variable` is, or that it determines. A counted
+/// loop's trips are bounded already, and need no invariant.
+static SmallVector<Carried> getSubjects(Term variable) {
+  const Symbol &symbol = variable->symbol;
+  SmallVector<Carried> subjects;
+  if (symbol.role == Role::Carried)
+    llvm::append_range(subjects, ArrayRef(*findCarried(symbol.value)));
+  else if (symbol.role == Role::Trips && isa<scf::WhileOp>(symbol.op))
+    subjects =
+        llvm::filter_to_vector(getCarried(symbol.op), [](const Carried &x) {
+          return getIncrements(x).has_value();
+        });
+  llvm::erase_if(subjects, [](const Carried &x) {
+    return !isIndices(x.argument.getType());
+  });
+  return subjects;
+}
+
+SmallVector<Carried> Invariants::findRelevant(Term question) {
+  SymbolicValues &values = prover.values;
+  SmallVector<Carried> relevant;
+  SmallVector<Term> pending = {question};
+  constexpr size_t mostSubjects = 12;
+  while (!pending.empty()) {
+    for (Term variable : getVariables(pending.pop_back_val())) {
+      for (const Carried &subject : getSubjects(variable)) {
+        if (relevant.size() == mostSubjects ||
+            !bySubject.try_emplace(subject.argument).second)
+          continue;
+        relevant.push_back(subject);
+        Term element = values.getAnyElement(subject.argument.getType());
+        pending.append(
+            {values.get(subject.initial, element),
+             values.get(subject.next, element),
+             prover.facts.getPathCondition(getLatch(getLoop(subject)))});
+      }
+    }
+  }
+  return relevant;
+}
+
+SmallVector<Invariants::Invariant> Invariants::guess(const Carried &subject) {
+  SymbolicValues &values = prover.values;
+  Operation *loop = getLoop(subject);
+  Type type = subject.argument.getType();
+  Term element = values.getAnyElement(type);
+
+  // Bounds come from the other carried values, what the loop compares with, and
+  // the extents of what it or later code indexes.
+  constexpr size_t mostOfAKind = 10;
+  llvm::MapVector<Term, Value> outside;
+  TermSet fixed;
+  fixed.insert(prover.terms.constant(0));
+  auto consider = [&](Value value) {
+    if (!isIndices(value.getType()) ||
+        (isTile(value.getType()) &&
+         getTileShape(value.getType()) != getTileShape(type)))
+      return;
+    Term term = values.get(value, element);
+    if (term->isConstant() && fixed.size() < mostOfAKind)
+      fixed.insert(term);
+    else if (!term->isConstant() && outside.size() < mostOfAKind)
+      outside.insert({term, value});
+  };
+  consider(subject.initial);
+  for (const Carried &other : getCarried(loop)) {
+    if (other.argument == subject.argument ||
+        !bySubject.contains(other.argument))
+      continue;
+    consider(other.argument);
+    consider(other.initial);
+  }
+  loop->walk([&](Operation *op) {
+    if (isa<arith::CmpIOp, arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp,
+            arith::RemSIOp, arith::RemUIOp, arith::AndIOp, arith::SelectOp>(op))
+      for (Value operand : op->getOperands())
+        if (isInvariant(operand, loop))
+          consider(operand);
+  });
+  size_t room = fixed.size() + mostOfAKind / 2;
+  values.getKernel().walk([&](AccessOp access) {
+    for (auto [dimension, index] : llvm::enumerate(getIndices(access)))
+      if (Term extent = values.getExtent(getBuffer(access), dimension);
+          extent->isLaunchValue && prover.facts.precedes(loop, access))
+        fixed.insert(extent);
+    return fixed.size() < room ? WalkResult::advance()
+                               : WalkResult::interrupt();
+  });
+
+  SmallVector<Invariant> guesses;
+  for (int64_t sign : {1, -1}) {
+    for (int64_t gap : {0, 1, -1}) {
+      for (Value value : llvm::make_second_range(outside))
+        guesses.push_back({subject, sign, gap, value});
+      for (Term bound : fixed)
+        if (gap >= 0)
+          guesses.push_back({subject, sign, gap, Value(), bound});
+    }
+  }
+  // A value whose steps are bounded stays within so many steps of its start.
+  unsigned bits = getElementTypeOrSelf(type).getIntOrFloatBitWidth();
+  Term step = stripWraps(values.get(subject.next, element) -
+                             values.get(subject.argument, element),
+                         bits);
+  for (int64_t sign : {1, -1}) {
+    Term most = step->isLaunchValue
+                    ? step
+                    : prover.terms.constant(sign > 0 ? step->range.high
+                                                     : step->range.low);
+    if (step->isLaunchValue || abs(most->constant) < powerOfTwo(bits / 2))
+      guesses.push_back({subject, sign, 0, subject.initial, Term(), most});
+  }
+  return guesses;
+}
+
+Term Invariants::state(const Invariant &invariant, Moment moment, Term element,
+                       const Instance *instance) {
+  Operation *loop = getLoop(invariant.subject);
+  auto get = [&](Value value) {
+    std::optional<Carried> carried = findCarried(value);
+    if (carried && getLoop(*carried) == loop && moment != Moment::Trip)
+      value = moment == Moment::Entry ? carried->initial : carried->next;
+    return prover.values.get(value, element, instance);
+  };
+  Term bound = invariant.fixed ? invariant.fixed : prover.terms.constant(0);
+  if (invariant.value)
+    bound = bound + get(invariant.value);
+  if (invariant.perTrip && moment != Moment::Entry)
+    bound =
+        bound + invariant.perTrip * (prover.values.getTrips(loop, instance) +
+                                     (moment == Moment::NextTrip ? 1 : 0));
+  return notNegative((bound - get(invariant.subject.argument)) *
+                         invariant.sign -
+                     invariant.gap);
+}
+
+bool Invariants::check(const Invariant &invariant, Moment moment) {
+  Operation *loop = getLoop(invariant.subject);
+  Type type = invariant.subject.argument.getType();
+  Point point = {moment == Moment::Entry ? loop : getLatch(loop),
+                 prover.values.getAnyElement(type), getElementCount(type)};
+  Proof proof = prover.proveWithInvariants(
+      point, prover.terms.truth(true),
+      state(invariant, moment, point.element, nullptr));
+  if (proof.holds())
+    for (Term launchCheck : proof.launchChecks)
+      if (!llvm::is_contained(checksOfRuns.back(), launchCheck))
+        checksOfRuns.back().push_back(launchCheck);
+  return proof.holds();
+}
+
+bool Invariants::infer(Term question) {
+  SmallVector<Carried> subjects = findRelevant(question);
+  if (!subjects.empty())
+    checksOfRuns.emplace_back();
+  // An outer loop's guesses must stand before an inner loop's entry is checked.
+  llvm::sort(subjects, [&](const Carried &a, const Carried &b) {
+    if (getLoop(a) == getLoop(b))
+      return a.argument.getArgNumber() < b.argument.getArgNumber();
+    return prover.facts.precedes(getLoop(a), getLoop(b));
+  });
+  for (const Carried &subject : subjects) {
+    SmallVector<Invariant> guesses = guess(subject);
+    for (Invariant &invariant : guesses)
+      invariant.run = checksOfRuns.size() - 1;
+    llvm::erase_if(guesses, [&](const Invariant &invariant) {
+      return !check(invariant, Moment::Entry);
+    });
+    bySubject[subject.argument] = std::move(guesses);
+  }
+
+  for (bool dropped = !subjects.empty(); dropped;) {
+    dropped = false;
+    checksOfRuns.back().clear();
+    for (const Carried &subject : subjects) {
+      SmallVector<Invariant> kept = bySubject[subject.argument];
+      llvm::erase_if(kept, [&](const Invariant &invariant) {
+        return !check(invariant, Moment::NextTrip) ||
+               !check(invariant, Moment::Entry);
+      });
+      dropped |= kept.size() != bySubject[subject.argument].size();
+      bySubject[subject.argument] = std::move(kept);
+    }
+  }
+  return llvm::any_of(getVariables(question),
+                      [](Term x) { return !getSubjects(x).empty(); });
+}
+
+Term Invariants::addTo(Term question, const Point &point,
+                       SmallVectorImpl<Term> &checks) {
+  SmallVector<Term> facts = {question};
+  TermSet parts;
+  size_t factsSeen = 0;
+  constexpr size_t mostFacts = 400;
+  for (size_t i = 0; facts.size() < mostFacts; ++i) {
+    for (; factsSeen < facts.size(); ++factsSeen)
+      collectParts(facts[factsSeen], parts);
+    if (i == parts.size())
+      break;
+    Term variable = parts[i];
+    if (!variable->is(TermNode::Kind::Variable))
+      continue;
+    const Instance *instance = variable->symbol.instance;
+    for (const Carried &subject : getSubjects(variable)) {
+      Operation *loop = getLoop(subject);
+      int64_t elements = getElementCount(subject.argument.getType());
+      Term element = !variable->operands.empty() ? variable->operands[0]
+                     : point.element && point.elements == elements
+                         ? point.element
+                         : prover.terms.constant(0);
+      // A loop that has ended may be in a branch that was not taken.
+      Term ran = instance && instance->loop == loop
+                     ? prover.facts.getPathCondition(loop, instance->outer)
+                     : prover.terms.truth(true);
+      for (const Invariant &invariant : bySubject.lookup(subject.argument)) {
+        facts.push_back(
+            implies(ran, state(invariant, Moment::Trip, element, instance)));
+        for (Term launchCheck : checksOfRuns[invariant.run])
+          if (!llvm::is_contained(checks, launchCheck))
+            checks.push_back(launchCheck);
+      }
+    }
+  }
+  return prover.terms.all(facts);
+}

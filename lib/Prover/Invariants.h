@@ -1,0 +1,59 @@
+//===- Invariants.h - Inferring what stays true in loops ------------------===//
+//
+// Guess many simple inequalities about each carried value, assume them all, and
+// drop any that fails on entry or is not kept by a trip, until none does
+// (Houdini: Flanagan and Leino, FME 2001). For a binary search, 0 <= lo,
+// lo <= hi and hi <= n survive.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNEL_LIB_PROVER_INVARIANTS_H
+#define KERNEL_LIB_PROVER_INVARIANTS_H
+
+#include "kernel/Analysis/Loops.h"
+#include "kernel/Prover/Prover.h"
+
+namespace mlir::kernel {
+
+class Invariants {
+public:
+  explicit Invariants(Prover &prover) : prover(prover) {}
+
+  /// Infers invariants of the loops that `question` depends on, and says
+  /// whether it depends on any.
+  bool infer(Term question);
+
+  /// `question` and the invariants that bear on it. Adds the launch checks that
+  /// those rely on to `checks`.
+  Term addTo(Term question, const Point &point, SmallVectorImpl<Term> &checks);
+
+private:
+  /// `sign` times (bound - subject) is at least `gap`, for each element. The
+  /// bound is the sum of those of its parts that are set.
+  struct Invariant {
+    Carried subject;
+    int64_t sign, gap;
+    /// A value from before the loop, or another that it carries.
+    Value value = {};
+    Term fixed = {};
+    /// Counted once for each trip so far.
+    Term perTrip = {};
+    /// The run of `infer` that found it, whose launch checks it needs.
+    size_t run = 0;
+  };
+  enum class Moment { Entry, Trip, NextTrip };
+
+  SmallVector<Carried> findRelevant(Term question);
+  SmallVector<Invariant> guess(const Carried &subject);
+  Term state(const Invariant &invariant, Moment moment, Term element,
+             const Instance *instance);
+  bool check(const Invariant &invariant, Moment moment);
+
+  Prover &prover;
+  DenseMap<Value, SmallVector<Invariant>> bySubject;
+  SmallVector<SmallVector<Term>> checksOfRuns;
+};
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_LIB_PROVER_INVARIANTS_H

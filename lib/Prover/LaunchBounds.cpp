@@ -1,0 +1,325 @@
+//===- LaunchBounds.cpp - Bounding a term by launch values ----------------===//
+
+#include "kernel/Prover/LaunchBounds.h"
+
+#include "kernel/Analysis/TermWalks.h"
+
+#include "llvm/ADT/MapVector.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+using Kind = TermNode::Kind;
+
+namespace {
+/// Every bound is null where none is known.
+class Bounds {
+public:
+  Bounds(Term facts, const Int &modest)
+      : terms(*facts->builder), modest(modest) {
+    assume(facts);
+  }
+
+  Term upper(Term term);
+  Term lower(Term term) {
+    Term bound = upper(-term);
+    return bound ? -bound : Term();
+  }
+
+  /// What the bounds rely on: that the wraps they looked through do not happen.
+  SmallVector<Term> conditions;
+
+private:
+  void assume(Term condition);
+  Term boundLinear(Polynomial sum);
+  Term boundByFacts(Polynomial &sum);
+  Term boundPlainly(const Polynomial &sum);
+  Term boundAtom(Term atom, bool above);
+  Term boundByMeaning(Term atom, bool above);
+  Term boundProduct(Term a, Term b, bool above);
+  Term bound(Term term, bool above) {
+    return above ? upper(term) : lower(term);
+  }
+
+  TermBuilder &terms;
+  Int modest;
+  /// Terms that are not negative; one in use is null for the time.
+  SmallVector<Term> facts;
+  int fuel = 2000;
+};
+} // namespace
+
+static Term getLooser(Term a, Term b, bool above) {
+  return !a || !b ? Term() : above ? maximum(a, b) : minimum(a, b);
+}
+
+static Term getTighter(Term a, Term b, bool above) {
+  return a && b ? getLooser(a, b, !above) : a ? a : b;
+}
+
+void Bounds::assume(Term condition) {
+  for (Term test : getConjuncts(condition)) {
+    if (test->isLaunchValue)
+      continue;
+    if (test->is(Kind::NotNegative) || test->is(Kind::Zero))
+      facts.push_back(test->operands[0]);
+    if (test->is(Kind::Zero))
+      facts.push_back(-test->operands[0]);
+  }
+}
+
+Term Bounds::upper(Term term) {
+  if (term->isLaunchValue)
+    return term;
+  if (--fuel < 0)
+    return {};
+  // Gather the sum as launch values times sums of the other terms.
+  Polynomial all(term);
+  llvm::MapVector<Term, Polynomial> groups;
+  Term total = terms.constant(all.constant);
+  for (const auto &[factor, coefficient] : all.monomials) {
+    SmallVector<Term> fixed, varying;
+    for (Term part : getFactors(factor))
+      (part->isLaunchValue ? fixed : varying).push_back(part);
+    if (varying.empty())
+      total = total + factor * coefficient;
+    else
+      groups[terms.product(fixed)].monomials.push_back(
+          {terms.product(varying), coefficient});
+  }
+  for (auto &[scale, sum] : groups) {
+    Term part = scale->isConstant() ? boundLinear(sum)
+                                    : boundProduct(scale, terms.sum(sum), true);
+    if (!part)
+      return {};
+    total = total + part;
+  }
+  return total;
+}
+
+Term Bounds::boundLinear(Polynomial sum) {
+  Term total = terms.constant(0);
+  while (Term part = boundByFacts(sum))
+    total = total + part;
+  Term rest = boundPlainly(sum);
+  return rest ? total + rest : Term();
+}
+
+/// Bounds some of the monomials of `sum` together, and takes them out of it.
+Term Bounds::boundByFacts(Polynomial &sum) {
+  Term best, covered;
+  for (size_t i = 0; i < facts.size(); ++i) {
+    Term fact = facts[i];
+    if (!fact)
+      continue;
+    // Find those that the fact has too, negated and in one proportion.
+    Polynomial matched;
+    Int ours, theirs;
+    for (const Monomial &x : Polynomial(fact).monomials) {
+      for (const Monomial &y : sum.monomials) {
+        if (x.factor != y.factor || x.coefficient * y.coefficient > 0 ||
+            x.coefficient * ours != -y.coefficient * theirs)
+          continue;
+        ours = abs(y.coefficient);
+        theirs = abs(x.coefficient);
+        matched.monomials.push_back(y);
+      }
+    }
+    Term part = terms.sum(matched);
+    if (matched.monomials.empty() || (covered && part != covered))
+      continue;
+    facts[i] = Term();
+    Term limit = upper(quotient(part * theirs, ours) + fact);
+    facts[i] = fact;
+    if (!limit)
+      continue;
+    if (!covered)
+      best = boundPlainly(matched);
+    covered = part;
+    best = getTighter(best, quotient(limit * ours, theirs), true);
+  }
+  if (covered)
+    sum = Polynomial(terms.sum(sum) - covered);
+  return best;
+}
+
+Term Bounds::boundPlainly(const Polynomial &sum) {
+  Term total = terms.constant(0);
+  for (const auto &[factor, coefficient] : sum.monomials) {
+    Term limit = boundAtom(factor, coefficient > 0);
+    if (!limit)
+      return {};
+    total = total + limit * coefficient;
+  }
+  return total;
+}
+
+Term Bounds::boundProduct(Term a, Term b, bool above) {
+  SmallVector<Term> ends;
+  bool positive = a->range.low >= 0 && b->range.low >= 0;
+  for (bool first : {false, true}) {
+    for (bool second : {false, true}) {
+      if ((positive && first != above) ||
+          (a->range.low >= 0 && second != above))
+        continue;
+      Term x = bound(a, first), y = bound(b, second);
+      if (!x || !y)
+        return {};
+      ends.push_back(x * y);
+    }
+  }
+  Term result = ends[0];
+  for (Term end : ends)
+    result = getLooser(result, end, above);
+  return result;
+}
+
+Term Bounds::boundAtom(Term atom, bool above) {
+  const Int &end = above ? atom->range.high : atom->range.low;
+  bool isModest = abs(end) <= modest ||
+                  (!atom->hasData && atom->marks && atom->is(Kind::Variable));
+  Term own = isModest ? terms.constant(end) : Term();
+  // Looking inside would only add conditions on arithmetic that may well wrap.
+  if (own && (!above || atom->is(Kind::Remainder) || atom->is(Kind::Wrap)) &&
+      (end == 0 || atom->operands.back()->isConstant() || atom->is(Kind::Wrap)))
+    return own;
+  size_t before = conditions.size();
+  Term limit = boundByMeaning(atom, above);
+  if (!limit)
+    conditions.truncate(before);
+  return getTighter(own, limit, above);
+}
+
+Term Bounds::boundByMeaning(Term atom, bool above) {
+  if (atom->is(Kind::Variable)) {
+    if (above && atom->limit)
+      return getLooser(upper(atom->limit), terms.constant(0), true);
+    return {};
+  }
+  Term a = atom->operands.front(), b = atom->operands.back();
+  Term zero = terms.constant(0);
+  switch (atom->kind) {
+  case Kind::Product:
+    return boundProduct(a, terms.product(ArrayRef(atom->operands).drop_front()),
+                        above);
+  case Kind::Wrap: {
+    Term low = lower(a), high = upper(a);
+    if (!low || !high)
+      return {};
+    Interval type = Interval::ofSigned(int64_t(atom->constant));
+    conditions.push_back(notNegative(low + -type.low) &
+                         notNegative(-high + type.high));
+    return above ? high : low;
+  }
+  case Kind::Quotient: {
+    Term limit = bound(a, above);
+    return limit && b->isLaunchValue ? quotient(limit, b)
+                                     : getLooser(limit, zero, above);
+  }
+  case Kind::Remainder: {
+    Term divisor = upper(b);
+    if (!divisor || (!b->isLaunchValue && b->range.low <= 0))
+      return {};
+    return choose(notNegative(divisor - 1), above ? divisor - 1 : zero,
+                  terms.constant(above ? atom->range.high : atom->range.low));
+  }
+  case Kind::Min:
+  case Kind::Max:
+    return atom->is(Kind::Min) == above
+               ? getTighter(bound(a, above), bound(b, above), above)
+               : getLooser(bound(a, above), bound(b, above), above);
+  case Kind::Choose: {
+    auto boundArm = [&](Term condition, Term arm) {
+      size_t before = facts.size();
+      assume(condition);
+      Term limit = bound(arm, above);
+      facts.truncate(before);
+      return limit;
+    };
+    Term first = boundArm(a, atom->operands[1]), second = boundArm(~a, b);
+    return first && second && a->isLaunchValue
+               ? choose(a, first, second)
+               : getLooser(first, second, above);
+  }
+  default: {
+    if (!above || a->range.low < 0 || b->range.low < 0)
+      return {};
+    Term x = upper(a), y = upper(b);
+    if (atom->is(Kind::BitAnd))
+      return getTighter(x, y, true);
+    return x && y ? x + y : Term();
+  }
+  }
+}
+
+Term mlir::kernel::getLaunchCondition(Term term, Term low, Term high,
+                                      Term facts, const Int &modest) {
+  Bounds bounds(facts, modest);
+  if (!atMost(low, term)->isTrue()) {
+    Term least = bounds.lower(term);
+    if (!least)
+      return {};
+    bounds.conditions.push_back(atMost(low, least));
+  }
+  if (!atMost(term, high)->isTrue()) {
+    Term most = bounds.upper(term);
+    if (!most)
+      return {};
+    bounds.conditions.push_back(atMost(most, high));
+  }
+  Term condition = term->builder->all(bounds.conditions);
+  // The launcher computes in 128 bits.
+  TermSet parts;
+  collectParts(condition, parts);
+  Interval widest = Interval::ofSigned(128);
+  bool fits = llvm::all_of(
+      parts, [&](Term part) { return widest.contains(part->range); });
+  return fits && condition->isLaunchValue && !condition->isFalse() ? condition
+                                                                   : Term();
+}
+
+Term mlir::kernel::getNoWrapCondition(Term wrapped, Term facts) {
+  auto bits = unsigned(int64_t(wrapped->constant));
+  Interval type = Interval::ofSigned(bits);
+  TermBuilder &terms = *wrapped->builder;
+  return getLaunchCondition(wrapped->operands[0], terms.constant(type.low),
+                            terms.constant(type.high), facts,
+                            powerOfTwo(bits / 2));
+}
+
+/// Whether a wrap looks like that of an offset, and not of a hash.
+static bool isOffset(Term wrapped, const TermSet &variables) {
+  constexpr int64_t largestPitch = 1 << 26;
+  Term exact = wrapped->operands[0];
+  return llvm::all_of(Polynomial(exact).monomials,
+                      [](const Monomial &x) {
+                        return abs(x.coefficient) <= largestPitch;
+                      }) &&
+         llvm::all_of(getVariables(exact), [&](Term variable) {
+           return variable->isLaunchValue || variables.contains(variable);
+         });
+}
+
+Term mlir::kernel::getInBoundsCondition(Term index, Term extent, Term facts) {
+  if (!extent->isLaunchValue)
+    return {};
+  TermSet variables;
+  variables.insert_range(getVariables(index));
+  // Without its wraps the index is a polynomial that masks can be matched to.
+  TermBuilder &terms = *index->builder;
+  SmallVector<Term> conditions;
+  auto unwrap = [&](Term part) {
+    Term fits = part->is(Kind::Wrap) && isOffset(part, variables)
+                    ? getNoWrapCondition(part, terms.truth(true))
+                    : Term();
+    if (!fits)
+      return part;
+    conditions.push_back(fits);
+    return part->operands[0];
+  };
+  index = rewrite(index, unwrap);
+  facts = rewrite(facts, unwrap);
+  // A table indexed by a byte is usually whole; one indexed by more seldom is.
+  Term inside =
+      getLaunchCondition(index, terms.constant(0), extent - 1, facts, Int(256));
+  return inside ? inside & terms.all(conditions) : Term();
+}

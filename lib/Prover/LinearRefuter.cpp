@@ -1,0 +1,140 @@
+//===- LinearRefuter.cpp - Refuting a condition by the simplex method -----===//
+//
+// Tests that must hold go into a tableau. A disjunction waits until all of its
+// arms but one contradict the tableau, and then that arm must hold. There is no
+// search, so what needs a case split is left to Z3.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Methods.h"
+
+#include "mlir/Analysis/Presburger/Simplex.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+using Kind = TermNode::Kind;
+
+namespace {
+class Refuter {
+public:
+  explicit Refuter(const TermSet &atoms) : tableau(atoms.size()) {
+    // The extremes of 64 bits seldom matter, and make the arithmetic slow.
+    bool keepsHuge = llvm::any_of(atoms, [](Term atom) {
+      return atom->is(Kind::Wrap) && atom->constant > 32;
+    });
+    for (Term atom : atoms)
+      columns[atom] = columns.size();
+    for (Term atom : atoms) {
+      if (keepsHuge || atom->range.low > -(int64_t(1) << 40))
+        tableau.addInequality(getRow(atom + -atom->range.low));
+      if (keepsHuge || atom->range.high < int64_t(1) << 40)
+        tableau.addInequality(getRow(-atom + atom->range.high));
+    }
+  }
+
+  bool refute(Term condition) {
+    assume(condition);
+    constexpr unsigned mostProbingRounds = 5;
+    for (unsigned round = 0; round < mostProbingRounds; ++round) {
+      while (!tableau.isEmpty() && propagate(/*probes=*/false))
+        ;
+      if (tableau.isEmpty() || !propagate(/*probes=*/true))
+        break;
+    }
+    return tableau.isEmpty();
+  }
+
+private:
+  SmallVector<Int> getRow(Term term) {
+    Polynomial polynomial(term);
+    SmallVector<Int> row(columns.size() + 1);
+    for (const Monomial &monomial : polynomial.monomials)
+      row[columns.at(monomial.factor)] = monomial.coefficient;
+    row.back() = polynomial.constant;
+    return row;
+  }
+
+  void addTest(Term test) {
+    if (test->is(Kind::NotNegative))
+      tableau.addInequality(getRow(test->operands[0]));
+    else if (test->is(Kind::Zero))
+      tableau.addEquality(getRow(test->operands[0]));
+    else if (test->isFalse())
+      tableau.markEmpty();
+  }
+
+  static SmallVector<Term> getArms(Term negation) {
+    Term inner = negation->operands[0];
+    if (inner->is(Kind::Zero))
+      return {notNegative(inner->operands[0] - 1),
+              notNegative(-inner->operands[0] - 1)};
+    return llvm::map_to_vector(inner->operands, [](Term x) { return ~x; });
+  }
+
+  void assume(Term condition) {
+    for (Term part : getConjuncts(condition)) {
+      if (tableau.isEmpty() || !assumed.insert(part).second)
+        continue;
+      contradicted.insert(~part);
+      if (part->is(Kind::Not))
+        disjunctions.push_back(getArms(part));
+      else
+        addTest(part);
+    }
+  }
+
+  bool contradicts(Term condition, bool probes) {
+    if (contradicted.contains(condition))
+      return true;
+    if (assumed.contains(condition))
+      return false;
+    auto recurse = [&](Term part) { return contradicts(part, probes); };
+    if (condition->is(Kind::Not))
+      return llvm::all_of(getArms(condition), recurse);
+    if (condition->is(Kind::All))
+      return llvm::any_of(condition->operands, recurse);
+    if (!probes || !survivors.insert(condition).second)
+      return false;
+    unsigned snapshot = tableau.getSnapshot();
+    addTest(condition);
+    bool isEmpty = tableau.isEmpty();
+    tableau.rollback(snapshot);
+    if (isEmpty)
+      contradicted.insert(condition);
+    return isEmpty;
+  }
+
+  /// Whether anything new was learnt.
+  bool propagate(bool probes) {
+    survivors.clear();
+    bool changed = false;
+    for (SmallVector<Term> &arms : std::exchange(disjunctions, {})) {
+      if (tableau.isEmpty() ||
+          llvm::any_of(arms, [&](Term arm) { return assumed.contains(arm); }))
+        continue;
+      llvm::erase_if(arms, [&](Term arm) { return contradicts(arm, probes); });
+      changed |= arms.size() <= 1;
+      if (arms.empty())
+        tableau.markEmpty();
+      else if (arms.size() == 1)
+        assume(arms[0]);
+      else
+        disjunctions.push_back(std::move(arms));
+    }
+    return changed;
+  }
+
+  presburger::Simplex tableau;
+  DenseMap<Term, unsigned> columns;
+  DenseSet<Term> assumed, contradicted, survivors;
+  std::vector<SmallVector<Term>> disjunctions;
+};
+} // namespace
+
+bool mlir::kernel::refuteLinearly(Term condition) {
+  TermSet atoms;
+  collectParts(condition, atoms);
+  atoms.remove_if([](Term part) { return !isAtom(part); });
+  constexpr size_t mostAtoms = 100;
+  return atoms.size() <= mostAtoms && Refuter(atoms).refute(condition);
+}
