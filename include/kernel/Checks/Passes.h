@@ -18,6 +18,9 @@ llvm::cl::ValuesClass getUnprovedValues();
 /// `keepSchedule` leaves a scheduled module as it is.
 LogicalResult ensureNormalForm(ModuleOp module, bool keepSchedule = false);
 
+/// Erases the ops whose results are unused and that have no other effect.
+void eraseUnusedOps(FuncOp kernel);
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "kernel/Checks/Passes.h.inc"

@@ -1,0 +1,109 @@
+//===- BoundsDiagnostics.cpp - Explaining an access that is not proved ----===//
+
+#include "Bounds.h"
+#include "Witness.h"
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Diagnostics.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+static std::string describeDimension(const Obligation &obligation) {
+  return llvm::formatv("dimension {0} of '{1}'", obligation.dimension,
+                       getBufferName(getBuffer(obligation.access)));
+}
+
+static void attachWitness(InFlightDiagnostic &error,
+                          const Obligation &obligation, Proof proof,
+                          Prover &prover) {
+  Term index = obligation.index, extent = obligation.extent;
+  Valuation example =
+      prover.findPlainExample(proof.failing, std::move(proof.failure.example),
+                              {notNegative(index + 1) & atMost(index, extent)});
+  SmallVector<std::string> clauses = describeExample(extent, example);
+  if (clauses.empty() || !extent->is(TermNode::Kind::Variable))
+    clauses.push_back("the extent is " + spell(example.evaluate(extent)));
+  for (Term term : {index, obligation.mask,
+                    prover.facts.getPathCondition(obligation.access)})
+    for (const std::string &clause : describeExample(term, example))
+      if (!llvm::is_contained(clauses, clause))
+        clauses.push_back(clause);
+  AccessOp access = obligation.access;
+  StringRef verb = isa<LoadOp>(access)    ? " reads"
+                   : isa<StoreOp>(access) ? " writes"
+                                          : " updates";
+  error.attachNote(access.getLoc()) << describeWitness(
+      clauses,
+      describeElement(access, example.evaluate(obligation.point.element)) +
+          verb + " index " + spell(example.evaluate(index)));
+}
+
+void mlir::kernel::reportUnproved(const Obligation &obligation, Proof proof,
+                                  bool isSpeculative, Prover &prover) {
+  AccessOp access = obligation.access;
+  std::string noun = getAccessNoun(access).str();
+  std::string place = describeDimension(obligation);
+  bool hasWitness = proof.failure.answer == Answer::Possible;
+  InFlightDiagnostic error =
+      isSpeculative
+          ? report(
+                access.getLoc(), Tag::SpeculativeLoad,
+                "load runs even where the select discards it, and can leave " +
+                    place)
+      : hasWitness ? report(access.getLoc(), Tag::OutOfBounds,
+                            noun + " can leave " + place)
+                   : report(access.getLoc(), Tag::Undecided,
+                            "cannot decide whether this " + noun +
+                                " stays inside " + place);
+  if (hasWitness)
+    attachWitness(error, obligation, std::move(proof), prover);
+  if (isSpeculative) {
+    for (arith::SelectOp select : getHidingSelects(cast<LoadOp>(*access)))
+      error.attachNote(select.getLoc())
+          << "pass this select's condition as the load's mask";
+    return;
+  }
+  error.attachNote(access.getLoc())
+      << "bound the index on both sides with a mask, "
+      << (obligation.index->hasData ? "an assert" : "a require")
+      << " or a clamp, or mark the " << noun
+      << " {guarded} to check it on the device";
+}
+
+/// The part of `term` that differs between the elements of a tile.
+static Term getVaryingPart(Term term) {
+  Polynomial varying(stripWraps(term, 8));
+  varying.constant = 0;
+  llvm::erase_if(varying.monomials,
+                 [](const Monomial &x) { return !x.factor->marks; });
+  return term->builder->sum(std::move(varying));
+}
+
+void mlir::kernel::warnOfSelect(const Obligation &obligation, Prover &prover) {
+  auto load = dyn_cast<LoadOp>(*obligation.access);
+  if (!load)
+    return;
+  Term own = getVaryingPart(obligation.index);
+  for (Term test :
+       getConjuncts(getUseCondition(load, obligation.point, prover.values))) {
+    if (!test->is(TermNode::Kind::NotNegative))
+      continue;
+    Term bounded = getVaryingPart(test->operands[0]);
+    bool isOwn = own->isConstant()
+                     ? (test->operands[0] + obligation.index)->isLaunchValue
+                     : bounded == own || bounded == -own;
+    if (!isOwn || prover.prove(obligation.point, obligation.mask, test).holds())
+      continue;
+    InFlightDiagnostic warning = emitWarning(load.getLoc())
+                                 << "load runs even where the select discards "
+                                    "it, and will fault if it leaves "
+                                 << describeDimension(obligation) << " ["
+                                 << getSpelling(Tag::SpeculativeLoad) << "]";
+    for (arith::SelectOp select : getHidingSelects(load))
+      warning.attachNote(select.getLoc())
+          << "pass this select's condition as the load's mask";
+    return;
+  }
+}

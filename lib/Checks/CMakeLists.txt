@@ -1,0 +1,19 @@
+kernel_library(KernelChecks
+  BoundsDiagnostics.cpp
+  CarryIndices.cpp
+  CheckBounds.cpp
+  CheckInitialization.cpp
+  CheckLimits.cpp
+  CheckState.cpp
+  Coverage.cpp
+  Guards.cpp
+  ImplicitChecks.cpp
+  InlineCalls.cpp
+  LaunchChecks.cpp
+  Normalize.cpp
+  PredicateLoads.cpp
+  PrintIndices.cpp
+  Provenance.cpp
+  Simplify.cpp
+  StripAnnotations.cpp
+  Witness.cpp)

@@ -1,0 +1,194 @@
+//===- CheckBounds.cpp - Proving every access in bounds -------------------===//
+
+#include "Bounds.h"
+#include "kernel/Checks/Passes.h"
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Prover/LaunchBounds.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace mlir::kernel {
+#define GEN_PASS_DEF_CHECKBOUNDSPASS
+#include "kernel/Checks/Passes.h.inc"
+} // namespace mlir::kernel
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+llvm::cl::ValuesClass mlir::kernel::getUnprovedValues() {
+  return llvm::cl::values(
+      clEnumValN(Unproved::Error, "error", "Refuse the kernel"),
+      clEnumValN(Unproved::Guard, "guard", "Check it on the device"));
+}
+
+Obligation::Obligation(AccessOp access, unsigned dimension, Prover &prover)
+    : access(access), dimension(dimension) {
+  SymbolicValues &values = prover.values;
+  Type type = access.getPointer().getType();
+  point = {access, values.getAnyElement(type), getElementCount(type)};
+  mask = values.getMask(access.getMask(), point.element);
+  index = values.get(getIndices(access)[dimension], point.element);
+  extent = values.getExtent(getBuffer(access), dimension);
+}
+
+namespace {
+/// Asks all of its questions before it changes anything.
+class BoundsChecker {
+public:
+  BoundsChecker(FuncOp kernel, Unproved unproved, bool optimistic)
+      : kernel(kernel), unproved(unproved), optimistic(optimistic),
+        prover(kernel) {}
+
+  LogicalResult run() {
+    kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (auto access = dyn_cast<AccessOp>(op))
+        check(access);
+      else if (auto assertion = dyn_cast<AssertOp>(op))
+        check(assertion);
+      constexpr unsigned mostErrors = 10;
+      return errors < mostErrors ? WalkResult::advance()
+                                 : WalkResult::interrupt();
+    });
+    if (errors)
+      return failure();
+    apply();
+    return success();
+  }
+
+private:
+  struct LaunchCheck {
+    Term condition;
+    Location location;
+    std::string message;
+    bool optimistic;
+  };
+
+  void check(AccessOp access);
+  void check(AssertOp assertion);
+  bool settleAtLaunch(const Obligation &obligation);
+  void adopt(const Proof &proof, Operation *op, const std::string &what);
+  void addLaunchCheck(const LaunchCheck &check);
+  void apply();
+
+  FuncOp kernel;
+  Unproved unproved;
+  bool optimistic;
+  Prover prover;
+  unsigned errors = 0;
+  llvm::MapVector<std::pair<Term, unsigned>, LaunchCheck> launchChecks;
+  SmallVector<std::pair<AccessOp, unsigned>> guards;
+  SmallVector<AssertOp> proved;
+};
+} // namespace
+
+/// Of checks that differ only in a constant, the strictest is enough.
+void BoundsChecker::addLaunchCheck(const LaunchCheck &check) {
+  for (Term test : getConjuncts(check.condition)) {
+    Term key = test;
+    if (test->is(TermNode::Kind::NotNegative))
+      key = test->operands[0] + -Polynomial(test->operands[0]).constant;
+    LaunchCheck part = check;
+    part.condition = test;
+    auto [entry, isNew] = launchChecks.insert({{key, check.optimistic}, part});
+    Term old = entry->second.condition;
+    if (old != test && less(test->operands[0], old->operands[0])->isTrue())
+      entry->second = part;
+  }
+}
+
+void BoundsChecker::adopt(const Proof &proof, Operation *op,
+                          const std::string &what) {
+  prover.adopt(proof.launchChecks);
+  for (Term condition : proof.launchChecks)
+    addLaunchCheck({condition, op->getLoc(),
+                    "the arithmetic for " + what +
+                        " does not overflow; use a smaller launch, or 64 bits",
+                    false});
+}
+
+bool BoundsChecker::settleAtLaunch(const Obligation &obligation) {
+  Term condition = getInBoundsCondition(
+      obligation.index, obligation.extent,
+      obligation.mask & prover.facts.getPathCondition(obligation.access));
+  if (!condition)
+    return false;
+  AccessOp access = obligation.access;
+  addLaunchCheck({prover.restrictToLaunchesReaching(access, condition),
+                  access.getLoc(),
+                  ("the " + getAccessNoun(access) + " stays inside '" +
+                   getBufferName(getBuffer(access)) + "' without a guard")
+                      .str(),
+                  true});
+  return true;
+}
+
+void BoundsChecker::check(AccessOp access) {
+  bool mayGuard = access.getGuarded() || unproved == Unproved::Guard;
+  for (unsigned dimension = 0; dimension < getIndices(access).size();
+       ++dimension) {
+    Obligation obligation(access, dimension, prover);
+    Proof proof =
+        prover.prove(obligation.point, obligation.mask, obligation.getGoal());
+    if (proof.holds()) {
+      adopt(proof, access,
+            "an index of '" + getBufferName(getBuffer(access)) + "'");
+      continue;
+    }
+    if (bool speculative = isSpeculative(obligation, prover);
+        speculative || !mayGuard) {
+      reportUnproved(obligation, std::move(proof), speculative, prover);
+      ++errors;
+      return;
+    }
+    warnOfSelect(obligation, prover);
+    if (!optimistic || !settleAtLaunch(obligation))
+      guards.push_back({access, dimension});
+  }
+}
+
+/// The compiler's own asserts go where they can be proved.
+void BoundsChecker::check(AssertOp assertion) {
+  FaultKind kind = assertion.getFault();
+  if (kind == FaultKind::Assert || isTile(assertion.getCondition().getType()))
+    return;
+  Term condition = prover.values.get(assertion.getCondition());
+  if (condition->isFalse() && kind != FaultKind::Step &&
+      !prover.decide(Point{assertion}, prover.terms.truth(true)).isNever()) {
+    report(assertion.getLoc(),
+           kind == FaultKind::Misaligned ? Tag::MisalignedVector
+                                         : Tag::OutOfBounds,
+           "it is never true that " + assertion.getMessage());
+    ++errors;
+    return;
+  }
+  Proof proof = prover.prove({assertion}, prover.terms.truth(true), condition);
+  if (proof.holds()) {
+    adopt(proof, assertion, "showing that " + assertion.getMessage().str());
+    proved.push_back(assertion);
+  }
+}
+
+void BoundsChecker::apply() {
+  for (auto [access, dimension] : guards)
+    insertGuard(access, dimension, prover.values);
+  LaunchCheckWriter writer(kernel);
+  for (const LaunchCheck &check : llvm::make_second_range(launchChecks))
+    writer.write(check.condition, check.location, check.message,
+                 check.optimistic);
+  for (AssertOp assertion : proved)
+    assertion.erase();
+}
+
+namespace {
+struct CheckBounds : kernel::impl::CheckBoundsPassBase<CheckBounds> {
+  using CheckBoundsPassBase::CheckBoundsPassBase;
+  void runOnOperation() override {
+    if (failed(ensureNormalForm(getOperation())))
+      return signalPassFailure();
+    for (FuncOp kernel : getOperation().getOps<FuncOp>())
+      if (failed(BoundsChecker(kernel, unproved, optimistic).run()))
+        signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,132 @@
+//===- CheckState.cpp - What launches share, and what they fix ------------===//
+
+#include "Normalization.h"
+#include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/Limits.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+static LogicalResult refuseMutableGlobal(Location location, StringRef name) {
+  InFlightDiagnostic error =
+      report(location, Tag::MutableGlobal,
+             "every launch on every stream would share '" + name +
+                 "', so it must be constant");
+  error.attachNote()
+      << "for scratch, use kernel.workspace, which belongs to one "
+         "launch; for lasting state, pass a buffer";
+  return error;
+}
+
+LogicalResult mlir::kernel::checkGlobals(ModuleOp module) {
+  for (auto global : module.getOps<memref::GlobalOp>()) {
+    if (!global.getConstant())
+      return refuseMutableGlobal(global.getLoc(), global.getSymName());
+    if (!isa_and_nonnull<DenseIntOrFPElementsAttr>(
+            global.getInitialValueAttr()) ||
+        !isElement(global.getType().getElementType()) ||
+        !isRowMajor(global.getType()))
+      return report(
+          global.getLoc(), Tag::Unsupported,
+          "a constant table is row-major, and has a dense value of one "
+          "of the dialect's element types");
+    uint64_t bytes = getElementBytes(global.getType().getElementType());
+    for (uint64_t extent : global.getType().getShape())
+      bytes = llvm::SaturatingMultiply(bytes, extent);
+    if (bytes > limits::fileBytes)
+      return report(global.getLoc(), Tag::Limit,
+                    "a constant table has at most " + Twine(limits::fileBytes) +
+                        " bytes; pass a larger one as a buffer");
+  }
+  return success();
+}
+
+namespace {
+class LaunchValues {
+public:
+  /// Refuses `value` unless the launcher can compute it.
+  LogicalResult check(Value value, Operation *user, StringRef what) {
+    SmallVector<Value> pending = {value};
+    while (!pending.empty()) {
+      Value next = pending.pop_back_val();
+      if (!seen.insert(next).second)
+        continue;
+      Operation *op = next.getDefiningOp();
+      if (isComputed(next)) {
+        llvm::append_range(pending, op->getOperands());
+      } else if (!isGiven(next)) {
+        InFlightDiagnostic error =
+            report(user->getLoc(), Tag::Unsupported,
+                   what + " must depend only on launch values");
+        error.attachNote(next.getLoc())
+            << "the launcher cannot compute this; it knows integer arguments, "
+               "extents, strides and num_programs";
+        if (isa<RequireOp>(user))
+          error.attachNote() << "use kernel.assert to check it on the device";
+        return error;
+      }
+    }
+    return success();
+  }
+
+private:
+  static bool isComputed(Value value) {
+    Operation *op = value.getDefiningOp();
+    return op && isa<arith::ArithDialect>(op->getDialect()) &&
+           op->getNumResults() == 1 && value.getType().isInteger() &&
+           !isa<arith::BitcastOp>(op) &&
+           llvm::all_of(op->getOperandTypes(),
+                        [](Type x) { return x.isInteger(); });
+  }
+
+  static bool isGiven(Value value) {
+    Operation *op = value.getDefiningOp();
+    if (!op)
+      return isa<FuncOp>(value.getParentBlock()->getParentOp()) &&
+             value.getType().isInteger();
+    return isa<NumProgramsOp>(op) ||
+           (isa<DimOp, StrideOp>(op) && isa<BlockArgument>(op->getOperand(0)));
+  }
+
+  DenseSet<Value> seen;
+};
+} // namespace
+
+static LogicalResult checkPlace(Operation *op, LaunchValues &values) {
+  if (auto table = dyn_cast<memref::GetGlobalOp>(op); table && isWritten(table))
+    return refuseMutableGlobal(op->getLoc(), table.getName());
+  if (isa<WorkspaceOp>(op)) {
+    if (!isa<FuncOp>(op->getParentOp()))
+      return report(op->getLoc(), Tag::Unsupported,
+                    "a workspace cannot be made inside a loop or a branch");
+    for (Value extent : op->getOperands())
+      if (failed(values.check(extent, op, "a workspace's extents")))
+        return failure();
+  }
+  if (!isa<RequireOp>(op))
+    return success();
+  for (Operation *around = op->getParentOp(); !isa<FuncOp>(around);
+       around = around->getParentOp()) {
+    if (isLoop(around))
+      return report(op->getLoc(), Tag::Unsupported,
+                    "a require cannot stand inside a loop; move it before the "
+                    "loop, or use kernel.assert");
+    if (failed(values.check(around->getOperand(0), op,
+                            "the branches around a require")))
+      return failure();
+  }
+  return values.check(op->getOperand(0), op, "a require");
+}
+
+LogicalResult mlir::kernel::checkLaunchValues(FuncOp kernel) {
+  LaunchValues values;
+  return failure(kernel
+                     .walk([&](Operation *op) -> WalkResult {
+                       return checkPlace(op, values);
+                     })
+                     .wasInterrupted());
+}

@@ -1,0 +1,35 @@
+//===- Normalization.h - The steps of --kernel-normalize ------------------===//
+
+#ifndef KERNEL_LIB_CHECKS_NORMALIZATION_H
+#define KERNEL_LIB_CHECKS_NORMALIZATION_H
+
+#include "kernel/Dialect/KernelOps.h"
+
+namespace mlir::kernel {
+
+/// Refuses what would be too large once calls are inlined, and recursion.
+LogicalResult checkCallLimits(ModuleOp module);
+/// Refuses tiles that are too large, in a kernel without calls.
+LogicalResult checkTileLimits(FuncOp kernel);
+
+/// Inlines every call, and erases the helpers.
+LogicalResult inlineCalls(ModuleOp module);
+
+/// Removes whatever later passes would otherwise have to distrust: poison flags
+/// and an earlier schedule. `index` becomes `i64`.
+void stripAnnotations(FuncOp kernel);
+
+/// Makes each access name its buffer and its indices directly.
+LogicalResult carryIndices(FuncOp kernel);
+
+/// Refuses state that launches would share, and requires that the launcher
+/// cannot evaluate.
+LogicalResult checkGlobals(ModuleOp module);
+LogicalResult checkLaunchValues(FuncOp kernel);
+
+/// States, as requires and asserts, what the ops' contracts ask for.
+LogicalResult addImplicitChecks(FuncOp kernel);
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_LIB_CHECKS_NORMALIZATION_H
