@@ -8,7 +8,8 @@ include "mlir/Pass/PassBase.td"
 def VerifySchedulePass : Pass<"kernel-verify-schedule", "::mlir::ModuleOp"> {
   let summary = "Re-check offsets, vectors and barriers from scratch";
   let description = [{
-    It shares only the prover with the passes that it checks. It reports
+    It has its own liveness and its own search for hazards, and shares with the
+    passes that it checks only what is known of indices. It reports
     `[overlap]`, `[misaligned-vector]` and `[missing-barrier]`.
 
     Requires: scheduled IR.

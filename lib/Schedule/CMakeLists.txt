@@ -1,0 +1,11 @@
+kernel_library(KernelSchedule
+  AccessGraph.cpp
+  AllocateShared.cpp
+  AssignLayouts.cpp
+  Exchange.cpp
+  ExpandCollectives.cpp
+  ExpandScan.cpp
+  LayoutCosts.cpp
+  LayoutPlan.cpp
+  PlaceBarriers.cpp
+  Vectorize.cpp)

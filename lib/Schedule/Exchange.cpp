@@ -1,0 +1,113 @@
+//===- Exchange.cpp - Moving tiles between warps --------------------------===//
+
+#include "Exchange.h"
+
+#include "LayoutCosts.h"
+#include "kernel/Dialect/Combiners.h"
+#include "kernel/Layout/Swizzle.h"
+
+#include "mlir/IR/IRMapping.h"
+
+#include <bit>
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+RankedTensorType Exchange::getTile(ArrayRef<int64_t> shape, Type element,
+                                   const LinearLayout &layout) const {
+  return withLayout(RankedTensorType::get(shape, element), layout);
+}
+
+Value Exchange::reshape(Value tile, ArrayRef<int64_t> shape) {
+  if (getTileShape(tile.getType()) == shape)
+    return tile;
+  return ReshapeOp::create(
+      *this, getTile(shape, getElementTypeOrSelf(tile), layoutOf(tile)), tile);
+}
+
+Value Exchange::getField(Type like, uint32_t bits) {
+  if (!bits)
+    return constant(getLike(like, getI32Type()), 0);
+  return apply<arith::ShRUIOp>(apply<arith::AndIOp>(iota(like), bits),
+                               std::countr_zero(bits));
+}
+
+Value Exchange::getNumberWithout(Type like, uint32_t dropped) {
+  if (!dropped)
+    return iota(like);
+  uint32_t below = (dropped & -dropped) - 1;
+  uint32_t above = (getElementCount(like) - 1) & ~dropped & ~below;
+  Value high = apply<arith::MulIOp>(getField(like, above), below + 1);
+  return apply<arith::AddIOp>(high, getField(like, below));
+}
+
+Value Exchange::allocate(int64_t count, Type element,
+                         ArrayRef<uint32_t> swizzle) {
+  return LocalAllocOp::create(
+      *this, SharedType::get(getContext(), {count}, element, swizzle),
+      getStringAttr("scratch"), IntegerAttr(), /*scratch=*/true);
+}
+
+void Exchange::store(Value buffer, Value index, Value value, Value mask) {
+  StoreOp::create(*this, pointer(buffer, index, index.getType()), value, mask);
+}
+
+Value Exchange::load(Value buffer, Value index, Value mask, Value other) {
+  return LoadOp::create(*this, pointer(buffer, index, index.getType()), mask,
+                        other);
+}
+
+Value Exchange::passThroughScratch(Value value, const LinearLayout &layout) {
+  Type from = value.getType(), element = getElementTypeOrSelf(from);
+  Type to = isTile(from) ? getTile(getTileShape(from), element, layout) : from;
+  LinearMap swizzle =
+      chooseSwizzle(layoutOf(value), layout, getElementBytes(element));
+  bool isPlain = swizzle == LinearMap::identity(layout.getTileBits());
+  Value buffer = allocate(getElementCount(from), element,
+                          isPlain ? ArrayRef<uint32_t>() : swizzle.getBases());
+  store(buffer, iota(from), value);
+  return load(buffer, iota(to));
+}
+
+Value Exchange::convert(Value tile, const LinearLayout &layout) {
+  if (!convertsByShuffles(layoutOf(tile), layout))
+    return passThroughScratch(tile, layout);
+  return createOrFold<ConvertLayoutOp>(
+      getTile(getTileShape(tile.getType()), getElementTypeOrSelf(tile), layout),
+      tile);
+}
+
+Operation *Exchange::combineLike(Operation *model, ValueRange inputs,
+                                 unsigned axis, bool scans) {
+  std::optional<CombineKind> kind = getCombineKind(model);
+  auto attribute = kind ? CombineKindAttr::get(getContext(), *kind) : nullptr;
+  Operation *op = nullptr;
+  if (scans) {
+    op = ScanOp::create(*this, inputs.getTypes(), inputs, attribute, axis,
+                        /*exclusive=*/false, cast<ScanOp>(model).getReverse());
+  } else {
+    SmallVector<int64_t> shape(getTileShape(inputs[0].getType()));
+    LinearMap map = getReduction(shape, axis);
+    LinearLayout layout =
+        layoutOf(inputs[0]).project(map, std::popcount(map.getReachedBits()));
+    shape.erase(shape.begin() + axis);
+    SmallVector<Type> types;
+    for (Value input : inputs) {
+      Type element = getElementTypeOrSelf(input);
+      types.push_back(shape.empty() ? element
+                                    : getTile(shape, element, layout));
+    }
+    op = ReduceOp::create(*this, types, inputs, attribute, axis);
+  }
+  IRMapping none;
+  model->getRegion(0).cloneInto(&op->getRegion(0), none);
+  return op;
+}
+
+LinearLayout Exchange::extendWithinWarps(const LinearLayout &layout,
+                                         const LinearMap &map) {
+  SmallVector<uint32_t> threads(layout.extend(map).getThreads().getBases());
+  for (uint32_t &basis : llvm::drop_begin(threads, laneBits))
+    basis &= ~map.getIgnoredBits();
+  return {map.getInputBits(), threads};
+}

@@ -1,0 +1,158 @@
+//===- LayoutCosts.cpp - What a layout makes each kind of op cost ---------===//
+
+#include "LayoutCosts.h"
+
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Combiners.h"
+#include "kernel/Dialect/Diagnostics.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+#include <bit>
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+constexpr Cost issueCost = 2, shuffleCost = 3, barrierCost = 30;
+
+AccessCosts::AccessCosts(AccessOp access, SymbolicValues &values,
+                         unsigned warpBits)
+    : access(access), pattern(access, values), warpBits(warpBits),
+      tileBits(llvm::Log2_64(getElementCount(access.getPointer().getType()))),
+      elementBytes(
+          getElementBytes(getBufferElement(getBuffer(access).getType()))),
+      demand(access.getVector()),
+      isShared(isa<SharedType>(getBuffer(access).getType())) {}
+
+LogicalResult AccessCosts::checkDemand() const {
+  uint64_t widest = uint64_t(1) << pattern.getVectorBits().size();
+  if (demand.value_or(1) <= widest)
+    return success();
+  AccessOp op = access;
+  uint64_t wanted = demand.value_or(1);
+  InFlightDiagnostic error = report(
+      op.getLoc(), Tag::MisalignedVector,
+      llvm::formatv(
+          "{0} demands {1} elements per instruction, but '{2}' is proved "
+          "to allow only {3}",
+          getAccessNoun(op), wanted, getBufferName(getBuffer(op)), widest));
+  Diagnostic &reason = error.attachNote(op.getLoc());
+  if (isa<AtomicOp>(op))
+    reason << "an atomic updates one element at a time";
+  else if (wanted > uint64_t(widestVectorBytes / elementBytes))
+    reason << "an instruction moves at most " << widestVectorBytes << " bytes";
+  else if (llvm::none_of(splitBits((1U << tileBits) - 1), [&](uint32_t bit) {
+             return pattern.getStep(bit) == pattern.getAlignment();
+           }))
+    reason << "the tile's elements are proved adjacent only in runs of "
+           << widest;
+  else
+    reason << "a vector of " << wanted * elementBytes
+           << " bytes may start at an address that is only a multiple of "
+           << pattern.getAlignment();
+  error.attachNote(op.getLoc())
+      << "drop {vector}, or make the start and each row's pitch aligned: give "
+         "the "
+         "buffer kernel.align, and require that extents are multiples";
+  return error;
+}
+
+SmallVector<LinearLayout, 2> AccessCosts::getCandidates() const {
+  // Lanes take the bits that move the address least; a bit that does not move
+  // it at all is of no help.
+  SmallVector<uint32_t, 10> order = splitBits((1U << tileBits) - 1);
+  auto rank = [&](uint32_t bit) {
+    std::optional<int64_t> step = pattern.getStep(bit);
+    return std::pair(!step   ? INT64_MAX - 1
+                     : *step ? std::abs(*step)
+                             : INT64_MAX,
+                     bit);
+  };
+  llvm::sort(order, [&](uint32_t a, uint32_t b) { return rank(a) < rank(b); });
+
+  // Unless it is demanded, a vector must not leave threads with only copies.
+  size_t spare = tileBits - std::min(tileBits, laneBits + warpBits);
+  uint32_t vector = LinearMap(pattern.getVectorBits().take_front(
+                                  demand ? llvm::Log2_64(*demand) : spare))
+                        .getReachedBits();
+  LinearLayout striped = LinearLayout::distribute(order, vector, warpBits);
+  // Giving each warp one far-off block of the tile keeps rows inside warps.
+  llvm::erase_if(order, [&](uint32_t bit) { return bit & vector; });
+  if (order.size() <= laneBits + warpBits)
+    return {striped};
+  order.erase(order.begin() + laneBits, order.end() - warpBits);
+  return {striped, LinearLayout(tileBits, order)};
+}
+
+Cost AccessCosts::get(const LinearLayout &layout) const {
+  uint64_t width = pattern.getWidestVector(layout);
+  if (demand && width < *demand)
+    return std::numeric_limits<Cost>::infinity();
+  width = demand.value_or(width);
+
+  // Global memory is served in sectors of 32 bytes; shared memory serves one
+  // word from each of 32 banks at a time. An unknown step is taken to be far
+  // and odd.
+  int64_t unit = isShared ? 4 : 32;
+  SmallVector<int64_t, 128> units;
+  for (unsigned lane = 0; lane < warpSize; ++lane) {
+    int64_t address = int64_t(1) << 50;
+    for (auto [bit, basis] : llvm::enumerate(layout.getLanes()))
+      if (basis && (lane >> bit & 1))
+        address +=
+            pattern.getStep(basis).value_or(((int64_t(1) << 36) + 16) << bit);
+    for (int64_t byte = 0; byte < int64_t(width) * elementBytes; byte += unit)
+      units.push_back((address + byte) / unit);
+  }
+  llvm::sort(units);
+  units.erase(llvm::unique(units), units.end());
+  auto cycles = Cost(units.size());
+  if (isShared) {
+    std::array<int, warpSize> banks = {};
+    for (int64_t word : units)
+      ++banks[word % warpSize];
+    cycles = *llvm::max_element(banks);
+  }
+  return (issueCost + cycles) * layout.getRegisterCount() / Cost(width);
+}
+
+/// A thread must fetch every register that it might want, and then select.
+static unsigned countShuffles(const LinearLayout &from,
+                              const LinearLayout &to) {
+  return to.getRegisterCount()
+         << std::popcount(from.getRegisterBits() & ~to.getRegisterBits());
+}
+
+bool mlir::kernel::convertsByShuffles(const LinearLayout &from,
+                                      const LinearLayout &to) {
+  constexpr unsigned mostShuffles = 16;
+  return from.coversWarpsOf(to) &&
+         countShuffles(from, to) <=
+             std::max(mostShuffles, to.getRegisterCount());
+}
+
+Cost mlir::kernel::getConversionCost(const LinearLayout &from,
+                                     const LinearLayout &to) {
+  if (from == to)
+    return 0;
+  if (convertsByShuffles(from, to))
+    return shuffleCost * countShuffles(from, to);
+  return barrierCost +
+         (issueCost + 1) * (from.getRegisterCount() + to.getRegisterCount());
+}
+
+Cost mlir::kernel::getCollectiveCost(Operation *collective,
+                                     const LinearLayout &layout) {
+  uint32_t axis = getDimensionBits(
+      getTileShape(collective->getOperand(0).getType()), getAxis(collective));
+  uint32_t lanes = layout.getLaneBits() & axis,
+           local = layout.getRegisterBits() & axis;
+  // A scan cannot first combine registers that lie on both sides of a lane.
+  if (isa<ScanOp>(collective) && lanes)
+    local &= (lanes & -lanes) - 1;
+  Cost groups = layout.getRegisterCount() >> std::popcount(local);
+  Cost cost = groups * shuffleCost * std::popcount(lanes);
+  if (layout.getWarpBits() & axis)
+    cost += barrierCost + groups * 4 * shuffleCost;
+  return cost * collective->getNumOperands();
+}

@@ -1,0 +1,353 @@
+//===- LayoutPlan.cpp - Choosing a layout for each op ---------------------===//
+
+#include "LayoutPlan.h"
+
+#include "LayoutCosts.h"
+#include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Forms.h"
+
+#include "llvm/ADT/IntEqClasses.h"
+
+#include <bit>
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+static unsigned getTileBits(Value tile) {
+  return llvm::Log2_64(getElementCount(tile.getType()));
+}
+
+LinearMap mlir::kernel::getOperandElements(Operation *op) {
+  unsigned bits = getTileBits(op->getResult(0));
+  if (isa<BroadcastOp>(op))
+    return getProjection(op);
+  if (isa<TransposeOp>(op))
+    return getProjection(op).invert(bits).value_or(LinearMap());
+  return LinearMap::identity(bits);
+}
+
+namespace {
+/// A bound tile that some other tile is computed from, without moving data.
+struct Source {
+  unsigned node;
+  LinearMap elements;
+  bool operator==(const Source &other) const = default;
+};
+
+/// Nothing moves if the layout of `narrow` is that of `wide`, projected.
+struct Link {
+  unsigned wide, narrow;
+  LinearMap elements;
+  Cost weight;
+};
+
+struct Access {
+  AccessCosts costs;
+  unsigned node;
+  /// The bound tiles that it reads and makes.
+  unsigned conversions;
+  Cost weight;
+};
+
+struct Group {
+  unsigned tileBits = 0;
+  /// How often its ops run.
+  Cost weight = 0;
+  SmallVector<const Access *> accesses;
+  SmallVector<const Link *> links;
+  SmallVector<std::pair<Operation *, Cost>> collectives;
+  std::optional<LinearLayout> layout;
+};
+
+class Planner {
+public:
+  explicit Planner(FuncOp kernel)
+      : kernel(kernel), warpBits(llvm::Log2_64(kernel.getNumWarps())),
+        values(kernel, terms) {}
+  FailureOr<LayoutPlan> run();
+
+private:
+  unsigned addNode(unsigned tileBits, Cost weight);
+  unsigned getNode(Value bound);
+  bool isFree(Value tile) const { return sources.contains(tile); }
+  bool addIfFree(Operation *op);
+  void use(Value tile, unsigned node, Cost weight);
+  LogicalResult add(Operation *op);
+  LogicalResult addAccess(AccessOp access, unsigned node, Cost weight);
+  void formGroups();
+  SmallVector<LinearLayout> getCandidates(unsigned group);
+  std::pair<Cost, LinearLayout> chooseForAccess(const Access &access,
+                                                const LinearLayout &layout);
+  Cost getCost(unsigned group, const LinearLayout &layout);
+  LayoutPlan finish();
+
+  FuncOp kernel;
+  unsigned warpBits;
+  TermBuilder terms;
+  SymbolicValues values;
+
+  /// A node is a bound tile, or an op that reads tiles.
+  llvm::IntEqClasses classes;
+  SmallVector<std::pair<unsigned, Cost>> nodeSizes;
+  DenseMap<Value, unsigned> tileNodes;
+  DenseMap<Operation *, unsigned> opNodes;
+  DenseMap<Value, SmallVector<Source, 1>> sources;
+  std::deque<Access> accesses;
+  std::deque<Link> links;
+  SmallVector<Operation *> collectives;
+  std::vector<Group> groups;
+};
+} // namespace
+
+/// How many times an op runs, at a guess.
+static Cost getWeight(Operation *op) {
+  Cost weight = 1;
+  for (; op && weight < 1e6; op = op->getParentOp())
+    weight *= op->getParentOp() && isLoop(op->getParentOp()) ? 8 : 1;
+  return weight;
+}
+
+unsigned Planner::addNode(unsigned tileBits, Cost weight) {
+  nodeSizes.push_back({tileBits, weight});
+  classes.grow(nodeSizes.size());
+  return nodeSizes.size() - 1;
+}
+
+unsigned Planner::getNode(Value bound) {
+  auto [entry, isNew] = tileNodes.try_emplace(bound);
+  if (isNew)
+    entry->second = addNode(getTileBits(bound), 0);
+  return entry->second;
+}
+
+bool Planner::addIfFree(Operation *op) {
+  if (!isElementwise(op) && !isa<arith::ConstantOp, IotaOp, SplatOp, ReshapeOp,
+                                 TransposeOp, BroadcastOp>(op))
+    return false;
+  SmallVector<Source, 1> all;
+  for (Value operand : op->getOperands()) {
+    if (!isTile(operand.getType()))
+      continue;
+    if (!isFree(operand) && !isa<BroadcastOp>(op))
+      return false;
+    LinearMap elements = getOperandElements(op);
+    if (!isFree(operand))
+      all.push_back({getNode(operand), elements});
+    constexpr size_t mostSources = 4;
+    for (const Source &source : sources.lookup(operand))
+      if (Source next = {source.node, elements.then(source.elements)};
+          all.size() < mostSources && !llvm::is_contained(all, next))
+        all.push_back(next);
+  }
+  for (Value result : op->getResults())
+    sources[result] = all;
+  return true;
+}
+
+/// Records that `tile` is wanted in the layout of `node`.
+void Planner::use(Value tile, unsigned node, Cost weight) {
+  if (!isTile(tile.getType()))
+    return;
+  if (!isFree(tile))
+    classes.join(node, getNode(tile));
+  for (const Source &source : sources.lookup(tile))
+    links.push_back({node, source.node, source.elements, weight});
+}
+
+LogicalResult Planner::addAccess(AccessOp access, unsigned node, Cost weight) {
+  SmallVector<Value> tiles(getIndices(access));
+  llvm::append_range(tiles, access->getOperands().drop_front());
+  if (!access->use_empty())
+    tiles.push_back(access->getResult(0));
+  for (Value tile : tiles)
+    use(tile, node, weight);
+  auto bound = unsigned(llvm::count_if(tiles, [&](Value tile) {
+    return isTile(tile.getType()) && !isFree(tile);
+  }));
+  accesses.push_back(
+      {AccessCosts(access, values, warpBits), node, bound, weight});
+  return accesses.back().costs.checkDemand();
+}
+
+LogicalResult Planner::add(Operation *op) {
+  Cost weight = getWeight(op);
+  if (isa<scf::SCFDialect>(op->getDialect())) {
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (!isTile(operand.get().getType()))
+        continue;
+      SmallVector<Value, 2> receivers = getReceivers(operand);
+      use(operand.get(), getNode(receivers.front()), weight);
+      use(receivers.back(), getNode(receivers.front()), weight);
+    }
+    return success();
+  }
+  auto access = dyn_cast<AccessOp>(op);
+  if (access && !isTile(access.getPointer().getType()))
+    return AccessCosts(access, values, warpBits).checkDemand();
+  SmallVector<Value> tiles(op->getOperands());
+  llvm::append_range(tiles, op->getResults());
+  llvm::erase_if(tiles, [](Value value) { return !isTile(value.getType()); });
+  if (tiles.empty() || isa<GlobalPtrOp, LocalPtrOp>(op) || addIfFree(op))
+    return success();
+
+  unsigned node = opNodes[op] = addNode(getTileBits(tiles[0]), weight);
+  if (access)
+    return addAccess(access, node, weight);
+  if (isa<ReduceOp, ScanOp>(op))
+    collectives.push_back(op);
+  for (Value tile : tiles) {
+    if (tile.getDefiningOp() == op && isa<ReduceOp, TransposeOp>(op))
+      links.push_back({node, getNode(tile), getProjection(op), weight});
+    else
+      use(tile, node, weight);
+  }
+  return success();
+}
+
+/// The access that `op` guards, if it is a guard of one.
+static Operation *findGuardedAccess(Operation *op) {
+  auto guard = dyn_cast<GuardOp>(op);
+  for (Operation *next = op; guard && next; next = next->getNextNode())
+    if (auto access = dyn_cast<AccessOp>(next))
+      return getBooleansLike(access.getPointer().getType()) ==
+                     guard.getPasses().getType()
+                 ? next
+                 : nullptr;
+  return nullptr;
+}
+
+void Planner::formGroups() {
+  classes.compress();
+  groups.resize(classes.getNumClasses());
+  for (auto [node, size] : llvm::enumerate(nodeSizes)) {
+    groups[classes[node]].tileBits = size.first;
+    groups[classes[node]].weight += size.second;
+  }
+  for (const Access &access : accesses)
+    groups[classes[access.node]].accesses.push_back(&access);
+  for (const Link &link : links) {
+    groups[classes[link.wide]].links.push_back(&link);
+    groups[classes[link.narrow]].links.push_back(&link);
+  }
+  for (Operation *op : collectives)
+    groups[classes[opNodes[op]]].collectives.push_back({op, getWeight(op)});
+}
+
+SmallVector<LinearLayout> Planner::getCandidates(unsigned number) {
+  const Group &group = groups[number];
+  SmallVector<LinearLayout> candidates;
+  auto add = [&](const LinearLayout &layout) {
+    constexpr size_t most = 12;
+    if (candidates.size() < most && !llvm::is_contained(candidates, layout))
+      candidates.push_back(layout);
+  };
+  for (const Access *access : group.accesses)
+    llvm::for_each(access->costs.getCandidates(), add);
+  for (const Link *link : group.links) {
+    if (const auto &wide = groups[classes[link->wide]].layout)
+      add(wide->project(link->elements, group.tileBits));
+    if (const auto &narrow = groups[classes[link->narrow]].layout)
+      add(narrow->extend(link->elements));
+  }
+  // Elements in turn to each thread; and a run of them to each.
+  SmallVector<uint32_t, 10> order = splitBits((1U << group.tileBits) - 1);
+  add(LinearLayout::distribute(order, 0, warpBits));
+  if (!group.collectives.empty() && group.tileBits > laneBits + warpBits)
+    add(LinearLayout(group.tileBits,
+                     ArrayRef(order).take_back(laneBits + warpBits)));
+  return candidates;
+}
+
+std::pair<Cost, LinearLayout>
+Planner::chooseForAccess(const Access &access, const LinearLayout &layout) {
+  LinearLayout own = access.costs.getCandidates().front();
+  Cost staying = access.costs.get(layout);
+  Cost leaving = access.costs.get(own) +
+                 access.conversions * getConversionCost(layout, own);
+  return staying <= leaving ? std::pair(staying, layout)
+                            : std::pair(leaving, own);
+}
+
+Cost Planner::getCost(unsigned number, const LinearLayout &layout) {
+  const Group &group = groups[number];
+  Cost total = group.weight * layout.getRegisterCount();
+  for (const Access *access : group.accesses)
+    total += access->weight * chooseForAccess(*access, layout).first;
+  for (auto [op, weight] : group.collectives)
+    total += weight * getCollectiveCost(op, layout);
+  auto layoutOf = [&](unsigned node) {
+    return classes[node] == number ? layout : groups[classes[node]].layout;
+  };
+  for (const Link *link : group.links) {
+    std::optional<LinearLayout> wide = layoutOf(link->wide),
+                                narrow = layoutOf(link->narrow);
+    if (!wide || !narrow)
+      continue;
+    LinearLayout projected =
+        wide->project(link->elements, narrow->getTileBits());
+    total += link->weight * std::max(getConversionCost(projected, *narrow),
+                                     getConversionCost(*narrow, projected));
+  }
+  return total;
+}
+
+LayoutPlan Planner::finish() {
+  auto layoutOf = [&](unsigned node) {
+    return groups[classes[node]].layout.value_or(LinearLayout());
+  };
+  DenseMap<Operation *, LinearLayout> ofOps;
+  for (auto [op, node] : opNodes)
+    ofOps[op] = layoutOf(node);
+  for (const Access &access : accesses)
+    ofOps[access.costs.access] =
+        chooseForAccess(access, layoutOf(access.node)).second;
+
+  LayoutPlan plan;
+  for (auto [tile, node] : tileNodes)
+    plan.made[tile] = layoutOf(node);
+  kernel.walk([&](Operation *op) {
+    bool hands = isa<scf::SCFDialect>(op->getDialect());
+    if (!hands && !ofOps.contains(op))
+      return;
+    // A guard and its access then share their comparisons.
+    Operation *guarded = findGuardedAccess(op);
+    LinearLayout layout = ofOps.lookup(guarded ? guarded : op);
+    for (OpOperand &operand : op->getOpOperands())
+      if (isTile(operand.get().getType()))
+        plan.wanted[&operand] =
+            hands ? plan.made.lookup(getReceivers(operand)[0]) : layout;
+    for (Value result : op->getResults())
+      if (!hands && isTile(result.getType()))
+        plan.made[result] =
+            isa<ReduceOp, TransposeOp>(op) ? projectLayout(op, layout) : layout;
+  });
+  return plan;
+}
+
+FailureOr<LayoutPlan> Planner::run() {
+  if (kernel
+          ->walk<WalkOrder::PreOrder>(
+              [&](Operation *op) -> WalkResult { return add(op); })
+          .wasInterrupted())
+    return failure();
+  formGroups();
+  auto order = llvm::to_vector(llvm::seq<unsigned>(groups.size()));
+  auto rank = [&](unsigned i) {
+    return std::tuple(-int(groups[i].tileBits), groups[i].accesses.empty(), i);
+  };
+  llvm::sort(order, [&](unsigned a, unsigned b) { return rank(a) < rank(b); });
+  for (unsigned group : order) {
+    SmallVector<LinearLayout> candidates = getCandidates(group);
+    SmallVector<Cost> costs =
+        llvm::map_to_vector(candidates, [&](const LinearLayout &layout) {
+          return getCost(group, layout);
+        });
+    groups[group].layout = candidates[llvm::min_element(costs) - costs.begin()];
+  }
+  return finish();
+}
+
+FailureOr<LayoutPlan> LayoutPlan::compute(FuncOp kernel) {
+  return Planner(kernel).run();
+}

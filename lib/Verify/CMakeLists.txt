@@ -1,0 +1,1 @@
+kernel_library(KernelVerify VerifyBarriers.cpp VerifyOffsets.cpp VerifySchedule.cpp)

@@ -1,0 +1,19 @@
+//===- Rechecks.h - The parts of the re-check -----------------------------===//
+
+#ifndef KERNEL_LIB_VERIFY_RECHECKS_H
+#define KERNEL_LIB_VERIFY_RECHECKS_H
+
+#include "kernel/Prover/Collisions.h"
+
+namespace mlir::kernel {
+
+/// No buffer is read after another has been written over it.
+LogicalResult verifyOffsets(FuncOp kernel);
+/// Each vector is contiguous and aligned, and its mask is as it claims.
+LogicalResult verifyVectors(FuncOp kernel, SymbolicValues &values);
+/// No two conflicting accesses can run without a barrier between them.
+LogicalResult verifyBarriers(FuncOp kernel, Collisions &collisions);
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_LIB_VERIFY_RECHECKS_H
