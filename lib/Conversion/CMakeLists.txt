@@ -1,2 +1,13 @@
 kernel_library(KernelConversion
-  InlinePTX.cpp)
+  ConvertFloats.cpp
+  InlinePTX.cpp
+  Lower.cpp
+  LowerAccesses.cpp
+  LowerArithmetic.cpp
+  LowerBuffers.cpp
+  LowerCollectives.cpp
+  LowerControl.cpp
+  LowerFloats.cpp
+  LowerReports.cpp
+  LowerTiles.cpp
+  ThreadBuilder.cpp)

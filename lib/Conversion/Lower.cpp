@@ -1,0 +1,136 @@
+//===- Lower.cpp - Kernels as the program of one thread -------------------===//
+
+#include "Lowering.h"
+#include "kernel/Conversion/Passes.h"
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/Forms.h"
+#include "kernel/Dialect/Signature.h"
+
+#include "mlir/IR/Iterators.h"
+
+namespace mlir::kernel {
+#define GEN_PASS_DEF_LOWERPASS
+#include "kernel/Conversion/Passes.h.inc"
+} // namespace mlir::kernel
+
+using namespace mlir;
+using namespace mlir::kernel;
+using Kind = Parameter::Kind;
+
+static Type getParameterType(const Parameter &parameter, Builder &builder) {
+  MLIRContext *context = builder.getContext();
+  switch (parameter.kind) {
+  case Kind::Scalar: {
+    Type type = parameter.value.getType();
+    int64_t bytes = getElementBytes(type);
+    return bytes < 4 ? builder.getIntegerType(8 * bytes) : type;
+  }
+  case Kind::Extent:
+  case Kind::Stride:
+    return builder.getI64Type();
+  case Kind::FaultRecord:
+    return LLVM::LLVMPointerType::get(context);
+  default:
+    return LLVM::LLVMPointerType::get(context, ptx::globalAddressSpace);
+  }
+}
+
+static void bindParameters(ArrayRef<Parameter> parameters, ValueRange passed,
+                           Lowering &lowering) {
+  for (auto [parameter, value] : llvm::zip(parameters, passed)) {
+    if (parameter.kind == Kind::FaultRecord) {
+      lowering.faultRecord = value;
+    } else if (parameter.kind == Kind::Scalar) {
+      Type type = lowering.getRegisterType(parameter.value.getType());
+      lowering.registers[parameter.value] = {
+          type.isInteger(1) ? lowering.resize(value, 1)
+                            : lowering.bitcast(value, type)};
+    } else {
+      LoweredBuffer &buffer = lowering.buffers[parameter.value];
+      size_t rank = getBufferShape(parameter.value.getType()).size();
+      buffer.extents.resize(rank);
+      buffer.strides.resize(rank);
+      (parameter.kind == Kind::Extent   ? buffer.extents[parameter.dimension]
+       : parameter.kind == Kind::Stride ? buffer.strides[parameter.dimension]
+                                        : buffer.address) = value;
+    }
+  }
+  for (Value argument : lowering.kernel.getArguments())
+    if (isBuffer(argument.getType()))
+      addBuffer(argument, lowering.buffers[argument], lowering);
+}
+
+static LogicalResult checkTarget(FuncOp kernel, const Architecture &target) {
+  auto check = [&](AtomicOp atomic) -> WalkResult {
+    if (target.capability >= 90 ||
+        !getElementTypeOrSelf(atomic.getType()).isBF16())
+      return success();
+    return report(atomic.getLoc(), Tag::Unsupported,
+                  target.name +
+                      " has no atomic add of bf16; accumulate in f32");
+  };
+  return failure(kernel.walk(check).wasInterrupted());
+}
+
+static void lower(FuncOp kernel, SymbolTable &symbols,
+                  const Architecture &target) {
+  OpBuilder builder(kernel.getContext());
+  SmallVector<Parameter> parameters = getParameters(kernel);
+  auto types = llvm::map_to_vector(parameters, [&](const Parameter &parameter) {
+    return getParameterType(parameter, builder);
+  });
+  auto function = LLVM::LLVMFuncOp::create(
+      builder, kernel.getLoc(), getEntryName(kernel),
+      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(kernel.getContext()),
+                                  types));
+  function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(),
+                    builder.getUnitAttr());
+  symbols.insert(function);
+
+  Lowering lowering(kernel, function, symbols, target);
+  for (auto [number, site] : llvm::enumerate(getFaultSites(kernel)))
+    lowering.faultSites[site] = number;
+  // What an acquire lets the block see must come through the coherent cache.
+  kernel.walk([&](AtomicOp atomic) {
+    lowering.trustsReadOnly &= atomic.getOrdering() == Ordering::Relaxed ||
+                               atomic.getOrdering() == Ordering::Release;
+  });
+  lowering.trustsReadOnly &= !kernel.getMayAlias();
+  bindParameters(parameters, function.getArguments(), lowering);
+  lowerOps(kernel.front(), lowering);
+  LLVM::ReturnOp::create(lowering, ValueRange());
+
+  // Of a vector's indices and masks only the first is used.
+  function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
+      [](Operation *op) {
+        if (isOpTriviallyDead(op))
+          op->erase();
+      });
+}
+
+namespace {
+struct Lower : kernel::impl::LowerPassBase<Lower> {
+  using LowerPassBase::LowerPassBase;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    const Architecture *target =
+        Architecture::findOrReport(architecture, module.getLoc());
+    if (!target)
+      return signalPassFailure();
+    for (FuncOp kernel : module.getOps<FuncOp>())
+      if (failed(checkScheduledForm(kernel)) ||
+          failed(checkTarget(kernel, *target)))
+        return signalPassFailure();
+
+    // The source moves aside, so that its names are free.
+    OwningOpRef<ModuleOp> source = ModuleOp::create(module.getLoc());
+    source->getBody()->getOperations().splice(
+        source->getBody()->end(), module.getBody()->getOperations());
+    SymbolTable symbols(module);
+    for (FuncOp kernel : source->getOps<FuncOp>())
+      lower(kernel, symbols, *target);
+  }
+};
+} // namespace

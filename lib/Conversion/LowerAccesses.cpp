@@ -1,0 +1,292 @@
+//===- LowerAccesses.cpp - Loads, stores and atomics ----------------------===//
+//
+// A vector is moved by one instruction, predicated on all of its mask. Where a
+// mask can end inside a vector, a branch that whole tiles skip moves the
+// enabled elements of the other vectors one at a time.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Lowering.h"
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Forms.h"
+#include "kernel/Dialect/PTX.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+namespace {
+struct Vector {
+  SmallVector<unsigned, 4> registers;
+  Value address;
+  /// That every element is enabled; null if there is no mask.
+  Value isWhole;
+};
+
+class AccessLowering {
+public:
+  AccessLowering(AccessOp access, Lowering &lowering);
+  Registers load(LoadOp op);
+  void store(StoreOp op);
+  Registers update(AtomicOp op);
+
+private:
+  Value getAddress(unsigned number);
+  /// Null if no vector can be partly enabled.
+  Value isAnyBroken();
+  /// That this element is enabled, and not all of its vector is.
+  Value isLeftOver(const Vector &vector, unsigned number);
+  Value getElementAddress(const Vector &vector, size_t position) {
+    return lowering.advance(vector.address,
+                            lowering.i32(int64_t(position) * elementBytes));
+  }
+  Value pack(ArrayRef<Value> elements);
+  SmallVector<Value> unpack(Value bits, unsigned count);
+  Value gather(const Registers &registers, const Vector &vector);
+  Value updateOne(AtomicOp op, const Vector &vector, Value value,
+                  Value expected);
+  /// Gives lanes that hold copies what their owners got.
+  Registers shareInWarp(Registers results);
+
+  AccessOp access;
+  Lowering &lowering;
+  LinearLayout layout;
+  LoweredBuffer buffer;
+  Type element;
+  int64_t elementBytes;
+  SmallVector<Registers, 2> indices;
+  Registers mask;
+  Value isOwner;
+  SmallVector<Vector> vectors;
+};
+} // namespace
+
+AccessLowering::AccessLowering(AccessOp access, Lowering &lowering)
+    : access(access), lowering(lowering),
+      layout(lowering.layoutOf(access.getPointer())),
+      buffer(lowering.buffers.at(getBuffer(access))),
+      element(lowering.getRegisterType(
+          getBufferElement(getBuffer(access).getType()))),
+      elementBytes(getElementBytes(element)) {
+  for (Value index : getIndices(access))
+    indices.push_back(lowering.get(index));
+  if (access.getMask())
+    mask = lowering.get(access.getMask());
+  if (runsInOwnersOnly(access))
+    isOwner = lowering.isOwner(layout);
+
+  LinearMap inside(getVectorBits(access, layout));
+  for (unsigned first = 0; first < layout.getRegisterCount(); ++first) {
+    if (layout.getRegisters()(first) & inside.getReachedBits())
+      continue;
+    Vector &vector =
+        vectors.emplace_back(Vector{{}, getAddress(first), Value()});
+    for (unsigned i = 0; i < 1U << inside.getInputBits(); ++i)
+      vector.registers.push_back(first | layout.findRegister(inside(i)));
+    if (mask.empty())
+      continue;
+    vector.isWhole = mask[first];
+    if (access.getMaskShape() == MaskShape::Interval)
+      vector.isWhole =
+          lowering.both(vector.isWhole, mask[vector.registers.back()]);
+    else if (access.getMaskShape() == MaskShape::Any)
+      for (unsigned number : vector.registers)
+        vector.isWhole = lowering.both(vector.isWhole, mask[number]);
+  }
+}
+
+Value AccessLowering::getAddress(unsigned number) {
+  Type type = getBuffer(access).getType();
+  auto shared = dyn_cast<SharedType>(type);
+  if (shared && !shared.getSwizzle().empty()) {
+    // The index is an iota, so its position is linear in thread and register.
+    LinearMap swizzle(shared.getSwizzle());
+    LinearMap threads = layout.getThreads().then(swizzle);
+    uint32_t own = swizzle(layout.getRegisters()(number));
+    uint32_t mixed = own & threads.getReachedBits();
+    Value position =
+        lowering.apply<LLVM::XOrOp>(lowering.mapThread(threads), mixed);
+    Value start = lowering.advance(
+        buffer.address, lowering.apply<LLVM::MulOp>(position, elementBytes));
+    return lowering.advance(start, lowering.i32((own ^ mixed) * elementBytes));
+  }
+  // An enabled element is in bounds, so 32 bits are enough in shared memory.
+  unsigned bits = shared ? 32 : 64;
+  Value address = buffer.address;
+  for (auto [index, stride] : llvm::zip(indices, buffer.strides)) {
+    Value pitch = lowering.apply<LLVM::MulOp>(lowering.resize(stride, bits),
+                                              elementBytes);
+    Value widened = lowering.resize(index[number % index.size()], bits);
+    address =
+        lowering.advance(address, lowering.apply<LLVM::MulOp>(widened, pitch));
+  }
+  return address;
+}
+
+Value AccessLowering::isAnyBroken() {
+  if (mask.empty() || vectors[0].registers.size() == 1 ||
+      access.getMaskShape() == MaskShape::Uniform)
+    return {};
+  Value allWhole;
+  for (const Vector &vector : vectors)
+    allWhole = lowering.both(allWhole, vector.isWhole);
+  return lowering.negate(allWhole);
+}
+
+Value AccessLowering::isLeftOver(const Vector &vector, unsigned number) {
+  return lowering.both(
+      isOwner, lowering.both(mask[number], lowering.negate(vector.isWhole)));
+}
+
+Value AccessLowering::pack(ArrayRef<Value> elements) {
+  auto toMemory = [&](Value value) {
+    return element.isInteger(1) ? lowering.resize(value, 8, false) : value;
+  };
+  if (elements.size() == 1)
+    return lowering.getBits(toMemory(elements[0]));
+  auto count = int64_t(elements.size());
+  Value vector = LLVM::PoisonOp::create(
+      lowering,
+      VectorType::get(count,
+                      element.isInteger(1) ? lowering.getI8Type() : element));
+  for (auto [i, value] : llvm::enumerate(elements))
+    vector = LLVM::InsertElementOp::create(lowering, vector, toMemory(value),
+                                           lowering.i32(int64_t(i)));
+  int64_t bytes = count * elementBytes;
+  return lowering.bitcast(
+      vector, bytes <= 4 ? Type(lowering.getIntegerType(8 * bytes))
+                         : VectorType::get(bytes / 4, lowering.getI32Type()));
+}
+
+SmallVector<Value> AccessLowering::unpack(Value bits, unsigned count) {
+  Type stored = element.isInteger(1) ? lowering.getI8Type() : element;
+  Value all = lowering.bitcast(
+      bits, count == 1 ? stored : VectorType::get(count, stored));
+  SmallVector<Value> elements;
+  for (unsigned i = 0; i < count; ++i) {
+    Value value = count == 1 ? all
+                             : LLVM::ExtractElementOp::create(lowering, all,
+                                                              lowering.i32(i));
+    elements.push_back(element.isInteger(1)
+                           ? lowering.compare(LLVM::ICmpPredicate::ne, value, 0)
+                           : value);
+  }
+  return elements;
+}
+
+Value AccessLowering::gather(const Registers &registers, const Vector &vector) {
+  return pack(llvm::map_to_vector(vector.registers,
+                                  [&](unsigned i) { return registers[i]; }));
+}
+
+Registers AccessLowering::shareInWarp(Registers results) {
+  uint32_t copies = layout.getCopyBits() % warpSize;
+  if (!runsInOwnersOnly(access) || !copies || access->use_empty())
+    return results;
+  SmallVector<uint32_t> owner = splitBits(warpSize - 1);
+  for (uint32_t &bit : owner)
+    bit &= ~copies;
+  for (Value &result : results)
+    result = lowering.shuffle(result, lowering.mapThread(LinearMap(owner)),
+                              NVVM::ShflKind::idx);
+  return results;
+}
+
+Registers AccessLowering::load(LoadOp op) {
+  auto read = [&](Value address, Value predicate, Value other) -> Value {
+    return ptx::LoadOp::create(
+        lowering, other.getType(), address, predicate,
+        predicate ? other : Value(), buffer.number, op.getCache(),
+        buffer.isReadOnly && !op.getIsVolatile(), op.getIsVolatile());
+  };
+  Registers results = op.getOther() ? lowering.get(op.getOther())
+                                    : Registers(layout.getRegisterCount(),
+                                                lowering.zero(element));
+  SmallVector<Value> fills = llvm::map_to_vector(
+      vectors, [&](const Vector &vector) { return gather(results, vector); });
+  // The edge comes first, so that whole tiles never wait here for their data.
+  if (Value isBroken = isAnyBroken())
+    fills = lowering.when(isBroken, fills, [&] {
+      return llvm::map_to_vector(vectors, [&](const Vector &vector) {
+        SmallVector<Value> elements;
+        for (auto [i, number] : llvm::enumerate(vector.registers))
+          elements.append(
+              unpack(read(getElementAddress(vector, i),
+                          isLeftOver(vector, number), pack(results[number])),
+                     1));
+        return pack(elements);
+      });
+    });
+  for (auto [vector, fill] : llvm::zip(vectors, fills)) {
+    Value bits =
+        read(vector.address, lowering.both(isOwner, vector.isWhole), fill);
+    for (auto [number, value] :
+         llvm::zip(vector.registers, unpack(bits, vector.registers.size())))
+      results[number] = value;
+  }
+  return shareInWarp(results);
+}
+
+void AccessLowering::store(StoreOp op) {
+  auto write = [&](Value address, Value bits, Value predicate) {
+    ptx::StoreOp::create(lowering, address, bits, predicate, buffer.number,
+                         getInterleaveClass(access), op.getCache(),
+                         op.getZeroFill());
+  };
+  Registers values = lowering.get(op.getValue());
+  for (const Vector &vector : vectors)
+    write(vector.address, gather(values, vector),
+          lowering.both(isOwner, vector.isWhole));
+  if (Value isBroken = isAnyBroken())
+    lowering.when(isBroken, [&] {
+      for (const Vector &vector : vectors)
+        for (auto [i, number] : llvm::enumerate(vector.registers))
+          write(getElementAddress(vector, i), pack(values[number]),
+                isLeftOver(vector, number));
+    });
+}
+
+Value AccessLowering::updateOne(AtomicOp op, const Vector &vector, Value value,
+                                Value expected) {
+  using enum AtomicKind;
+  Scope scope = isa<SharedType>(getBuffer(access).getType()) ? Scope::Block
+                                                             : op.getScope();
+  if (op.getKind() != Add)
+    value = lowering.getBits(value);
+  auto run = [&](AtomicKind kind, Value condition) -> Value {
+    return ptx::AtomicOp::create(
+        lowering, value.getType(), kind, op.getOrdering(), scope,
+        vector.address, value, expected ? lowering.getBits(expected) : Value(),
+        lowering.both(lowering.both(isOwner, vector.isWhole), condition),
+        buffer.number, getInterleaveClass(access));
+  };
+  if (element.isInteger() || (op.getKind() != Max && op.getKind() != Min))
+    return lowering.bitcast(run(op.getKind(), Value()), element);
+  // As integers, floats keep their order where positive and reverse it
+  // elsewhere.
+  Value isNegative = lowering.compare(LLVM::ICmpPredicate::slt, value, 0);
+  Value positive = run(op.getKind(), lowering.negate(isNegative));
+  Value negative = run(op.getKind() == Max ? UMin : UMax, isNegative);
+  return lowering.bitcast(lowering.apply<LLVM::OrOp>(positive, negative),
+                          element);
+}
+
+Registers AccessLowering::update(AtomicOp op) {
+  Registers values = lowering.get(op.getValue());
+  Registers expected = op.getExpected() ? lowering.get(op.getExpected())
+                                        : Registers(values.size());
+  for (auto [vector, value, old] : llvm::zip(vectors, values, expected))
+    value = updateOne(op, vector, value, old);
+  return shareInWarp(values);
+}
+
+void mlir::kernel::lowerAccess(AccessOp access, Lowering &lowering) {
+  AccessLowering parts(access, lowering);
+  if (writes(access))
+    ptx::BeginWriteOp::create(lowering);
+  if (auto store = dyn_cast<StoreOp>(*access))
+    return parts.store(store);
+  auto load = dyn_cast<LoadOp>(*access);
+  Registers results =
+      load ? parts.load(load) : parts.update(cast<AtomicOp>(*access));
+  lowering.registers[access->getResult(0)] = results;
+}

@@ -1,0 +1,251 @@
+//===- LowerCollectives.cpp - Reductions and scans within a warp ----------===//
+
+#include "Lowering.h"
+#include "kernel/Dialect/Combiners.h"
+#include "kernel/Dialect/Forms.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+/// One element of each of the tiles that are combined together.
+using Element = SmallVector<Value, 2>;
+
+namespace {
+class Combiner {
+public:
+  Combiner(Operation *op, Lowering &lowering)
+      : kind(getCombineKind(op)), lowering(lowering) {
+    for (unsigned side = 0; side < 2; ++side)
+      for (Type input : op->getOperandTypes())
+        body.addArgument(getElementTypeOrSelf(input), op->getLoc());
+    OpBuilder detached(op->getContext());
+    detached.setInsertionPointToEnd(&body);
+    TileBuilder builder(op->getLoc(), detached);
+    results = buildCombination(
+        builder, op, body.getArguments().take_front(op->getNumOperands()),
+        body.getArguments().take_back(op->getNumOperands()));
+  }
+
+  Element operator()(const Element &left, const Element &right) {
+    for (auto [argument, value] :
+         llvm::zip(body.getArguments(), llvm::concat<const Value>(left, right)))
+      lowering.registers[argument] = {value};
+    for (Operation &op : body) {
+      if (auto constant = dyn_cast<arith::ConstantOp>(op))
+        lowerConstant(constant, lowering);
+      else
+        lowerElementwise(&op, lowering);
+    }
+    return llvm::map_to_vector<2>(
+        results, [&](Value value) { return lowering.getScalar(value); });
+  }
+
+  Element select(Value condition, Element a, const Element &b) {
+    for (auto [x, y] : llvm::zip(a, b))
+      x = lowering.select(condition, x, y);
+    return a;
+  }
+
+  /// What the lane that differs in `bit` has.
+  Element exchange(Element element, uint32_t bit) {
+    for (Value &value : element)
+      value = lowering.shuffle(value, lowering.i32(bit), NVVM::ShflKind::bfly);
+    return element;
+  }
+
+  /// Two lanes must get the same bits even from a region that does not commute.
+  Element combineInOrder(const Element &mine, const Element &other,
+                         Value isSecond) {
+    if (kind)
+      return (*this)(mine, other);
+    Element left = select(isSecond, other, mine);
+    return (*this)(left, select(isSecond, mine, other));
+  }
+
+  std::optional<CombineKind> kind;
+
+private:
+  Lowering &lowering;
+  Block body;
+  SmallVector<Value> results;
+};
+} // namespace
+
+static SmallVector<Element> getElements(Operation *op, Lowering &lowering) {
+  SmallVector<Element> elements(lowering.get(op->getOperand(0)).size());
+  for (Value input : op->getOperands())
+    for (auto [element, value] : llvm::zip(elements, lowering.get(input)))
+      element.push_back(value);
+  return elements;
+}
+
+static void setElements(Operation *op, ArrayRef<Element> elements,
+                        Lowering &lowering) {
+  for (OpResult result : op->getResults())
+    lowering.registers[result] =
+        llvm::map_to_vector<4>(elements, [&](const Element &element) {
+          return element[result.getResultNumber()];
+        });
+}
+
+/// One instruction for a whole warp; null where there is none.
+static Value reduceWarp(Value value, CombineKind kind, Lowering &lowering) {
+  using enum NVVM::ReduxKind;
+  Type type = value.getType();
+  if (type.isInteger(1) &&
+      (kind == CombineKind::And || kind == CombineKind::Or))
+    return NVVM::VoteSyncOp::create(lowering, type, lowering.i32(-1), value,
+                                    kind == CombineKind::And
+                                        ? NVVM::VoteSyncKind::all
+                                        : NVVM::VoteSyncKind::any);
+  static const std::pair<CombineKind, NVVM::ReduxKind> kinds[] = {
+      {CombineKind::Add, ADD},   {CombineKind::Max, MAX},
+      {CombineKind::Min, MIN},   {CombineKind::UMax, UMAX},
+      {CombineKind::UMin, UMIN}, {CombineKind::And, AND},
+      {CombineKind::Or, OR},     {CombineKind::Xor, XOR}};
+  for (auto [ours, theirs] : kinds)
+    if (ours == kind && type.isInteger(32))
+      return NVVM::ReduxOp::create(lowering, type, value, theirs,
+                                   lowering.i32(-1));
+  return {};
+}
+
+void mlir::kernel::lowerReduce(ReduceOp reduce, Lowering &lowering) {
+  Value input = reduce.getInputs()[0];
+  LinearLayout layout = lowering.layoutOf(input);
+  uint32_t axis =
+      getDimensionBits(getTileShape(input.getType()), reduce.getAxis());
+  Combiner combine(reduce, lowering);
+  SmallVector<Element> elements = getElements(reduce, lowering);
+
+  unsigned merged = 0;
+  for (uint32_t bit : splitBits(layout.findRegister(axis))) {
+    merged |= bit;
+    for (unsigned i = 0; i < elements.size(); ++i)
+      if (!(i & merged))
+        elements[i] = combine(elements[i], elements[i | bit]);
+  }
+
+  uint32_t lanes = layout.findThread(axis);
+  // Copies do no harm to a combiner that ignores repeats.
+  bool ignoresRepeats =
+      combine.kind != CombineKind::Add && combine.kind != CombineKind::Xor;
+  bool spansWarp =
+      lanes &&
+      ((lanes | (ignoresRepeats ? layout.getCopyBits() : 0)) + 1) % warpSize ==
+          0;
+  SmallVector<Element> results;
+  for (auto [i, element] : llvm::enumerate(elements)) {
+    if (i & merged)
+      continue;
+    if (Value total = combine.kind && spansWarp
+                          ? reduceWarp(element[0], *combine.kind, lowering)
+                          : Value())
+      element = {total};
+    else
+      for (uint32_t bit : splitBits(lanes))
+        element = combine.combineInOrder(
+            element, combine.exchange(element, bit), lowering.hasBit(bit));
+    results.push_back(element);
+  }
+  setElements(reduce, results, lowering);
+}
+
+namespace {
+/// Takes the axis a run of bits at a time, from the lowest. Before each run,
+/// every register holds its prefix within its group, the elements that share
+/// all higher bits, and the first register of each group also holds the group's
+/// total.
+class ScanLowering {
+public:
+  ScanLowering(ScanOp scan, Lowering &lowering)
+      : scan(scan), lowering(lowering), combine(scan, lowering),
+        totals(getElements(scan, lowering)), prefixes(totals) {
+    if (combine.kind && scan.getExclusive())
+      llvm::fill(prefixes,
+                 Element{lowering.constant(getIdentity(
+                     *combine.kind, getElementTypeOrSelf(scan.getType(0))))});
+  }
+
+  void run() {
+    LinearLayout layout = lowering.layoutOf(scan.getResult(0));
+    uint32_t axis =
+        getDimensionBits(getTileShape(scan.getType(0)), scan.getAxis());
+    while (axis) {
+      bool inRegisters = layout.getRegisterBits() & axis & -axis;
+      uint32_t bits = axis & (inRegisters ? layout.getRegisterBits()
+                                          : layout.getLaneBits());
+      uint32_t run = bits & ~(bits + (bits & -bits));
+      axis &= ~run;
+      unsigned registers = layout.findRegister(run);
+      for (unsigned first = 0; first < totals.size(); ++first) {
+        if (first & (merged | registers))
+          continue;
+        if (inRegisters)
+          scanRegisters(first, LinearMap(splitBits(registers)));
+        else
+          scanLanes(first,
+                    llvm::map_to_vector(splitBits(run), [&](uint32_t bit) {
+                      return layout.findThread(bit);
+                    }));
+      }
+      merged |= registers;
+    }
+    setElements(scan, prefixes, lowering);
+  }
+
+private:
+  void addCarry(unsigned first, const Element &carry, Value hasCarry) {
+    LinearMap members(splitBits(merged));
+    for (unsigned i = 0; i < 1U << members.getInputBits(); ++i) {
+      Element &prefix = prefixes[first | members(i)];
+      Element combined = combine(carry, prefix);
+      prefix = hasCarry ? combine.select(hasCarry, combined, prefix) : combined;
+    }
+  }
+
+  void scanRegisters(unsigned first, const LinearMap &groups) {
+    unsigned count = 1U << groups.getInputBits();
+    auto getGroup = [&](unsigned i) {
+      return first | groups(scan.getReverse() ? count - 1 - i : i);
+    };
+    Element carry = totals[getGroup(0)];
+    for (unsigned i = 1; i < count; ++i) {
+      addCarry(getGroup(i), carry, Value());
+      carry = combine(carry, totals[getGroup(i)]);
+    }
+    totals[first] = carry;
+  }
+
+  void scanLanes(unsigned first, ArrayRef<unsigned> bits) {
+    Element &total = totals[first], carry;
+    Value hasCarry;
+    for (unsigned bit : bits) {
+      Element other = combine.exchange(total, bit);
+      Value isSecond = scan.getReverse() ? lowering.negate(lowering.hasBit(bit))
+                                         : lowering.hasBit(bit);
+      if (hasCarry) {
+        Element grown = combine.select(hasCarry, combine(other, carry), other);
+        carry = combine.select(isSecond, grown, carry);
+      } else {
+        carry = other;
+      }
+      hasCarry =
+          hasCarry ? lowering.apply<LLVM::OrOp>(hasCarry, isSecond) : isSecond;
+      total = combine.combineInOrder(total, other, isSecond);
+    }
+    addCarry(first, carry, hasCarry);
+  }
+
+  ScanOp scan;
+  Lowering &lowering;
+  Combiner combine;
+  SmallVector<Element> totals, prefixes;
+  /// The bits of a register's number that are inside a group.
+  unsigned merged = 0;
+};
+} // namespace
+
+void mlir::kernel::lowerScan(ScanOp scan, Lowering &lowering) {
+  ScanLowering(scan, lowering).run();
+}

@@ -1,0 +1,151 @@
+//===- LowerReports.cpp - Faults and printing -----------------------------===//
+
+#include "Lowering.h"
+#include "kernel/Dialect/Signature.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+using enum LLVM::AtomicOrdering;
+
+/// Fills in the fault record, unless another thread has. A `trap` would be
+/// simpler, but would leave the CUDA context unusable.
+static void recordFault(Operation *site, Value element, Value index,
+                        Value extent, Lowering &lowering) {
+  auto field = [&](int64_t offset) {
+    return lowering.advance(lowering.faultRecord, lowering.i64(offset));
+  };
+  Value state = field(fault_record::state);
+  // The record is in host memory, where atomics are too slow for every thread.
+  Value seen = LLVM::LoadOp::create(lowering, lowering.getI32Type(), state, 4,
+                                    /*isVolatile=*/true);
+  lowering.when(lowering.compare(LLVM::ICmpPredicate::eq, seen, 0), [&] {
+    Value claim =
+        LLVM::AtomicCmpXchgOp::create(lowering, state, lowering.i32(0),
+                                      lowering.i32(1), monotonic, monotonic);
+    lowering.when(LLVM::ExtractValueOp::create(lowering, claim, 1), [&] {
+      auto write = [&](int64_t offset, Value value) {
+        LLVM::StoreOp::create(lowering, value, field(offset));
+      };
+      write(fault_record::site, lowering.i32(lowering.faultSites.at(site)));
+      for (int64_t axis = 0; axis < 3; ++axis)
+        write(fault_record::block + 4 * axis,
+              readGrid(GridAxis(axis), /*size=*/false, lowering));
+      write(fault_record::element, element);
+      if (index) {
+        write(fault_record::index, lowering.resize(index, 64));
+        write(fault_record::extent, extent);
+      }
+      LLVM::StoreOp::create(lowering, lowering.i32(2), state, 4, false, false,
+                            false, release);
+    });
+  });
+}
+
+/// Reports the first of this thread's elements that fails, if any does.
+static void reportFailures(Operation *site, Value passes, Value indices,
+                           Value extent, Lowering &lowering) {
+  LinearLayout layout = lowering.layoutOf(passes);
+  Registers verdicts = lowering.get(passes);
+  Value allPass;
+  for (Value verdict : verdicts)
+    allPass = lowering.both(allPass, verdict);
+  lowering.when(lowering.negate(allPass), [&] {
+    auto pickFirst = [&](function_ref<Value(unsigned)> get) {
+      Value picked = get(verdicts.size() - 1);
+      for (unsigned i = verdicts.size() - 1; i-- > 0;)
+        picked = lowering.select(verdicts[i], picked, get(i));
+      return picked;
+    };
+    Value element =
+        pickFirst([&](unsigned i) { return lowering.getElement(layout, i); });
+    Value index = indices ? pickFirst([&](unsigned i) {
+      return lowering.registers.at(indices)[i];
+    })
+                          : Value();
+    recordFault(site, element, index, extent, lowering);
+  });
+}
+
+void mlir::kernel::lowerAssert(AssertOp assertion, Lowering &lowering) {
+  Value holds = lowering.getScalar(
+      assertion.getAll() ? assertion.getAll() : assertion.getCondition());
+  lowering.when(lowering.negate(holds), [&] {
+    reportFailures(assertion, assertion.getCondition(), Value(), Value(),
+                   lowering);
+    LLVM::ReturnOp::create(lowering, ValueRange());
+  });
+}
+
+void mlir::kernel::lowerGuard(GuardOp guard, Lowering &lowering) {
+  reportFailures(guard, guard.getPasses(), guard.getIndex(),
+                 lowering.getScalar(guard.getExtent()), lowering);
+}
+
+static std::string getFormat(PrintOp print) {
+  std::string format = "block (%d, %d, %d) ";
+  for (char c : print.getLabel())
+    format += c == '%' ? "%%" : c == '\0' ? "\\0" : std::string(1, c);
+  if (!print.getValue())
+    return format + "\n";
+  Type type = print.getValue().getType(), element = getElementTypeOrSelf(type);
+  if (isTile(type))
+    format +=
+        "[" +
+        llvm::join(SmallVector<StringRef>(getTileShape(type).size(), "%d"),
+                   ", ") +
+        "]";
+  if (print.getHex())
+    return format +
+           llvm::formatv(": 0x%0{0}llx\n", 2 * getElementBytes(element)).str();
+  if (element.isInteger())
+    return format + (print.getAsUnsigned() ? ": %llu\n" : ": %lld\n");
+  return format + (element.isF64() ? ": %.17g\n" : ": %.9g\n");
+}
+
+/// As C passes it to a variadic function.
+static Value promote(PrintOp print, Value value, Lowering &lowering) {
+  Type element = getElementTypeOrSelf(print.getValue());
+  if (!print.getHex() && !element.isInteger())
+    return convertFloat(value, element, lowering.getF64Type(), lowering);
+  return lowering.resize(lowering.getBits(value), 64,
+                         !print.getHex() && !print.getAsUnsigned() &&
+                             !element.isInteger(1));
+}
+
+void mlir::kernel::lowerPrint(PrintOp print, Lowering &lowering) {
+  Value value = print.getValue();
+  Type type = value ? value.getType() : lowering.getI32Type();
+  LinearLayout layout = getLayout(type, lowering.kernel.getNumWarps());
+  ArrayRef<int64_t> shape = getTileShape(type);
+  // Each argument is aligned to its size: the block, the coordinates, the
+  // value.
+  auto valueOffset = int64_t(llvm::alignTo(4 * (3 + shape.size()), 8));
+  Value arguments = lowering.allocate(valueOffset + 8);
+  auto pass = [&](int64_t offset, Value argument) {
+    LLVM::StoreOp::create(lowering, argument,
+                          lowering.advance(arguments, lowering.i64(offset)));
+  };
+
+  lowering.when(lowering.isOwner(layout), [&] {
+    Value format = LLVM::AddrSpaceCastOp::create(
+        lowering, lowering.getPointerType(),
+        lowering.addTable(getFormat(print) + '\0'));
+    for (int64_t axis = 0; axis < 3; ++axis)
+      pass(4 * axis, readGrid(GridAxis(axis), /*size=*/false, lowering));
+    for (unsigned i = 0; i < layout.getRegisterCount(); ++i) {
+      Value rest = lowering.getElement(layout, i);
+      for (auto dimension = int64_t(shape.size()); dimension-- > 0;) {
+        pass(4 * (3 + dimension),
+             lowering.apply<LLVM::AndOp>(rest, shape[dimension] - 1));
+        rest =
+            lowering.apply<LLVM::LShrOp>(rest, llvm::Log2_64(shape[dimension]));
+      }
+      if (value)
+        pass(valueOffset,
+             promote(print, lowering.registers.at(value)[i], lowering));
+      lowering.call("vprintf", lowering.getI32Type(), {format, arguments});
+    }
+  });
+}

@@ -1,0 +1,88 @@
+//===- Lowering.h - One kernel on its way to one thread's program ---------===//
+//
+// A tile becomes the registers that one thread holds of it. Ops are lowered in
+// the order of the text into a new function, so nothing is rewritten in place
+// and no conversion casts arise.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNEL_LIB_CONVERSION_LOWERING_H
+#define KERNEL_LIB_CONVERSION_LOWERING_H
+
+#include "ThreadBuilder.h"
+
+namespace mlir::kernel {
+
+/// A scalar has one.
+using Registers = SmallVector<Value, 4>;
+
+struct LoweredBuffer {
+  Value address;
+  /// As i64s; strides count elements.
+  SmallVector<Value, 2> extents = {}, strides = {};
+  /// What the simulator knows its root by.
+  unsigned number = 0;
+  /// Whether nothing can write it while the kernel runs.
+  bool isReadOnly = false;
+};
+
+struct Lowering : ThreadBuilder {
+  Lowering(FuncOp kernel, LLVM::LLVMFuncOp function, SymbolTable &symbols,
+           const Architecture &target)
+      : ThreadBuilder(function, symbols, target), kernel(kernel),
+        symbols(symbols) {}
+
+  /// A copy, since lowering adds entries.
+  Registers get(Value value) const { return registers.at(value); }
+  Value getScalar(Value value) const { return registers.at(value)[0]; }
+  LinearLayout layoutOf(Value value) {
+    return getLayout(value.getType(), kernel.getNumWarps());
+  }
+  /// The row-major number of the element in a register, as an i32.
+  Value getElement(const LinearLayout &layout, unsigned number);
+
+  FuncOp kernel;
+  SymbolTable &symbols;
+  DenseMap<Value, Registers> registers;
+  DenseMap<Value, LoweredBuffer> buffers;
+  DenseMap<Operation *, unsigned> faultSites;
+  Value faultRecord;
+  unsigned rootCount = 0;
+  /// Whether what the kernel only reads may take the non-coherent path.
+  bool trustsReadOnly = true;
+};
+
+// LowerControl.cpp
+void lowerOps(Block &block, Lowering &lowering);
+
+// LowerTiles.cpp
+void lowerConstant(arith::ConstantOp constant, Lowering &lowering);
+void lowerElementwise(Operation *op, Lowering &lowering);
+void lowerRearrangement(Operation *op, Lowering &lowering);
+void lowerConversion(ConvertLayoutOp conversion, Lowering &lowering);
+/// The elements as they lie in memory.
+std::string getBytes(DenseElementsAttr elements);
+
+// LowerBuffers.cpp
+/// Gives `buffer` whatever extents and strides `lowered` still lacks.
+void addBuffer(Value buffer, LoweredBuffer lowered, Lowering &lowering);
+void lowerBuffer(Operation *op, Lowering &lowering);
+
+// LowerAccesses.cpp
+void lowerAccess(AccessOp access, Lowering &lowering);
+
+// LowerCollectives.cpp
+void lowerReduce(ReduceOp reduce, Lowering &lowering);
+void lowerScan(ScanOp scan, Lowering &lowering);
+
+// LowerReports.cpp
+void lowerAssert(AssertOp assertion, Lowering &lowering);
+void lowerGuard(GuardOp guard, Lowering &lowering);
+void lowerPrint(PrintOp print, Lowering &lowering);
+
+/// The block's position along `axis`, or the grid's size.
+Value readGrid(GridAxis axis, bool size, ThreadBuilder &builder);
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_LIB_CONVERSION_LOWERING_H
