@@ -109,6 +109,14 @@ Term mlir::kernel::stripWraps(Term term, unsigned bits) {
   return ::stripWraps(term, bits, known);
 }
 
+Term mlir::kernel::getVaryingPart(Term term) {
+  Polynomial varying(stripWraps(term, 8));
+  varying.constant = 0;
+  llvm::erase_if(varying.monomials,
+                 [](const Monomial &x) { return !x.factor->marks; });
+  return term->builder->sum(std::move(varying));
+}
+
 static Int applyBits(Kind kind, const Int &a, const Int &b) {
   constexpr unsigned bits = 130;
   APInt x = toAPInt(a, bits), y = toAPInt(b, bits);

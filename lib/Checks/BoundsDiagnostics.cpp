@@ -72,15 +72,6 @@ void mlir::kernel::reportUnproved(const Obligation &obligation, Proof proof,
       << " {guarded} to check it on the device";
 }
 
-/// The part of `term` that differs between the elements of a tile.
-static Term getVaryingPart(Term term) {
-  Polynomial varying(stripWraps(term, 8));
-  varying.constant = 0;
-  llvm::erase_if(varying.monomials,
-                 [](const Monomial &x) { return !x.factor->marks; });
-  return term->builder->sum(std::move(varying));
-}
-
 void mlir::kernel::warnOfSelect(const Obligation &obligation, Prover &prover) {
   auto load = dyn_cast<LoadOp>(*obligation.access);
   if (!load)

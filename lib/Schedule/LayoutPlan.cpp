@@ -4,6 +4,7 @@
 
 #include "LayoutCosts.h"
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Forms.h"
 
@@ -48,6 +49,8 @@ struct Access {
   /// The bound tiles that it reads and makes.
   unsigned conversions;
   Cost weight;
+  /// Whether another access has the same elements at the same places.
+  bool hasTwin = false;
 };
 
 struct Group {
@@ -75,6 +78,7 @@ private:
   void use(Value tile, unsigned node, Cost weight);
   LogicalResult add(Operation *op);
   LogicalResult addAccess(AccessOp access, unsigned node, Cost weight);
+  void linkTwins(Access &access);
   void formGroups();
   SmallVector<LinearLayout> getCandidates(unsigned group);
   std::pair<Cost, LinearLayout> chooseForAccess(const Access &access,
@@ -95,6 +99,8 @@ private:
   DenseMap<Value, SmallVector<Source, 1>> sources;
   std::deque<Access> accesses;
   std::deque<Link> links;
+  /// The latest access to each buffer with each pattern of indices.
+  DenseMap<std::tuple<Value, Term, unsigned>, Access *> twins;
   SmallVector<Operation *> collectives;
   std::vector<Group> groups;
 };
@@ -167,7 +173,23 @@ LogicalResult Planner::addAccess(AccessOp access, unsigned node, Cost weight) {
   }));
   accesses.push_back(
       {AccessCosts(access, values, warpBits), node, bound, weight});
+  linkTwins(accesses.back());
   return accesses.back().costs.checkDemand();
+}
+
+/// In one layout, twins touch each element by one thread, and need no barrier.
+void Planner::linkTwins(Access &access) {
+  AccessOp op = access.costs.access;
+  Value buffer = getBuffer(op);
+  Term pattern = getVaryingPart(values.getByteOffset(
+      op, getBitwiseElement(op.getPointer().getType(), values)));
+  unsigned bits = getTileBits(op.getPointer());
+  Access *twin = std::exchange(twins[{buffer, pattern, bits}], &access);
+  if (!twin || (!writes(op) && !writes(twin->costs.access) && !twin->hasTwin))
+    return;
+  access.hasTwin = twin->hasTwin = true;
+  links.push_back({access.node, twin->node, LinearMap::identity(bits),
+                   std::min(access.weight, twin->weight)});
 }
 
 LogicalResult Planner::add(Operation *op) {
@@ -263,8 +285,8 @@ std::pair<Cost, LinearLayout>
 Planner::chooseForAccess(const Access &access, const LinearLayout &layout) {
   LinearLayout own = access.costs.getCandidates().front();
   Cost staying = access.costs.get(layout);
-  Cost leaving = access.costs.get(own) +
-                 access.conversions * getConversionCost(layout, own);
+  Cost leaving = access.costs.get(own) + (access.conversions + access.hasTwin) *
+                                             getConversionCost(layout, own);
   return staying <= leaving ? std::pair(staying, layout)
                             : std::pair(leaving, own);
 }
@@ -334,7 +356,11 @@ FailureOr<LayoutPlan> Planner::run() {
   formGroups();
   auto order = llvm::to_vector(llvm::seq<unsigned>(groups.size()));
   auto rank = [&](unsigned i) {
-    return std::tuple(-int(groups[i].tileBits), groups[i].accesses.empty(), i);
+    // A group that keeps no data can follow the others at little cost.
+    bool follows = llvm::none_of(groups[i].accesses, [](const Access *access) {
+      return access->conversions;
+    });
+    return std::tuple(-int(groups[i].tileBits), follows, i);
   };
   llvm::sort(order, [&](unsigned a, unsigned b) { return rank(a) < rank(b); });
   for (unsigned group : order) {

@@ -23,6 +23,10 @@ Term rewrite(Term term, function_ref<Term(Term)> replace);
 /// change that.
 Term stripWraps(Term term, unsigned bits);
 
+/// The part of `term` that differs between the elements of a tile, were nothing
+/// to wrap.
+Term getVaryingPart(Term term);
+
 /// Values for variables, and so for any term.
 class Valuation {
 public:
