@@ -167,7 +167,6 @@ bool Block::accessGlobal(const Access &access) {
     if (!checkRaces(access, cells, globalShift))
       return false;
   }
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): its addresses are the host's.
   auto *memory = reinterpret_cast<std::byte *>(access.address);
   launch.progress |= perform(access.site, memory, access.thread);
   return true;

@@ -15,7 +15,6 @@ using namespace kernelopt;
 using namespace kernelopt::sim;
 
 static void *toPointer(Address address) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): its addresses are the host's.
   return reinterpret_cast<void *>(address);
 }
 

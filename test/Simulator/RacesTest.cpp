@@ -139,7 +139,7 @@ struct Event {
 } // namespace
 
 TEST(Races, ACellAgreesWithRememberingEverything) {
-  std::mt19937 random(1); // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   int races = 0;
   for (int trial = 0; trial < 100'000; ++trial) {
     Cell cell;
