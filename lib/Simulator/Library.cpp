@@ -44,15 +44,28 @@ static uint32_t widenPair(uint32_t pair) {
          f16.encode(Format.decode(pair));
 }
 
-/// `bfloat` is returned as `half` is: in the low bits of a vector register.
+/// The back end widens and narrows some values that it only moves, so a NaN
+/// must keep its bits. `bfloat` is passed as `half` is, in a vector register.
 template <const NarrowFloat &Format, typename T>
 static _Float16 narrow(T value) {
-  return std::bit_cast<_Float16>(static_cast<uint16_t>(Format.encode(value)));
+  uint32_t bits = Format.encode(value);
+  if (std::isnan(value)) {
+    auto single = std::bit_cast<uint32_t>(static_cast<float>(value));
+    if (uint32_t payload = single << 9 >> (32 - Format.fractionBits))
+      bits = single >> 31 << 15 | (Format.largest + 1) | payload;
+  }
+  return std::bit_cast<_Float16>(static_cast<uint16_t>(bits));
 }
 
 template <const NarrowFloat &Format, typename T>
-static T widen(_Float16 value) {
-  return static_cast<T>(Format.decode(std::bit_cast<uint16_t>(value)));
+static T widen(_Float16 narrow) {
+  uint32_t bits = std::bit_cast<uint16_t>(narrow);
+  double value = Format.decode(bits);
+  if (!std::isnan(value))
+    return static_cast<T>(value);
+  constexpr uint32_t infinity = 0x7f800000;
+  return std::bit_cast<float>(bits >> 15 << 31 | infinity |
+                              bits << (32 - Format.fractionBits) >> 9);
 }
 
 namespace {
