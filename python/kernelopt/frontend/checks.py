@@ -26,7 +26,7 @@ def device_print(prefix: str, *args: Value, hex: bool = False) -> None:
         if value.dtype.is_ptr():
             raise SourceError("a pointer cannot be printed", "print its offset", tag="unsupported")
         text = f"{label} (operand {position})" if len(args) > 1 else label
-        flags = spell_attributes(unsigned=value.dtype.is_int_unsigned(), hex=bool(hex))
+        flags = spell_attributes(as_unsigned=value.dtype.is_int_unsigned(), hex=bool(hex))
         builder.perform(f"kernel.print {quote(text)}, {value.use()}{flags} : {value.mlir}")
 
 

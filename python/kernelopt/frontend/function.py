@@ -20,7 +20,8 @@ _SHAPE_WORDS = frozenset({"shape", "stride", "ndim", "global_ptr", "getattr"})
 _ANNOTATED_TYPES = {
     **{each.name: each for each in dtypes.ELEMENTS},
     **dtypes.BY_NAME,
-    "int1": dtypes.int1,
+    **{f"i{bits}": each for bits, each in dtypes.SIGNED.items()},
+    **{f"u{bits}": each for bits, each in dtypes.UNSIGNED.items()},
 }
 
 

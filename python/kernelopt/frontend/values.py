@@ -67,6 +67,11 @@ class tensor:
 
     @property
     def shape(self) -> tuple[Value, ...]:
+        if self.dtype.is_ptr() and not self.dims:
+            raise SourceError(
+                "a pointer that has been moved has no shape",
+                "read the shape of the tensor argument before adding to it",
+            )
         return self.dims
 
     @property

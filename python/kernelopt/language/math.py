@@ -136,7 +136,7 @@ def softmax(
 
 def umulhi(x: Value, y: Value) -> tensor:
     """The upper half of the product of two 32- or 64-bit integers, as unsigned."""
-    left, right = promote(x, y)
+    left, right = promote(to_tensor(x), to_tensor(y))
     dtype = left.dtype
     if not dtype.is_int() or dtype.int_bitwidth < 32:
         raise SourceError(f"tl.umulhi takes 32- or 64-bit integers, not {dtype}")

@@ -183,7 +183,7 @@ def _keep_better(kind: str, a: tensor, i: tensor, b: tensor, j: tensor) -> tuple
     wins = (a > b if kind == "max" else a < b) | ((a == b) & (i < j))
     if a.dtype.is_floating():
         # A NaN loses, as it does without indices; else the order would matter.
-        wins |= (b != b) & ((a == a) | (i < j))  # noqa: PLR0124
+        wins |= (b != b) & ((a == a) | (i < j))
     return where(wins, a, b), where(wins, i, j)
 
 

@@ -65,11 +65,10 @@ def broadcast_to(input: Value, *shape: object) -> tensor:
 
 @method
 def reshape(
-    input: tensor, *dims: object, shape: object = None, can_reorder: bool = False
+    input: tensor, *shape: object, can_reorder: bool = False
 ) -> tensor:
     """The same elements in row-major order, which `can_reorder` never changes."""
-    extents = _unpack(dims) if shape is None else shape
-    return tiles.reshape(to_tensor(input), expect_shape(extents))
+    return tiles.reshape(to_tensor(input), expect_shape(_unpack(shape)))
 
 
 @method
