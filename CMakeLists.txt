@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 # A wheel is built without a preset.
-if(SKBUILD AND NOT DEFINED ENV{CXX})
+if(SKBUILD)
   find_program(CMAKE_C_COMPILER clang-22)
   find_program(CMAKE_CXX_COMPILER clang++-22)
   if(NOT CMAKE_CXX_COMPILER)

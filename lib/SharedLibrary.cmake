@@ -6,7 +6,7 @@ set(exports ${CMAKE_CURRENT_LIST_DIR}/Exports.map)
 
 add_library(kernelopt SHARED)
 target_link_libraries(kernelopt PRIVATE ${libraries} KernelUpstream)
-target_link_options(kernelopt PRIVATE LINKER:--version-script=${exports},--build-id=fast)
+target_link_options(kernelopt PRIVATE LINKER:--version-script=${exports},--build-id=fast,-z,defs)
 target_include_directories(kernelopt INTERFACE ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(kernelopt PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)

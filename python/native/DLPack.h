@@ -24,7 +24,7 @@ struct Version {
 
 struct Tensor {
   void *data;
-  DeviceType deviceType;
+  DeviceType deviceType = Cpu;
   int32_t deviceId;
   int32_t rank;
   TypeCode code;

@@ -36,9 +36,8 @@ CORNERS = (-(2**31), -7, -1, 0, 1, 5, 32, 2**31 - 1)
 def test_every_op_agrees_with_the_device():
     lines = [f"%v{n} = arith.{op} %a, %b : i32" for n, op in enumerate(OPS)]
     for n, predicate in enumerate(PREDICATES, len(OPS)):
-        lines.append(
-            f"%c{n} = arith.cmpi {predicate}, %a, %b : i32\n%v{n} = arith.select %c{n}, %a, %b : i32"
-        )
+        lines.append(f"%c{n} = arith.cmpi {predicate}, %a, %b : i32")
+        lines.append(f"%v{n} = arith.select %c{n}, %a, %b : i32")
     # One sum with odd weights stands for all of them.
     lines.append("%s0 = arith.constant 0 : i64\n%w = arith.constant 1000003 : i64")
     count = len(OPS) + len(PREDICATES)
