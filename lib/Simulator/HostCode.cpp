@@ -72,6 +72,24 @@ static size_t boundStack(const llvm::Function &entry) {
   return bytes;
 }
 
+/// At an instruction that the fast selector does not know, the rest of its
+/// block goes to the full one, whose time grows faster than the block's length.
+static void shortenBlocks(llvm::Function &function) {
+  constexpr unsigned longest = 64;
+  for (llvm::BasicBlock &block : llvm::make_early_inc_range(function)) {
+    unsigned length = 0;
+    // From the end, so that each instruction moves once.
+    for (auto next = block.end(); next != block.begin();) {
+      if (llvm::isa<llvm::PHINode, llvm::AllocaInst>(*--next))
+        break;
+      if (++length % longest == 0) {
+        block.splitBasicBlock(next);
+        next = block.end();
+      }
+    }
+  }
+}
+
 /// Gives each table a name that can be looked up, and that no function of the
 /// library has. Returns the names and the sizes.
 static std::vector<std::pair<std::string, size_t>>
@@ -110,6 +128,7 @@ Result<HostCode> sim::compileForHost(mlir::ModuleOp module) {
   translated->setTargetTriple(jit->getTargetTriple());
   llvm::Function &function = *translated->getFunction(entryName);
   function.setDoesNotThrow();
+  shortenBlocks(function);
 
   HostCode code;
   code.owner = jit;
