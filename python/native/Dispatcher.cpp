@@ -98,9 +98,8 @@ struct Dispatcher::Call {
   Binding binding;
   Specializer specializer;
 
-  Call(const Dispatcher &dispatcher, const nb::args &arguments,
-       const nb::kwargs &keywords)
-      : binding(dispatcher.signature.bind(arguments, keywords)),
+  Call(const Dispatcher &dispatcher, const Arguments &arguments)
+      : binding(dispatcher.signature.bind(arguments)),
         specializer(dispatcher.signature, binding, dispatcher.hooks,
                     dispatcher.usesShapes) {}
 };
@@ -208,12 +207,11 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
 
 template <typename Action>
 nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
-                                const nb::args &arguments,
-                                const nb::kwargs &keywords, Action action) {
-  Call call(*this, arguments, keywords);
+                                const Arguments &arguments, Action action) {
+  Call call(*this, arguments);
   std::shared_ptr<Entry> entry = findEntry(owner, call);
   if (!entry)
-    return dispatch(owner, grid, arguments, keywords, action);
+    return dispatch(owner, grid, arguments, action);
 
   KernelLaunch launch = {};
   launch.stream = call.specializer.tensors.stream;
@@ -248,10 +246,9 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
 }
 
 nb::object Dispatcher::launch(nb::handle owner, nb::handle grid,
-                              const nb::args &arguments,
-                              const nb::kwargs &keywords) {
+                              const Arguments &arguments) {
   return dispatch(
-      owner, grid, arguments, keywords,
+      owner, grid, arguments,
       [](const Function *function, const KernelLaunch *launch, bool mustWait) {
         KernelError *error = kernelTakeFault(function->device, launch->stream);
         if (!error)
@@ -262,10 +259,9 @@ nb::object Dispatcher::launch(nb::handle owner, nb::handle grid,
 }
 
 nb::object Dispatcher::measure(nb::handle owner, nb::handle grid,
-                               const nb::args &arguments,
-                               const nb::kwargs &keywords) {
+                               const Arguments &arguments) {
   std::optional<double> seconds;
-  dispatch(owner, grid, arguments, keywords,
+  dispatch(owner, grid, arguments,
            [&](const Function *function, const KernelLaunch *launch, bool) {
              if (int64_t bytes = 0; function->device == kernelGetSimulator())
                return kernelGetWorkspaceBytes(function->handle, launch, &bytes);
@@ -274,9 +270,9 @@ nb::object Dispatcher::measure(nb::handle owner, nb::handle grid,
   return seconds ? nb::cast(*seconds) : nb::none();
 }
 
-nb::object Dispatcher::specialize(nb::handle owner, const nb::args &arguments,
-                                  const nb::kwargs &keywords) {
-  Call call(*this, arguments, keywords);
+nb::object Dispatcher::specialize(nb::handle owner, nb::handle grid,
+                                  const Arguments &arguments) {
+  Call call(*this, arguments);
   std::shared_ptr<Entry> entry = findEntry(owner, call);
-  return entry ? entry->specialization : specialize(owner, arguments, keywords);
+  return entry ? entry->specialization : specialize(owner, grid, arguments);
 }

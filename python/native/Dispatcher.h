@@ -39,14 +39,15 @@ public:
 
   /// `owner` is the `JITFunction`. Returns the `CompiledKernel` that ran.
   nb::object launch(nb::handle owner, nb::handle grid,
-                    const nb::args &arguments, const nb::kwargs &keywords);
+                    const Arguments &arguments);
   /// The seconds that the launch takes, or None on the simulator, where the
   /// kernel is only compiled. The arguments are left as they were.
   nb::object measure(nb::handle owner, nb::handle grid,
-                     const nb::args &arguments, const nb::kwargs &keywords);
-  /// The `Specialization` for these arguments. Nothing is compiled or loaded.
-  nb::object specialize(nb::handle owner, const nb::args &arguments,
-                        const nb::kwargs &keywords);
+                     const Arguments &arguments);
+  /// The `Specialization` for these arguments, whatever the grid. Nothing is
+  /// compiled or loaded.
+  nb::object specialize(nb::handle owner, nb::handle grid,
+                        const Arguments &arguments);
 
   struct Variant;
   struct Entry;
@@ -57,8 +58,7 @@ private:
   std::shared_ptr<Entry> findEntry(nb::handle owner, Call &call);
   template <typename Action>
   nb::object dispatch(nb::handle owner, nb::handle grid,
-                      const nb::args &arguments, const nb::kwargs &keywords,
-                      Action action);
+                      const Arguments &arguments, Action action);
 
   Signature signature;
   Hooks hooks;

@@ -8,14 +8,20 @@
 
 #include "kernel-c/Compiler.h"
 
+#include <bit>
+
 using namespace kernelopt::python;
 
 static nb::dict compile(const nb::object &request) {
   auto encode = [&](const char *field) {
-    return nb::cast<nb::bytes>(request.attr(field).attr("encode")("utf-8", "surrogateescape"));
+    return nb::cast<nb::bytes>(
+        request.attr(field).attr("encode")("utf-8", "surrogateescape"));
   };
-  auto isSet = [&](const char *field) { return nb::cast<bool>(request.attr(field)); };
-  nb::bytes text = encode("source"), sourceName = encode("source_name"), kernel = encode("kernel"), architecture = encode("arch");
+  auto isSet = [&](const char *field) {
+    return nb::cast<bool>(request.attr(field));
+  };
+  nb::bytes text = encode("source"), sourceName = encode("source_name"),
+            kernel = encode("kernel"), architecture = encode("arch");
   KernelCompileOptions options = {};
   options.sourceName = sourceName.c_str();
   options.kernel = kernel.c_str();
@@ -42,6 +48,42 @@ static nb::dict compile(const nb::object &request) {
   return artifacts;
 }
 
+using Method = nb::object (Dispatcher::*)(nb::handle, nb::handle,
+                                          const Arguments &);
+
+/// `bound` is a dispatcher and its owner, and the first argument is the grid.
+template <Method method>
+static PyObject *call(PyObject *bound, PyObject *const *values,
+                      Py_ssize_t count, PyObject *keywords) {
+  try {
+    if (count == 0)
+      raiseLaunchError("a launch needs a grid");
+    Dispatcher &dispatcher =
+        *nb::inst_ptr<Dispatcher>(PyTuple_GetItem(bound, 0));
+    Arguments arguments = {{values + 1, size_t(count - 1)}, keywords};
+    return (dispatcher.*method)(PyTuple_GetItem(bound, 1), values[0], arguments)
+        .release()
+        .ptr();
+  } catch (nb::python_error &error) {
+    error.restore();
+  } catch (const std::exception &error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
+/// nanobind would gather the arguments into a tuple and a dictionary at every
+/// launch, so these are plain functions of Python's.
+template <Method method>
+static nb::object bind(nb::pointer_and_handle<Dispatcher> dispatcher,
+                       nb::handle owner) {
+  static PyMethodDef definition = {"dispatch",
+                                   std::bit_cast<PyCFunction>(&call<method>),
+                                   METH_FASTCALL | METH_KEYWORDS, nullptr};
+  return own(PyCFunction_NewEx(
+      &definition, nb::make_tuple(dispatcher.h, owner).ptr(), nullptr));
+}
+
 NB_MODULE(_native, module) {
   // A kernel and its module's globals refer to each other until the process
   // ends.
@@ -62,7 +104,7 @@ NB_MODULE(_native, module) {
       .def(nb::init<int, const nb::bytes &, const nb::str &>());
   nb::class_<Dispatcher>(module, "Dispatcher")
       .def(nb::init<nb::str, nb::handle, bool, nb::object, nb::object>())
-      .def("launch", &Dispatcher::launch)
-      .def("measure", &Dispatcher::measure)
-      .def("specialize", &Dispatcher::specialize);
+      .def("bind_launch", bind<&Dispatcher::launch>)
+      .def("bind_measure", bind<&Dispatcher::measure>)
+      .def("bind_specialize", bind<&Dispatcher::specialize>);
 }

@@ -2,6 +2,8 @@
 
 #include "Signature.h"
 
+#include <algorithm>
+
 using namespace kernelopt::python;
 
 Signature::Signature(nb::str name, nb::handle described)
@@ -21,24 +23,24 @@ Signature::Signature(nb::str name, nb::handle described)
 }
 
 void Signature::refuse(const std::string &why) const {
-  throw nb::type_error((functionName.c_str() + ("() " + why)).c_str());
+  PyErr_Format(PyExc_TypeError, "%U() %s", functionName.ptr(), why.c_str());
+  throw nb::python_error();
 }
 
-Binding Signature::bind(const nb::args &arguments,
-                        const nb::kwargs &keywords) const {
-  size_t count = arguments.size();
+Binding Signature::bind(const Arguments &arguments) const {
+  size_t count = arguments.positional.size();
   if (count > parameters.size())
     refuse("takes " + std::to_string(parameters.size()) + " argument(s), not " +
            std::to_string(count));
   Binding binding;
   binding.values.resize(parameters.size());
-  for (size_t position = 0; position < count; ++position)
-    binding.values[position] =
-        PyTuple_GetItem(arguments.ptr(), Py_ssize_t(position));
+  std::copy_n(arguments.positional.data(), count, binding.values.begin());
 
-  PyObject *keyword = nullptr, *value = nullptr;
-  for (Py_ssize_t cursor = 0;
-       PyDict_Next(keywords.ptr(), &cursor, &keyword, &value);) {
+  Py_ssize_t keywords =
+      arguments.keywords ? PyTuple_Size(arguments.keywords) : 0;
+  for (Py_ssize_t number = 0; number < keywords; ++number) {
+    PyObject *keyword = PyTuple_GetItem(arguments.keywords, number);
+    PyObject *value = arguments.positional.data()[count + number];
     PyObject *position = PyDict_GetItem(positions.ptr(), keyword);
     if (!position)
       binding.options.emplace_back(keyword, value);

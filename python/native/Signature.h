@@ -17,6 +17,14 @@ struct Parameter {
   bool specializesValue = true, specializesAlignment = true;
 };
 
+/// A call's arguments as Python's vectorcall protocol has them, which makes no
+/// tuple and no dictionary.
+struct Arguments {
+  std::span<PyObject *const> positional;
+  /// A tuple, or null. Their values follow the positional ones.
+  PyObject *keywords;
+};
+
 /// Arguments, which the call that they came from keeps alive.
 struct Binding {
   /// One for each parameter.
@@ -31,7 +39,7 @@ public:
   Signature(nb::str name, nb::handle described);
 
   /// Raises a `TypeError` where a call to the Python function would.
-  Binding bind(const nb::args &arguments, const nb::kwargs &keywords) const;
+  Binding bind(const Arguments &arguments) const;
   /// Every argument and option by its name, which is what a grid's function
   /// takes.
   nb::dict name(const Binding &binding) const;

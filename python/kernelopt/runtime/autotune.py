@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import dataclasses
-import functools
+import types
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
@@ -52,7 +52,7 @@ class Chooser(abc.ABC):
         )
 
     def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]:
-        return functools.partial(self._launch, grid)
+        return types.MethodType(self._launch, grid)
 
     def run(self, *args: Any, grid: Grid, warmup: bool = False, **kwargs: Any) -> CompiledKernel:
         return self.compile(*args, **kwargs) if warmup else self._launch(grid, *args, **kwargs)
@@ -132,7 +132,7 @@ class Autotuner(Chooser):
         key = (
             *map(named.get, self.keys),
             *[
-                (each.dtype, getattr(each, "is_cuda", None))
+                (type(each), each.dtype, getattr(each, "is_cuda", None))
                 for each in named.values()
                 if hasattr(each, "dtype")
             ],

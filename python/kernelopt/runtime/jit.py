@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import types
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, overload
 
@@ -57,7 +58,7 @@ class JITFunction(KernelFunction):
         self._unaligned = self._find_parameters(do_not_specialize_on_alignment or ())
 
     def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]:
-        return functools.partial(self._launch, self, grid)
+        return types.MethodType(self._launch, grid)
 
     def run(self, *args: Any, grid: Grid, warmup: bool = False, **kwargs: Any) -> CompiledKernel:
         return self.compile(*args, **kwargs) if warmup else self[grid](*args, **kwargs)
@@ -67,7 +68,7 @@ class JITFunction(KernelFunction):
 
         The arguments are left as they were.
         """
-        return self._dispatcher.measure(self, grid, *args, **kwargs)
+        return self._dispatcher.bind_measure(self)(grid, *args, **kwargs)
 
     def compile(
         self, *args: Any, arch: str | None = None, guarded: bool = False, **kwargs: Any
@@ -84,8 +85,8 @@ class JITFunction(KernelFunction):
             )
             return arguments.stand_in_for_type(value) if is_runtime else value
 
-        specialization: Specialization = self._dispatcher.specialize(
-            self,
+        specialization: Specialization = self._dispatcher.bind_specialize(self)(
+            None,
             *map(convert, self.arg_names, args),
             *args[len(self.arg_names) :],
             **{name: convert(name, value) for name, value in kwargs.items()},
@@ -117,7 +118,7 @@ class JITFunction(KernelFunction):
 
     @functools.cached_property
     def _launch(self) -> Callable[..., CompiledKernel]:
-        return self._dispatcher.launch
+        return self._dispatcher.bind_launch(self)
 
     def _specialize(
         self, nodes: list[Node], named: dict[str, Any], options: dict[str, Any], device: int
