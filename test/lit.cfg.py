@@ -1,8 +1,6 @@
 """Configures lit for the .mlir tests: `lit test [-Dbin=FOLDER]`."""
 
 import os
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,11 +11,9 @@ parameters = globals()["lit_config"].params
 
 tests = Path(__file__).resolve().parent
 sys.path.insert(0, str(tests))
-from locations import find_bin_folder, find_ptxas  # noqa: E402
+from locations import find_bin_folder, find_llvm_folder, find_ptxas  # noqa: E402
 
 tools = Path(parameters.get("bin") or find_bin_folder()).resolve()
-llvm_config = shutil.which("llvm-config-22") or "llvm-config"
-llvm = subprocess.check_output([llvm_config, "--bindir"], text=True).strip()
 
 config.name = "kernelopt"
 config.test_format = lit.formats.ShTest()
@@ -26,7 +22,7 @@ config.excludes = ["Inputs"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(tools.parent / "test" / "lit")
 
-folders = [str(tools), llvm, config.environment["PATH"]]
+folders = [str(tools), str(find_llvm_folder()), config.environment["PATH"]]
 if ptxas := find_ptxas():
     config.available_features.add("ptxas")
     folders.insert(1, str(ptxas.parent))

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -10,6 +11,12 @@ ROOT = Path(__file__).resolve().parents[1]
 def find_bin_folder() -> Path:
     """The folder that holds the three tools, unless a test run names another."""
     return Path(os.environ.get("KERNELOPT_BIN", ROOT / "build" / "bin"))
+
+
+def find_llvm_folder() -> Path:
+    """The folder that holds lit and FileCheck."""
+    command = [shutil.which("llvm-config-22") or "llvm-config", "--bindir"]
+    return Path(subprocess.check_output(command, text=True).strip())
 
 
 def find_ptxas() -> Path | None:

@@ -26,7 +26,7 @@ def transform_all(tools: Tools, modules: list[str], flag: str) -> dict[str, str]
 
 
 def count_barriers(tools: Tools, scheduled: dict[str, str]) -> tuple[int, Counter[str]]:
-    """The number of placed barriers; and for each kernel, those that the re-check can do without."""
+    """The number of placed barriers; and in each kernel, how many the re-check does not miss."""
     damaged = []
     for name, text in scheduled.items():
         lines = text.splitlines()

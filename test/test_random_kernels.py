@@ -1,0 +1,77 @@
+"""A quick slice of the random kernels, and checks that the campaign itself can fail."""
+
+import numpy as np
+import pytest
+
+from harness import Outcome, Status
+from random_kernels.campaign import Settings, run_campaign
+from random_kernels.generate import generate
+from random_kernels.printer import spell
+from random_kernels.shrink import shrink
+from random_kernels.trial import Verdict, compare
+
+
+def test_a_slice_meets_every_goal(tools):
+    summary = run_campaign(
+        Settings(tools.folder, tools.device, measure_every=2), range(120), jobs=2
+    )
+    assert summary.meets_goals, str(summary)
+    assert summary.barriers
+    assert summary.packing
+    assert summary.get_seeds(Verdict.CAUGHT)
+
+
+def test_the_prover_falls_into_no_trap(tools):
+    summary = run_campaign(Settings(tools.folder, traps=True), range(150), jobs=2)
+    assert len(summary.get_seeds(Verdict.CAUGHT)) == 150, str(summary)
+
+
+def test_every_trap_is_real():
+    assert all(generate(seed, trap=True)[1].leaves_bounds for seed in range(150))
+
+
+@pytest.fixture(scope="module")
+def cases():
+    return [generate(seed) for seed in range(120)]
+
+
+def test_a_seed_always_gives_the_same_kernel(cases):
+    assert spell(generate(7)[0]) == spell(cases[7][0]) != spell(cases[8][0])
+
+
+def test_only_a_planted_mistake_leaves_bounds_or_reads_unwritten_memory(cases):
+    faulty = [program for program, p in cases if p.leaves_bounds or p.reads_unwritten]
+    assert faulty
+    assert not any(program.safe for program in faulty)
+
+
+def test_the_slice_uses_the_whole_dialect(cases):
+    used = {op.name for program, _ in cases for block in program.body.walk() for op in block.ops}
+    ops = "addptr assert atomic barrier broadcast local_alloc reduce scan transpose view workspace"
+    assert used >= {
+        "scf.for",
+        "scf.while",
+        "scf.if",
+        "func.call",
+        *(f"kernel.{op}" for op in ops.split()),
+    }
+    assert {program.warps for program, _ in cases} == {1, 2, 4, 8, 16, 32}
+
+
+def test_one_wrong_bit_or_a_missing_fault_is_noticed(cases):
+    program, prediction = next(case for case in cases if not case[1].faults)
+    outcome = Outcome([], Status.DONE, "", "", [x.copy() for x in prediction.arguments])
+    assert compare(program, prediction, outcome).verdict == Verdict.MATCHED
+    outcome.arguments[-1].view(np.uint8).flat[-1] ^= 1
+    assert compare(program, prediction, outcome).verdict == Verdict.WRONG
+    race = Outcome([], Status.FAULT, "", "error: two threads meet [race]")
+    assert compare(program, prediction, race).verdict == Verdict.SPURIOUS
+    program, prediction = next(case for case in cases if case[1].faults)
+    assert compare(program, prediction, outcome).verdict == Verdict.MISSED
+
+
+def test_shrinking_keeps_what_fails_and_little_else(cases):
+    program = next(program for program, _ in cases if "kernel.scan" in spell(program))
+    text = spell(shrink(program, lambda smaller: "kernel.scan" in spell(smaller), keep_safe=False))
+    assert text.count("kernel.scan") == 1
+    assert len(text) < len(spell(program)) / 2
