@@ -151,7 +151,9 @@ def store(
 
 
 def _expect_value(value: Value | None) -> Value:
-    return to_tensor(value) if value is None else value
+    if value is None:
+        raise SourceError("the value to write is None")
+    return value
 
 
 def _write_atomic(
