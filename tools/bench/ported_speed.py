@@ -6,11 +6,13 @@ finds its input in the L2 cache. The first call is timed with empty caches.
 """
 
 import argparse
+import itertools
 import os
 import statistics
 import sys
 import tempfile
 import time
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -112,18 +114,22 @@ def main() -> int:
         for compiler in COMPILERS:
             os.environ[f"{compiler.upper()}_CACHE_DIR"] = f"{folder}/{compiler}"
         modules = [load_kernels(compiler, Path(folder)) for compiler in COMPILERS]
-        rows = [
-            compare(
-                f"{name} | {size}",
-                [getattr(module, name) for module in modules],
-                describe_launches(*extents)[name],
-            )
-            for name in names
-            for size, extents in SIZES.items()
-        ]
-    verdicts, ratios = zip(*rows, strict=True)
-    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.3f}, worst {max(ratios):.3f}")
-    return 0 if all(verdicts) else 1
+        ratios, failures = [], 0
+        for name, size in itertools.product(names, SIZES):
+            kernels = [getattr(module, name) for module in modules]
+            try:
+                agrees, ratio = compare(
+                    f"{name} | {size}", kernels, describe_launches(*SIZES[size])[name]
+                )
+                ratios.append(ratio)
+            except Exception:
+                # One broken kernel should not cost the other rows.
+                traceback.print_exc()
+                agrees = False
+            failures += not agrees
+    if ratios:
+        print(f"\nGeometric mean {statistics.geometric_mean(ratios):.3f}, worst {max(ratios):.3f}")
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":
