@@ -6,6 +6,7 @@
 #include "Launch.h"
 #include "kernel/Runtime/LaunchChecks.h"
 #include "kernel/Target/Compile.h"
+#include "kernel/Target/Isolation.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -69,28 +70,12 @@ class Simulator : public Device {
 public:
   Result<std::unique_ptr<Kernel>> load(const KernelDescription &kernel,
                                        std::string_view code) override {
-    std::unique_ptr<mlir::MLIRContext> context = mlir::kernel::createContext();
-    std::string reasons;
-    mlir::ScopedDiagnosticHandler handler(context.get(),
-                                          [&](mlir::Diagnostic &diagnostic) {
-                                            reasons += ": " + diagnostic.str();
-                                          });
-    mlir::OwningOpRef<mlir::ModuleOp> module =
-        mlir::kernel::readLowered(code, *context);
-    if (!module)
-      return makeError(ErrorKind::Input,
-                       "this is not code for the simulator" + reasons);
-    Result<Sites> sites =
-        instrument(*module, kernel.entry, kernel.parameters.size());
-    if (sites.failed())
-      return std::move(sites.getError());
-    Result<HostCode> compiled = compileForHost(*module);
-    if (compiled.failed()) {
-      compiled.getError().message += reasons;
-      return std::move(compiled.getError());
-    }
-    return std::make_unique<SimulatedKernel>(*this, kernel, std::move(*sites),
-                                             std::move(*compiled), pool);
+    std::optional<Result<std::unique_ptr<Kernel>>> loaded;
+    Status status =
+        mlir::kernel::runIsolated([&] { loaded = compile(kernel, code); });
+    if (!loaded)
+      return std::move(status.getError());
+    return std::move(*loaded);
   }
 
   Result<Address> allocate(int64_t bytes, Stream) override {
@@ -124,6 +109,32 @@ public:
   }
 
 private:
+  Result<std::unique_ptr<Kernel>> compile(const KernelDescription &kernel,
+                                          std::string_view code) {
+    std::unique_ptr<mlir::MLIRContext> context = mlir::kernel::createContext();
+    std::string reasons;
+    mlir::ScopedDiagnosticHandler handler(context.get(),
+                                          [&](mlir::Diagnostic &diagnostic) {
+                                            reasons += ": " + diagnostic.str();
+                                          });
+    mlir::OwningOpRef<mlir::ModuleOp> module =
+        mlir::kernel::readLowered(code, *context);
+    if (!module)
+      return makeError(ErrorKind::Input,
+                       "this is not code for the simulator" + reasons);
+    Result<Sites> sites =
+        instrument(*module, kernel.entry, kernel.parameters.size());
+    if (sites.failed())
+      return std::move(sites.getError());
+    Result<HostCode> compiled = compileForHost(*module);
+    if (compiled.failed()) {
+      compiled.getError().message += reasons;
+      return std::move(compiled.getError());
+    }
+    return std::make_unique<SimulatedKernel>(*this, kernel, std::move(*sites),
+                                             std::move(*compiled), pool);
+  }
+
   StackPool pool;
 };
 
