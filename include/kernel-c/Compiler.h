@@ -71,7 +71,7 @@ typedef enum {
 typedef struct KernelProgram KernelProgram;
 
 /// `source` is MLIR text or bytecode, and `options` may be null. The result is
-/// never null.
+/// never null. Bytecode is read in a child process.
 KERNEL_API KernelProgram *kernelCompile(const char *source, size_t size,
                                         const KernelCompileOptions *options);
 KERNEL_API void kernelDestroyProgram(KernelProgram *program);

@@ -3,11 +3,19 @@
 #include "kernel/Target/Isolation.h"
 
 #include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/raw_ostream.h"
 
 #include <csetjmp>
+#include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <mutex>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 using namespace kernelopt;
 
@@ -21,7 +29,11 @@ struct Job {
 
 static thread_local Job *currentJob = nullptr;
 
+static bool isChild = false;
+
 static void abandonJob(void *, const char *reason, bool) {
+  if (isChild)
+    _exit(1);
   if (!currentJob) {
     std::fprintf(stderr, "error: LLVM failed: %s\n", reason);
     return;
@@ -60,4 +72,45 @@ Status mlir::kernel::runIsolated(llvm::function_ref<void()> work) {
     }
   }
   return makeError(ErrorKind::Input, "cannot start a thread");
+}
+
+/// Makes whatever goes wrong from here on end this process, soon and silently.
+static void confineChild() {
+  constexpr rlim_t moreBytes = rlim_t(1) << 30, seconds = 10;
+  isChild = true;
+  for (int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGALRM})
+    std::signal(signal, SIG_DFL);
+  close(STDERR_FILENO);
+  auto limit = [](auto resource, rlim_t most) {
+    rlimit both = {most, most};
+    setrlimit(resource, &both);
+  };
+  if (rlim_t pages = 0; std::ifstream("/proc/self/statm") >> pages)
+    limit(RLIMIT_AS, pages * getpagesize() + moreBytes);
+  limit(RLIMIT_CORE, 0);
+  limit(RLIMIT_CPU, seconds);
+  // A lock that another thread held at the fork is never released.
+  alarm(6 * seconds);
+}
+
+std::optional<std::string>
+mlir::kernel::runInChild(llvm::function_ref<std::string()> work) {
+  int file = memfd_create("kernelopt", MFD_CLOEXEC);
+  if (file < 0)
+    return std::nullopt;
+  // The host may reap children itself, so the result says that it is whole.
+  constexpr llvm::StringLiteral ending = "\nthe end";
+  pid_t child = fork();
+  if (child == 0) {
+    confineChild();
+    llvm::raw_fd_ostream(file, /*shouldClose=*/false) << work() << ending;
+    _exit(0);
+  }
+  while (child > 0 && waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  }
+  auto contents = llvm::MemoryBuffer::getOpenFile(file, "", /*FileSize=*/-1);
+  close(file);
+  llvm::StringRef result = contents ? (*contents)->getBuffer() : "";
+  return result.consume_back(ending) ? std::optional(result.str())
+                                     : std::nullopt;
 }

@@ -5,9 +5,9 @@
 #include "InputLimits.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Limits.h"
+#include "kernel/Target/Isolation.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
-#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -85,18 +85,44 @@ static LogicalResult readTagged(MLIRContext &context,
   return failure();
 }
 
-/// Destroying ops from the outside in takes time quadratic in their depth.
-static void eraseInnermostFirst(Block &top) {
-  top.dropAllReferences();
-  std::vector<Operation *> ops;
-  for (Operation &op : top)
-    ops.push_back(&op);
-  for (size_t next = 0; next < ops.size(); ++next)
-    for (Region &region : ops[next]->getRegions())
-      for (Operation &child : region.getOps())
-        ops.push_back(&child);
-  for (Operation *op : llvm::reverse(ops))
-    op->erase();
+static LogicalResult readInto(Block &block, StringRef contents, StringRef name,
+                              const ParserConfig &config) {
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(contents, name), SMLoc());
+  return readTagged(*config.getContext(),
+                    [&] { return parseSourceFile(sources, &block, config); });
+}
+
+static constexpr StringLiteral errorMark = "error: ";
+
+/// The text of bytecode, with its locations; or `errorMark` and what is wrong.
+/// It runs in a child process, which is why `top` need not be destroyed.
+static std::string disassemble(StringRef bytecode, MLIRContext &context,
+                               Block &top) {
+  std::string error;
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+    if (error.empty())
+      error = errorMark.str() + diagnostic.str();
+  });
+  auto isWithinLimits = [&](const std::optional<Excess> &excess) {
+    if (excess)
+      report(UnknownLoc::get(&context), Tag::Limit, excess->message);
+    return !excess;
+  };
+  if (!isWithinLimits(findExcessInBytecode(bytecode)) ||
+      failed(
+          readInto(top, bytecode, "", {&context, /*verifyAfterParse=*/false})))
+    return error.empty() ? errorMark.str() + "the bytecode is damaged" : error;
+
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  for (Operation &op : top) {
+    if (!isWithinLimits(findExcessInModule(&op)))
+      return error;
+    op.print(stream, OpPrintingFlags().enableDebugInfo());
+  }
+  return text;
 }
 
 OwningOpRef<ModuleOp> mlir::kernel::parseSource(StringRef contents,
@@ -109,36 +135,28 @@ OwningOpRef<ModuleOp> mlir::kernel::parseSource(StringRef contents,
                " MiB");
     return nullptr;
   }
-  bool isText = !holdsBytecode(contents);
-  if (auto excess = isText ? findExcessInText(contents)
-                           : findExcessInBytecode(contents)) {
-    report(isText ? locate(contents, excess->offset, name, context) : start,
-           Tag::Limit, excess->message);
-    return nullptr;
-  }
 
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(contents, name), SMLoc());
+  // MLIR's reader of bytecode trusts the counts in it, and a damaged one can
+  // make it write out of bounds. So this process only ever parses text.
   Block top;
-  ParserConfig config(&context, /*verifyAfterParse=*/isText);
-  if (failed(readTagged(
-          context, [&] { return parseSourceFile(sources, &top, config); })))
-    return nullptr;
-  if (isText)
-    return detail::constructContainerOpForParserIfNecessary<ModuleOp>(
-        &top, &context, start);
-
-  for (Operation &op : top) {
-    if (std::optional<Excess> excess = findExcessInModule(&op)) {
-      report(start, Tag::Limit, excess->message);
-      eraseInnermostFirst(top);
+  std::string disassembly;
+  if (holdsBytecode(contents)) {
+    disassembly = runInChild([&] {
+                    return disassemble(contents, context, top);
+                  }).value_or(errorMark.str() + "the bytecode is damaged");
+    contents = disassembly;
+    if (contents.consume_front(errorMark)) {
+      emitError(start, contents);
       return nullptr;
     }
   }
-  auto module = detail::constructContainerOpForParserIfNecessary<ModuleOp>(
-      &top, &context, start);
-  if (!module || failed(verify(*module)))
+  if (std::optional<Excess> excess = findExcessInText(contents)) {
+    report(locate(contents, excess->offset, name, context), Tag::Limit,
+           excess->message);
     return nullptr;
-  return module;
+  }
+  if (failed(readInto(top, contents, name, {&context})))
+    return nullptr;
+  return detail::constructContainerOpForParserIfNecessary<ModuleOp>(
+      &top, &context, start);
 }

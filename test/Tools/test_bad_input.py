@@ -129,3 +129,14 @@ def test_an_input_may_be_its_own_output(tools, folder):
         "kernel-run", "two.mlir", "--kernel=b", "--grid=1", "--out=1=y.npy", "7", "y.npy"
     ).expect()
     assert np.load("y.npy") == [7]
+
+
+def test_damaged_bytecode_crashes_nothing(tools, folder):
+    """The numbers before the file's strings include counts that MLIR's reader trusts."""
+    source = "kernel.func @k(%a: i32) { kernel.return }"
+    tools.opt(source, "--emit-bytecode", "-o", "k.mlirbc").expect()
+    intact, statuses = (folder / "k.mlirbc").read_bytes(), set()
+    for position in range(intact.index(0), intact.index(b"builtin")):
+        (folder / "k.mlirbc").write_bytes(intact[:position] + b"\x03" + intact[position + 1 :])
+        statuses.add(tools.call("kernel-opt", "k.mlirbc").status)
+    assert statuses == {Status.DONE, BAD}

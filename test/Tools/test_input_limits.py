@@ -1,5 +1,8 @@
 """No file overflows the parser's stack or keeps it busy."""
 
+import shutil
+import subprocess
+
 import pytest
 from samples import copy
 
@@ -67,3 +70,21 @@ def test_bytecode_has_the_same_limit_on_attributes_held_as_text(tools, tmp_path)
     tools.opt(source, "--allow-unregistered-dialect", "--emit-bytecode", "-o", str(path)).expect()
     path.write_bytes(path.read_bytes().replace(f'"{name}"'.encode(), b"[" * 602))
     tools.opt(path, "--allow-unregistered-dialect").expect(Status.REFUSED_BY_COMPILER, "limit")
+
+
+@pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="only mlir-opt writes such bytecode")
+@pytest.mark.parametrize(
+    "source",
+    [
+        "module {" * 500 + "}" * 500,
+        chain("#a0 = []", "#a{new} = [#a{old}]", 500) + "\nmodule attributes {x.a = #a500} {}",
+        chain("#a0 = []", "#a{new} = [#a{old}, #a{old}]", 60)
+        + "\nmodule attributes {x.a = #a60} {}",
+    ],
+    ids=["regions", "attributes", "doubling"],
+)
+def test_excess_in_bytecode(tools, tmp_path, source):
+    path = tmp_path / "k.mlirbc"
+    command = ["mlir-opt-22", "--emit-bytecode", "-o", path]
+    subprocess.run(command, input=source.encode(), check=True, timeout=20)
+    tools.opt(path).expect(Status.REFUSED_BY_COMPILER, "limit")

@@ -161,3 +161,9 @@ gather[1](ids, ids, ids.clone(), 1)
 """)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
     assert "index 40, extent 1" in done.stderr
+
+
+def test_kernel_run_takes_compiled_ptx(tools, tmp_path):
+    path = tmp_path / "count.ptx"
+    path.write_text(tools.compile(COUNT).expect().stdout)
+    assert tools.run(path, np.int32([41]), device="cuda") == [42]

@@ -1,7 +1,9 @@
 """From a Python call to the right compiled kernel, on the simulator."""
 
 import pickle
+import runpy
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -231,3 +233,10 @@ def test_sizes():
         2048,
     ]
     assert [kernelopt.cdiv(n, 4) for n in (0, 1, 4, 5)] == [0, 1, 1, 2]
+
+
+def test_the_example_in_the_docs(tmp_path):
+    page = Path(__file__).parents[3] / "docs" / "launching.md"
+    script = tmp_path / "example.py"
+    script.write_text(page.read_text().split("```python\n")[1].split("```")[0])
+    assert runpy.run_path(str(script))["out"].sum() == 3000
