@@ -57,23 +57,40 @@ bool mlir::kernel::isInvariant(Value value, Operation *loop) {
   return true;
 }
 
+/// What the test of a `while` passed to its body as `value`, or else `value`.
+static Value lookThroughTest(Value value, Operation *loop) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  auto general = dyn_cast<scf::WhileOp>(loop);
+  if (!argument || !general || argument.getOwner() != general.getAfterBody())
+    return value;
+  return general.getConditionOp().getArgs()[argument.getArgNumber()];
+}
+
+std::optional<SmallVector<Value>>
+mlir::kernel::getRotation(const Carried &carried) {
+  Block *body = carried.argument.getOwner();
+  SmallVector<Value> turns;
+  std::optional<Carried> link = carried;
+  while (link && link->argument.getOwner() == body && turns.size() < reach) {
+    turns.push_back(link->initial);
+    link = findCarried(lookThroughTest(link->next, body->getParentOp()));
+    if (link && link->argument == carried.argument)
+      return turns;
+  }
+  return std::nullopt;
+}
+
 std::optional<SmallVector<Increment>>
 mlir::kernel::getIncrements(const Carried &carried) {
   Operation *loop = carried.argument.getOwner()->getParentOp();
   SmallVector<Increment> increments;
   Value value = carried.next;
   for (unsigned steps = 0; steps < reach; ++steps) {
+    value = lookThroughTest(value, loop);
     if (value == carried.argument)
       return increments;
-    if (auto argument = dyn_cast<BlockArgument>(value)) {
-      auto general = dyn_cast<scf::WhileOp>(loop);
-      if (!general || argument.getOwner() != general.getAfterBody())
-        break;
-      value = general.getConditionOp().getArgs()[argument.getArgNumber()];
-      continue;
-    }
     Operation *op = value.getDefiningOp();
-    if (!isa<arith::AddIOp, arith::SubIOp>(op))
+    if (!isa_and_nonnull<arith::AddIOp, arith::SubIOp>(op))
       break;
     Value amount = op->getOperand(1);
     value = op->getOperand(0);

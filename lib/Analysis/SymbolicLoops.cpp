@@ -144,13 +144,21 @@ Term SymbolicValues::computeCarried(const Request &request) {
     return wrap(counter, bits);
   }
 
-  auto increments = getIncrements(*carried);
-  if (increments && (bits > 1 || increments->empty())) {
+  if (std::optional<SmallVector<Value>> turns = getRotation(*carried)) {
+    Term turn =
+        remainder(getTrips(loop, instance), Int(int64_t(turns->size())));
+    Term term = get(turns->front(), request.element, instance);
+    for (auto [i, value] : llvm::drop_begin(llvm::enumerate(*turns)))
+      term = choose(notNegative(turn - int64_t(i)),
+                    get(value, request.element, instance), term);
+    return term;
+  }
+  if (auto increments = getIncrements(*carried); increments && bits > 1) {
     Term total = get(carried->initial, request.element, instance);
     for (auto [amount, subtracts] : *increments)
       total = total + get(amount, request.element, instance) *
                           getTrips(loop, instance) * (subtracts ? -1 : 1);
-    return bits > 1 ? wrap(total, bits) : total;
+    return wrap(total, bits);
   }
   Term variable = terms.variable(
       {Role::Carried, argument, loop, 0, instance}, Interval::ofSigned(bits),

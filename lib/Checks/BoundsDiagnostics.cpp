@@ -24,7 +24,9 @@ static void attachWitness(InFlightDiagnostic &error,
                               {notNegative(index + 1) & atMost(index, extent)});
   SmallVector<std::string> clauses = describeExample(extent, example);
   if (clauses.empty() || !extent->is(TermNode::Kind::Variable))
-    clauses.push_back("the extent is " + spell(example.evaluate(extent)));
+    clauses.push_back(describeExtent(getBuffer(obligation.access),
+                                     obligation.dimension,
+                                     example.evaluate(extent)));
   for (Term term : {index, obligation.mask,
                     prover.facts.getPathCondition(obligation.access)})
     for (const std::string &clause : describeExample(term, example))
@@ -85,7 +87,9 @@ void mlir::kernel::warnOfSelect(const Obligation &obligation, Prover &prover) {
     bool isOwn = own->isConstant()
                      ? (test->operands[0] + obligation.index)->isLaunchValue
                      : bounded == own || bounded == -own;
-    if (!isOwn || prover.prove(obligation.point, obligation.mask, test).holds())
+    if (!isOwn ||
+        prover.prove(obligation.point, obligation.mask, test, Effort::Brief)
+            .holds())
       continue;
     InFlightDiagnostic warning = emitWarning(load.getLoc())
                                  << "load runs even where the select discards "

@@ -129,7 +129,8 @@ void BoundsChecker::check(AccessOp access) {
        ++dimension) {
     Obligation obligation(access, dimension, prover);
     Proof proof =
-        prover.prove(obligation.point, obligation.mask, obligation.getGoal());
+        prover.prove(obligation.point, obligation.mask, obligation.getGoal(),
+                     mayGuard ? Effort::Brief : Effort::Full);
     if (proof.holds()) {
       adopt(proof, access,
             "an index of '" + getBufferName(getBuffer(access)) + "'");
@@ -162,7 +163,8 @@ void BoundsChecker::check(AssertOp assertion) {
     ++errors;
     return;
   }
-  Proof proof = prover.prove({assertion}, prover.terms.truth(true), condition);
+  Proof proof = prover.prove({assertion}, prover.terms.truth(true), condition,
+                             Effort::Brief);
   if (proof.holds()) {
     adopt(proof, assertion, "showing that " + assertion.getMessage().str());
     proved.push_back(assertion);

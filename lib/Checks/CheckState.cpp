@@ -11,11 +11,12 @@
 using namespace mlir;
 using namespace mlir::kernel;
 
-static LogicalResult refuseMutableGlobal(Location location, StringRef name) {
+static LogicalResult refuseMutableGlobal(Location location, StringRef name,
+                                         StringRef consequence) {
   InFlightDiagnostic error =
       report(location, Tag::MutableGlobal,
-             "every launch on every stream would share '" + name +
-                 "', so it must be constant");
+             "every launch on every stream would share '" + name + "', so " +
+                 consequence);
   error.attachNote()
       << "for scratch, use kernel.workspace, which belongs to one "
          "launch; for lasting state, pass a buffer";
@@ -25,7 +26,8 @@ static LogicalResult refuseMutableGlobal(Location location, StringRef name) {
 LogicalResult mlir::kernel::checkGlobals(ModuleOp module) {
   for (auto global : module.getOps<memref::GlobalOp>()) {
     if (!global.getConstant())
-      return refuseMutableGlobal(global.getLoc(), global.getSymName());
+      return refuseMutableGlobal(global.getLoc(), global.getSymName(),
+                                 "it must be constant");
     if (!isa_and_nonnull<DenseIntOrFPElementsAttr>(
             global.getInitialValueAttr()) ||
         !isElement(global.getType().getElementType()) ||
@@ -98,7 +100,8 @@ private:
 
 static LogicalResult checkPlace(Operation *op, LaunchValues &values) {
   if (auto table = dyn_cast<memref::GetGlobalOp>(op); table && isWritten(table))
-    return refuseMutableGlobal(op->getLoc(), table.getName());
+    return refuseMutableGlobal(op->getLoc(), table.getName(),
+                               "no kernel may write it");
   if (isa<WorkspaceOp>(op)) {
     if (!isa<FuncOp>(op->getParentOp()))
       return report(op->getLoc(), Tag::Unsupported,

@@ -85,7 +85,19 @@ void mlir::kernel::insertGuard(AccessOp access, unsigned dimension,
   Type type = access.getPointer().getType();
   Value buffer = getBuffer(access), index = getIndices(access)[dimension];
   Value extent = builder.extent(buffer, dimension);
-  Value inside = builder.compare(ult, builder.resize(index, 64), extent);
+  // The comparison is made in the width that the index was computed in.
+  while (auto widening = index.getDefiningOp<arith::ExtSIOp>()) {
+    if (!isIndices(widening.getIn().getType()))
+      break;
+    index = widening.getIn();
+  }
+  unsigned bits = getElementTypeOrSelf(index).getIntOrFloatBitWidth();
+  Value last = builder.apply<arith::SubIOp>(extent, 1);
+  if (bits < 64)
+    last = builder.resize(
+        builder.apply<arith::MinSIOp>(last, llvm::maxIntN(bits)), bits);
+  Value inside = builder.compare(sge, index, 0);
+  inside = builder.both(inside, builder.compare(sle, index, last));
   inside = builder.both(inside, OverflowTest(builder, values).build(index));
   inside = builder.spread(inside, type);
 

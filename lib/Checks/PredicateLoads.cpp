@@ -86,7 +86,7 @@ bool mlir::kernel::isSpeculative(const Obligation &obligation, Prover &prover) {
   Term used = getUseCondition(load, obligation.point, prover.values);
   return !used->isTrue() && prover
                                 .prove(obligation.point, obligation.mask & used,
-                                       obligation.getGoal())
+                                       obligation.getGoal(), Effort::Brief)
                                 .holds();
 }
 

@@ -22,8 +22,13 @@ static ParseResult parseLabel(OpAsmParser &parser, StringAttr &label) {
 static void printLabel(OpAsmPrinter &, Operation *, StringAttr) {}
 
 /// The result's type follows from the buffer's and the indices'.
-static ParseResult parsePointerResult(OpAsmParser &parser, Type buffer,
-                                      ArrayRef<Type> indices, Type &result) {
+static ParseResult parseIndexTypes(OpAsmParser &parser, Type buffer,
+                                   SmallVectorImpl<Type> &indices,
+                                   Type &result) {
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+        return parser.parseType(indices.emplace_back());
+      }))
+    return failure();
   auto location = [&] { return parser.emitError(parser.getNameLoc()); };
   if (auto global = dyn_cast<MemRefType>(buffer))
     result = PointerType::getChecked(location, parser.getContext(),
@@ -42,8 +47,10 @@ static ParseResult parsePointerResult(OpAsmParser &parser, Type buffer,
   return success();
 }
 
-static void printPointerResult(OpAsmPrinter &, Operation *, Type, TypeRange,
-                               Type) {}
+static void printIndexTypes(OpAsmPrinter &printer, Operation *, Type,
+                            TypeRange indices, Type) {
+  printer << "[" << indices << "]";
+}
 
 #include "kernel/Dialect/KernelInterfaces.cpp.inc"
 #define GET_OP_CLASSES

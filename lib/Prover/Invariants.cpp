@@ -159,7 +159,7 @@ bool Invariants::check(const Invariant &invariant, Moment moment) {
                  prover.values.getAnyElement(type), getElementCount(type)};
   Proof proof = prover.proveWithInvariants(
       point, prover.terms.truth(true),
-      state(invariant, moment, point.element, nullptr));
+      state(invariant, moment, point.element, nullptr), Effort::Brief);
   if (proof.holds())
     for (Term launchCheck : proof.launchChecks)
       if (!llvm::is_contained(checksOfRuns.back(), launchCheck))

@@ -179,8 +179,9 @@ Term Bounds::boundAtom(Term atom, bool above) {
                   (!atom->hasData && atom->marks && atom->is(Kind::Variable));
   Term own = isModest ? terms.constant(end) : Term();
   // Looking inside would only add conditions on arithmetic that may well wrap.
-  if (own && (!above || atom->is(Kind::Remainder) || atom->is(Kind::Wrap)) &&
-      (end == 0 || atom->operands.back()->isConstant() || atom->is(Kind::Wrap)))
+  bool isTight = atom->is(Kind::Wrap) || (!above && end == 0) ||
+                 (atom->is(Kind::Remainder) && atom->operands[1]->isConstant());
+  if (own && isTight)
     return own;
   size_t before = conditions.size();
   Term limit = boundByMeaning(atom, above);

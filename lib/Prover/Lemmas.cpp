@@ -129,8 +129,7 @@ private:
       multiply(factor + -std::max(range.low, Int(0)), false, rest, 1);
       if (range.low < 0)
         multiply(-factor, false, rest, 1);
-      if (range.high < (1 << 20))
-        multiply(-factor + range.high, false, rest, 1);
+      multiply(-factor + range.high, false, rest, 1);
     }
     for (Term test : tests) {
       if (!test->is(Kind::NotNegative) && !test->is(Kind::Zero))
@@ -144,7 +143,8 @@ private:
   /// What x >= 0, or x == 0, says of x * y.
   void multiply(Term x, bool isEquation, Term y, unsigned newcomers) {
     constexpr size_t most = 160;
-    if (lemmas.size() >= most)
+    // A large constant would become a coefficient, and slow every pivot.
+    if (lemmas.size() >= most || abs(Polynomial(x).constant) > (1 << 20))
       return;
     Term scaled = x * y;
     SmallVector<Term> fresh;

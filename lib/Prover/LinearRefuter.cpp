@@ -25,9 +25,11 @@ public:
     for (Term atom : atoms)
       columns[atom] = columns.size();
     for (Term atom : atoms) {
-      if (keepsHuge || atom->range.low > -(int64_t(1) << 40))
+      bool keepsAll =
+          keepsHuge && (atom->is(Kind::Variable) || atom->is(Kind::Product));
+      if (keepsAll || atom->range.low > -(int64_t(1) << 40))
         tableau.addInequality(getRow(atom + -atom->range.low));
-      if (keepsHuge || atom->range.high < int64_t(1) << 40)
+      if (keepsAll || atom->range.high < int64_t(1) << 40)
         tableau.addInequality(getRow(-atom + atom->range.high));
     }
   }
@@ -93,7 +95,7 @@ private:
       return llvm::all_of(getArms(condition), recurse);
     if (condition->is(Kind::All))
       return llvm::any_of(condition->operands, recurse);
-    if (!probes || !survivors.insert(condition).second)
+    if (!probes || !survivors.insert(condition).second || --probesLeft < 0)
       return false;
     unsigned snapshot = tableau.getSnapshot();
     addTest(condition);
@@ -125,6 +127,7 @@ private:
   }
 
   presburger::Simplex tableau;
+  int probesLeft = 200;
   DenseMap<Term, unsigned> columns;
   DenseSet<Term> assumed, contradicted, survivors;
   std::vector<SmallVector<Term>> disjunctions;
@@ -135,6 +138,6 @@ bool mlir::kernel::refuteLinearly(Term condition) {
   TermSet atoms;
   collectParts(condition, atoms);
   atoms.remove_if([](Term part) { return !isAtom(part); });
-  constexpr size_t mostAtoms = 100;
+  constexpr size_t mostAtoms = 64;
   return atoms.size() <= mostAtoms && Refuter(atoms).refute(condition);
 }

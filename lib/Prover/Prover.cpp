@@ -4,6 +4,7 @@
 
 #include "Invariants.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Prover/LaunchBounds.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -32,10 +33,10 @@ void Prover::adopt(ArrayRef<Term> launchChecks) {
   adopted.insert_range(launchChecks);
 }
 
-Decision Prover::decide(ArrayRef<Point> points, Term condition) {
+Decision Prover::decide(ArrayRef<Point> points, Term condition, Effort effort) {
   if (condition->isFalse())
     return {Answer::Never};
-  return solver.decide(facts.addFacts(condition, points));
+  return solver.decide(facts.addFacts(condition, points), effort);
 }
 
 Term Prover::restrictToLaunchesReaching(Operation *op, Term check) {
@@ -53,8 +54,8 @@ struct Assumption {
 } // namespace
 
 /// Shows that `failing` never holds, with as few launch checks as it can.
-Proof Prover::refute(Operation *op, Term failing) {
-  if (solver.refutes(failing))
+Proof Prover::refute(Operation *op, Term failing, Effort effort) {
+  if (solver.decide(failing, Effort::Glance).isNever())
     return {{Answer::Never}};
 
   TermSet parts;
@@ -84,18 +85,16 @@ Proof Prover::refute(Operation *op, Term failing) {
   };
 
   Term assumed = assuming(assumptions);
-  bool isQuick = solver.refutes(assumed);
-  if (!isQuick) {
-    Decision decision = solver.decide(assumed);
-    if (!decision.isNever())
-      return {std::move(decision), assumed};
-  }
+  if (Decision decision = solver.decide(assumed, effort); !decision.isNever())
+    return {std::move(decision), assumed};
   // Outer wraps go first: they may be needless, and never enable an inner one.
   for (size_t i = assumptions.size(); i-- > 0;) {
     SmallVector<Assumption> fewer = assumptions;
     fewer.erase(fewer.begin() + i);
-    if (isQuick ? solver.refutes(assuming(fewer))
-                : solver.decide(assuming(fewer)).isNever())
+    if (solver
+            .decide(assuming(fewer),
+                    std::clamp(effort, Effort::Quick, Effort::Brief))
+            .isNever())
       assumptions = fewer;
   }
   return {{Answer::Never}, {}, llvm::map_to_vector(assumptions, [](auto x) {
@@ -103,39 +102,45 @@ Proof Prover::refute(Operation *op, Term failing) {
           })};
 }
 
-/// Proves each part of `goal`, by refuting what `complete` makes of its
-/// negation.
-static Proof proveParts(Term goal, function_ref<Proof(Term)> refuteNegation) {
+/// Proves each part of `goal` by refuting its negation. One part that plainly
+/// fails saves the work on the others, so all get the quick methods first.
+static Proof proveParts(Term goal, Effort effort,
+                        function_ref<Proof(Term, Effort)> refute) {
   Proof whole = {{Answer::Never}};
-  for (Term part : getConjuncts(goal)) {
-    Proof proof = refuteNegation(~part);
-    if (proof.failure.answer == Answer::Possible)
-      return proof;
-    if (!proof.holds())
-      whole.failure = proof.failure;
-    llvm::append_range(whole.launchChecks, proof.launchChecks);
+  SmallVector<Term, 4> open = getConjuncts(goal);
+  for (Effort now : {Effort::Glance, Effort::Quick, effort}) {
+    for (Term part : std::exchange(open, {})) {
+      Proof proof = refute(~part, now);
+      if (proof.failure.answer == Answer::Possible)
+        return proof;
+      if (!proof.holds())
+        open.push_back(part);
+      llvm::append_range(whole.launchChecks, proof.launchChecks);
+    }
   }
-  return whole;
+  return open.empty() ? whole : Proof();
 }
 
-Proof Prover::proveWithInvariants(const Point &point, Term premise, Term goal) {
-  return proveParts(goal, [&](Term negation) {
+Proof Prover::proveWithInvariants(const Point &point, Term premise, Term goal,
+                                  Effort effort) {
+  return proveParts(goal, effort, [&](Term negation, Effort now) {
     SmallVector<Term> checks;
     Term failing = invariants->addTo(facts.addFacts(premise & negation, point),
                                      point, checks);
-    Proof proof = refute(point.op, facts.addFacts(failing, point));
+    Proof proof = refute(point.op, facts.addFacts(failing, point), now);
     llvm::append_range(proof.launchChecks, checks);
     return proof;
   });
 }
 
-Proof Prover::prove(const Point &point, Term premise, Term goal) {
-  return proveParts(goal, [&](Term negation) {
-    Term failing = facts.addFacts(premise & negation, point);
-    Proof proof = refute(point.op, failing);
+Proof Prover::prove(const Point &point, Term premise, Term goal,
+                    Effort effort) {
+  return proveParts(goal, effort, [&](Term negation, Effort now) {
+    Proof proof =
+        refute(point.op, facts.addFacts(premise & negation, point), now);
     if (proof.holds() || !invariants->infer(premise & negation))
       return proof;
-    return proveWithInvariants(point, premise, ~negation);
+    return proveWithInvariants(point, premise, ~negation, now);
   });
 }
 
@@ -155,7 +160,8 @@ Valuation Prover::findPlainExample(Term condition, Valuation example,
   for (Term wish : all) {
     if (example.holds(wish)) {
       condition = condition & wish;
-    } else if (Decision decision = solver.decide(condition & wish);
+    } else if (Decision decision =
+                   solver.decide(condition & wish, Effort::Brief);
                decision.answer == Answer::Possible) {
       condition = condition & wish;
       example = std::move(decision.example);
@@ -164,20 +170,23 @@ Valuation Prover::findPlainExample(Term condition, Valuation example,
   return example;
 }
 
+std::string mlir::kernel::describeExtent(Value buffer, unsigned dimension,
+                                         const Int &extent) {
+  if (getBufferShape(buffer.getType()).size() == 1)
+    return llvm::formatv("{0} has {1} element{2}", getBufferName(buffer),
+                         spell(extent), extent == 1 ? "" : "s");
+  return llvm::formatv("dimension {0} of {1} has extent {2}", dimension,
+                       getBufferName(buffer), spell(extent));
+}
+
 static std::string describe(const Symbol &symbol, const Int &value) {
-  std::string number;
-  llvm::raw_string_ostream(number) << value;
+  std::string number = spell(value);
   const char *axis = symbol.number == 0 ? "x" : symbol.number == 1 ? "y" : "z";
   switch (symbol.role) {
   case Role::Argument:
     return getBufferName(symbol.value) + " is " + number;
   case Role::Extent:
-    if (getBufferShape(symbol.value.getType()).size() == 1)
-      return llvm::formatv("{0} has {1} element{2}",
-                           getBufferName(symbol.value), number,
-                           value == 1 ? "" : "s");
-    return llvm::formatv("dimension {0} of {1} has extent {2}", symbol.number,
-                         getBufferName(symbol.value), number);
+    return describeExtent(symbol.value, symbol.number, value);
   case Role::Stride:
     return llvm::formatv("stride {0} of {1} is {2}", symbol.number,
                          getBufferName(symbol.value), number);
@@ -198,7 +207,9 @@ static std::string describe(const Symbol &symbol, const Int &value) {
     return llvm::formatv("the loop{0} has run {1} time{2}", line, number,
                          value == 1 ? "" : "s");
   if (symbol.role == Role::Carried)
-    return llvm::formatv("the loop{0} carries {1}", line, number);
+    return llvm::formatv("the loop{0} carries {1} as value {2}", line, number,
+                         cast<BlockArgument>(symbol.value).getArgNumber() +
+                             !isa<scf::ForOp>(symbol.op));
   auto access = symbol.value.getDefiningOp<AccessOp>();
   if (!access || isBooleans(symbol.value.getType()))
     return "";

@@ -27,9 +27,10 @@ static Term addCongruence(Term condition) {
 
 /// An equivalent condition without the wraps that it rules out. That matters
 /// under products, which can only then be multiplied out.
-Term Solver::settleWraps(Term condition) {
+static Term settleWraps(Term condition) {
   DenseSet<Term> tried;
   constexpr unsigned mostWraps = 24;
+  int proofsLeft = 12;
   while (tried.size() < mostWraps) {
     TermSet parts;
     collectParts(condition, parts);
@@ -45,7 +46,8 @@ Term Solver::settleWraps(Term condition) {
     Term fits = within(exact, Interval::ofSigned(int64_t(wrapped->constant)));
     if (llvm::all_of(getConjuncts(fits), [&](Term test) {
           return (condition & test) == condition ||
-                 (hasProduct && refuteLinearly(addLemmas(condition & ~test)));
+                 (hasProduct && --proofsLeft >= 0 &&
+                  refuteLinearly(addLemmas(condition & ~test)));
         }))
       condition = fits & rewrite(condition, [&](Term part) {
                     return part == wrapped ? exact : part;
@@ -62,35 +64,38 @@ static bool contradictsItself(Term condition) {
          llvm::any_of(parts, [&](Term part) { return stated.contains(~part); });
 }
 
-bool Solver::refutes(Term condition) {
-  if (auto known = refuted.find(condition); known != refuted.end())
-    return known->second;
-  // An example is far cheaper to find than a failed refutation is.
-  return refuted[condition] =
-             contradictsItself(condition) ||
-             (!findExample(condition) &&
-              refuteLinearly(addLemmas(settleWraps(condition))));
-}
-
-std::optional<Valuation> Solver::findExample(Term condition) {
-  constexpr unsigned steps = 64;
-  return searchLocally(addCongruence(condition), {}, steps);
-}
-
-Decision Solver::decide(Term condition) {
-  if (auto known = decided.find(condition); known != decided.end())
-    return known->second;
-  if (refutes(condition))
-    return {Answer::Never};
-  constexpr unsigned steps = 320;
+static Decision search(Term condition, unsigned steps) {
   std::optional<Valuation> example =
       searchLocally(addCongruence(condition), {}, steps);
-  return decided[condition] =
-             example ? Decision{Answer::Possible, std::move(*example)}
-                     : decideWithZ3(condition);
+  return example ? Decision{Answer::Possible, std::move(*example)} : Decision();
 }
 
-Decision Solver::decideWithZ3(Term original) {
+Decision Solver::attempt(Term condition, Effort effort) {
+  constexpr unsigned fewSteps = 64, manySteps = 400, briefShare = 16;
+  switch (effort) {
+  case Effort::Glance:
+    return contradictsItself(condition) ? Decision{Answer::Never}
+                                        : search(condition, fewSteps);
+  case Effort::Quick:
+    return refuteLinearly(addLemmas(settleWraps(condition)))
+               ? Decision{Answer::Never}
+               : search(condition, manySteps);
+  case Effort::Brief:
+    return decideWithZ3(condition, budget.perQuery / briefShare);
+  case Effort::Full:
+    return decideWithZ3(condition, budget.perQuery);
+  }
+  llvm_unreachable("every effort has a method");
+}
+
+Decision Solver::decide(Term condition, Effort effort) {
+  auto &[decision, attempts] = known[condition];
+  while (decision.answer == Answer::Undecided && attempts <= unsigned(effort))
+    decision = attempt(condition, Effort(attempts++));
+  return decision;
+}
+
+Decision Solver::decideWithZ3(Term original, uint64_t allowance) {
   if (budget.inAll == 0)
     return {};
   Term condition = addCongruence(settleWraps(original));
@@ -100,7 +105,7 @@ Decision Solver::decideWithZ3(Term original) {
   integers->reset();
   integers->add(addLemmas(condition));
 
-  uint64_t granted = std::min(budget.perQuery, budget.inAll), left = granted;
+  uint64_t granted = std::min(allowance, budget.inAll), left = granted;
   Decision decision;
   // A model may give an atom a value that its operands do not. Each round tells
   // Z3 more about the atoms that it got wrong.

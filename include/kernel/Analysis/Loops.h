@@ -27,6 +27,10 @@ bool isDefinedInside(Value value, Operation *op);
 /// Whether `value` is the same on each trip, by the look of its definition.
 bool isInvariant(Value value, Operation *loop);
 
+/// The values that `carried` has on successive trips, over and over, if the
+/// loop only passes them round, as it does a pair of buffers that take turns.
+std::optional<SmallVector<Value>> getRotation(const Carried &carried);
+
 /// One of the invariant amounts by which a carried value advances each trip.
 struct Increment {
   Value amount;

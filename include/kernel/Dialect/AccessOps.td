@@ -90,8 +90,8 @@ def Kernel_AtomicOp : Kernel_AccessOp<"atomic", [
     Every kind takes `i32` and `i64`. `add`, `max`, `min`, `exchange` and `cas`
     take `f32` and `f64`; `max` and `min` order floats as their sign and bits do,
     so -0 is below +0 and a NaN is beyond the infinity of its sign. `add` takes
-    `f16` and `bf16` in a buffer made of whole 4-byte words. The hardware's `f32`
-    `add` flushes subnormals in global memory.
+    `f16`, and from sm_90 `bf16`, in a buffer made of whole 4-byte words. The
+    hardware's `f32` `add` flushes subnormals in global memory.
 
     `ordering` is `relaxed` by default, and relaxed atomics of one kind may
     interleave. Any other ordering covers the whole block's accesses. `scope` is

@@ -91,9 +91,7 @@ class Kernel_PtrOp<string mnemonic, Type bufferType>
   let results = (outs Kernel_Pointers:$result);
   let assemblyFormat = [{
     $buffer `[` $indices `]` attr-dict `:` qualified(type($buffer))
-    `[` type($indices) `]`
-    `` custom<PointerResult>(ref(type($buffer)), ref(type($indices)),
-                             type($result))
+    `` custom<IndexTypes>(ref(type($buffer)), type($indices), type($result))
   }];
   let hasVerifier = 1;
 }

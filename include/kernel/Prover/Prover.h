@@ -31,16 +31,19 @@ public:
 
   /// Proves `goal` wherever `point` runs and `premise` holds. It adds launch
   /// checks against wrap-around, and infers loop invariants, only if it must.
-  Proof prove(const Point &point, Term premise, Term goal);
+  Proof prove(const Point &point, Term premise, Term goal,
+              Effort effort = Effort::Full);
   /// As `prove`, with the invariants that are known or assumed so far.
-  Proof proveWithInvariants(const Point &point, Term premise, Term goal);
+  Proof proveWithInvariants(const Point &point, Term premise, Term goal,
+                            Effort effort);
   /// Records that these launch checks will be made, so later proofs get them
   /// free.
   void adopt(ArrayRef<Term> launchChecks);
   ArrayRef<Term> getAdopted() const { return adopted.getArrayRef(); }
 
   /// Whether `condition` can hold when all of `points` run.
-  Decision decide(ArrayRef<Point> points, Term condition);
+  Decision decide(ArrayRef<Point> points, Term condition,
+                  Effort effort = Effort::Brief);
   /// An example of `condition`, which can hold, with small values and as many
   /// of `wishes` as can be had.
   Valuation findPlainExample(Term condition, Valuation example,
@@ -54,11 +57,13 @@ public:
   Solver solver;
 
 private:
-  Proof refute(Operation *op, Term failing);
+  Proof refute(Operation *op, Term failing, Effort effort);
 
   std::unique_ptr<Invariants> invariants;
   TermSet adopted;
 };
+
+std::string describeExtent(Value buffer, unsigned dimension, const Int &extent);
 
 /// The values in `example` of the variables that `term` depends on, for a note:
 /// "ids has 5 elements, n is 7 and the block is 2". Empty if there are none.

@@ -26,13 +26,25 @@ struct Decision {
   bool isNever() const { return answer == Answer::Never; }
 };
 
+/// How hard to try. Each does what those before it do.
+enum class Effort {
+  /// A short search for an example.
+  Glance,
+  /// Everything but Z3.
+  Quick,
+  /// Z3 for a moment: enough where failing costs only a guard or a barrier.
+  Brief,
+  Full,
+};
+
 /// How much work Z3 may do, in its own deterministic units.
 struct Budget {
   uint64_t perQuery, inAll;
 
   /// For one pass over a kernel with that many accesses.
   static Budget forAccesses(uint64_t accesses) {
-    return {2'000'000, 20'000'000 + 200'000 * accesses};
+    // Z3 does about 300 units in a millisecond.
+    return {480'000, 3'000'000 + 30'000 * accesses};
   }
 };
 
@@ -44,18 +56,18 @@ public:
   ~Solver();
 
   /// Whether the quick methods show that `condition` never holds.
-  bool refutes(Term condition);
-  /// An example, if the quick search finds one.
-  std::optional<Valuation> findExample(Term condition);
-  Decision decide(Term condition);
+  bool refutes(Term condition) {
+    return decide(condition, Effort::Quick).isNever();
+  }
+  Decision decide(Term condition, Effort effort);
 
 private:
-  Term settleWraps(Term condition);
-  Decision decideWithZ3(Term condition);
+  Decision attempt(Term condition, Effort effort);
+  Decision decideWithZ3(Term condition, uint64_t allowance);
 
   Budget budget;
-  DenseMap<Term, bool> refuted;
-  DenseMap<Term, Decision> decided;
+  /// Each answer, and how many efforts have been made for it.
+  DenseMap<Term, std::pair<Decision, unsigned>> known;
   /// Made on first use: Z3 takes longer to start than most kernels to check.
   std::unique_ptr<IntegerSolver> integers;
 };
