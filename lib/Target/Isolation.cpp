@@ -75,8 +75,8 @@ Status mlir::kernel::runIsolated(llvm::function_ref<void()> work) {
 }
 
 /// Makes whatever goes wrong from here on end this process, soon and silently.
-static void confineChild() {
-  constexpr rlim_t moreBytes = rlim_t(1) << 30, seconds = 10;
+static void confineChild(unsigned seconds) {
+  constexpr rlim_t moreBytes = rlim_t(1) << 30;
   isChild = true;
   for (int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGALRM})
     std::signal(signal, SIG_DFL);
@@ -90,11 +90,12 @@ static void confineChild() {
   limit(RLIMIT_CORE, 0);
   limit(RLIMIT_CPU, seconds);
   // A lock that another thread held at the fork is never released.
-  alarm(6 * seconds);
+  alarm(60 + seconds);
 }
 
 std::optional<std::string>
-mlir::kernel::runInChild(llvm::function_ref<std::string()> work) {
+mlir::kernel::runInChild(unsigned seconds,
+                         llvm::function_ref<std::string()> work) {
   int file = memfd_create("kernelopt", MFD_CLOEXEC);
   if (file < 0)
     return std::nullopt;
@@ -102,7 +103,7 @@ mlir::kernel::runInChild(llvm::function_ref<std::string()> work) {
   constexpr llvm::StringLiteral ending = "\nthe end";
   pid_t child = fork();
   if (child == 0) {
-    confineChild();
+    confineChild(seconds);
     llvm::raw_fd_ostream(file, /*shouldClose=*/false) << work() << ending;
     _exit(0);
   }

@@ -141,7 +141,8 @@ OwningOpRef<ModuleOp> mlir::kernel::parseSource(StringRef contents,
   Block top;
   std::string disassembly;
   if (holdsBytecode(contents)) {
-    disassembly = runInChild([&] {
+    unsigned seconds = 1 + (contents.size() >> 19);
+    disassembly = runInChild(seconds, [&] {
                     return disassemble(contents, context, top);
                   }).value_or(errorMark.str() + "the bytecode is damaged");
     contents = disassembly;

@@ -16,9 +16,11 @@ namespace mlir::kernel {
 /// allocated is lost, and the error is returned.
 kernelopt::Status runIsolated(llvm::function_ref<void()> work);
 
-/// Runs `work` in a child process with bounded time and memory, for code that
-/// may corrupt its heap. Nothing if the child did not live to return a result.
-std::optional<std::string> runInChild(llvm::function_ref<std::string()> work);
+/// Runs `work` in a child process with bounded memory and `seconds` of CPU, for
+/// code that may corrupt its heap. Nothing if the child did not live to return
+/// a result.
+std::optional<std::string> runInChild(unsigned seconds,
+                                      llvm::function_ref<std::string()> work);
 
 } // namespace mlir::kernel
 
