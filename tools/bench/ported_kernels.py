@@ -44,6 +44,24 @@ def rms_norm(x, weight, out, pitch, columns, epsilon, BLOCK: tl.constexpr):
 
 
 @jit
+def rms_norm_backward(x, weight, dy, dx, dw, pitch, rows, columns, share, BLOCK: tl.constexpr):
+    first = tl.program_id(0) * share
+    i = tl.arange(0, BLOCK)
+    live = i < columns
+    weights = tl.load(weight + i, live, 0.0).to(tl.float32)
+    sums = tl.zeros((BLOCK,), tl.float32)
+    for row in range(first, min(first + share, rows)):
+        values = tl.load(x + row * pitch + i, live, 0.0).to(tl.float32)
+        slopes = tl.load(dy + row * pitch + i, live, 0.0).to(tl.float32)
+        scale = tl.rsqrt(tl.sum(values * values) / columns + 1e-5)
+        normal = values * scale
+        along = tl.sum(slopes * weights * normal) / columns
+        tl.store(dx + row * pitch + i, (slopes * weights - along * normal) * scale, live)
+        sums += slopes * normal
+    tl.store(dw + tl.program_id(0) * columns + i, sums, live)
+
+
+@jit
 def layer_norm(x, weight, bias, out, pitch, columns, epsilon, BLOCK: tl.constexpr):
     x += tl.program_id(0) * pitch
     out += tl.program_id(0) * pitch

@@ -64,7 +64,8 @@ def describe_launches(rows: int, columns: int) -> dict[str, Launch]:
     rope = (Array(rotated, "float16"), angles, angles, ids, _output("float16", *rotated))
     labels = Array((rows,), "int64", (-columns // 8, columns))
     quantized = (_output("uint8", rows, columns), _output("float32", _cdiv(n, 128)))
-    bands = _cdiv(rows, 128)
+    bands, shares = _cdiv(rows, 128), _cdiv(rows, 16)
+    gradients = (half_out, _output("float32", shares, columns))
 
     return {
         "add": Launch((_cdiv(n, 1024),), (singles, singles, single_out, n, 1024)),
@@ -73,6 +74,9 @@ def describe_launches(rows: int, columns: int) -> dict[str, Launch]:
         ),
         "dropout": Launch((_cdiv(n, 1024),), (singles, single_out, n, 0.25, 1234, 1024)),
         "rms_norm": Launch((rows,), (halves, vector, half_out, columns, columns, 1e-5, width), 8),
+        "rms_norm_backward": Launch(
+            (shares,), (halves, vector, halves, *gradients, columns, rows, columns, 16, width), 8
+        ),
         "layer_norm": Launch(
             (rows,), (halves, vector, vector, half_out, columns, columns, 1e-5, 1024)
         ),

@@ -22,6 +22,13 @@ def rms_norm(x, weight, *_):
     return x / np.sqrt(np.mean(x * x, 1, keepdims=True) + 1e-5) * weight
 
 
+def rms_norm_backward(x, weight, dy, dx, *_):
+    normal = rms_norm(x, 1)
+    across = dy * weight - normal * np.mean(dy * weight * normal, 1, keepdims=True)
+    assert_allclose(dx, across / np.sqrt(np.mean(x * x, 1, keepdims=True)), rtol=2e-3, atol=1e-3)
+    return np.sum(dy * normal, 0, keepdims=True)
+
+
 def layer_norm(x, weight, bias, *_):
     return rms_norm(x - x.mean(1, keepdims=True), weight) + bias
 
@@ -62,6 +69,7 @@ REFERENCES = {
     "swiglu": swiglu,
     "dropout": dropout,
     "rms_norm": rms_norm,
+    "rms_norm_backward": rms_norm_backward,
     "layer_norm": layer_norm,
     "softmax": softmax,
     "cross_entropy": cross_entropy,
