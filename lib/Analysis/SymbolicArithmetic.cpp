@@ -1,6 +1,6 @@
 //===- SymbolicArithmetic.cpp - The terms of elementwise ops --------------===//
 //
-// The corner cases here are the dialect's: see docs/dialect.md.
+// The corner cases here are the dialect's: see docs/promises.md.
 //
 //===----------------------------------------------------------------------===//
 
