@@ -29,7 +29,7 @@ function(kernel_precompile header result)
                             ${copy} -o ${copy}.pch
                     COMMAND_ERROR_IS_FATAL ANY)
   endif()
-  set(${result} "SHELL:-include-pch ${copy}.pch" PARENT_SCOPE)
+  set(${result} "SHELL:-include-pch \"${copy}.pch\"" PARENT_SCOPE)
 endfunction()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")

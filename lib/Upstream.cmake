@@ -12,5 +12,5 @@ find_package(Threads REQUIRED)
 
 add_library(KernelUpstream INTERFACE)
 target_link_options(KernelUpstream INTERFACE -fuse-ld=lld LINKER:--gc-sections,--as-needed)
-target_link_libraries(KernelUpstream INTERFACE -Wl,@${PROJECT_BINARY_DIR}/archives.rsp
+target_link_libraries(KernelUpstream INTERFACE "-Wl,\"@${PROJECT_BINARY_DIR}/archives.rsp\""
     ${KERNEL_Z3} z zstd Threads::Threads ${CMAKE_DL_LIBS})
