@@ -19,6 +19,8 @@ config.name = "kernelopt"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir"]
 config.excludes = ["Inputs"]
+# The path of the checkout may have spaces.
+config.substitutions += [(rf"%{name}\b", f'"%{name}"') for name in "sSt"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(tools.parent / "test" / "lit")
 
