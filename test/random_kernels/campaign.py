@@ -3,6 +3,7 @@
 import statistics
 import subprocess
 import tempfile
+import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
@@ -35,6 +36,8 @@ class Settings:
 @dataclass
 class Summary:
     findings: dict[int, Finding] = field(default_factory=dict)
+    #: How long each seed's launches took.
+    seconds: dict[int, float] = field(default_factory=dict)
     safe: int = 0
     barriers: int = 0
     #: For each kernel, the barriers that could be deleted.
@@ -44,6 +47,7 @@ class Summary:
 
     def add(self, other: "Summary") -> None:
         self.findings |= other.findings
+        self.seconds |= other.seconds
         self.safe += other.safe
         self.barriers += other.barriers
         self.needless += other.needless
@@ -90,6 +94,8 @@ class Summary:
                 f"shared bytes over peak live bytes: mean {self.mean_packing:.3f} in "
                 f"{len(self.packing)} kernels, {self.packing[name]:.2f} in {name}"
             )
+        if slowest := Counter(self.seconds).most_common(3):
+            lines.append("slowest: " + ", ".join(f"seed{n} {s:.1f} s" for n, s in slowest))
         causes: dict[tuple[Verdict, str], list[int]] = {}
         for seed in self.failures + self.get_seeds(Verdict.REFUSED):
             causes.setdefault(self.findings[seed].signature, []).append(seed)
@@ -116,7 +122,9 @@ def _run_batch(settings: Settings, seeds: range) -> Summary:
         tools = Tools(settings.bin, Path(scratch), settings.device, timeout=60)
         for seed in seeds:
             program, prediction = generate(seed)
+            start = time.monotonic()
             finding = summary.findings[seed] = try_program(tools, program, prediction)
+            summary.seconds[seed] = time.monotonic() - start
             summary.safe += program.safe
             due = settings.measure_every and seed % settings.measure_every == 0
             if due and finding.verdict == Verdict.MATCHED:
