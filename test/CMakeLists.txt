@@ -27,7 +27,9 @@ target_include_directories(SimulatorTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Simu
 
 # It has the driver's name, so a program that links it opens it in its place.
 add_library(MockDriver SHARED Runtime/MockDriver.cpp)
-target_compile_options(MockDriver PRIVATE ${KERNEL_FLAGS} -fvisibility=default)
+# Its functions name only the parameters that they read.
+target_compile_options(MockDriver PRIVATE ${KERNEL_FLAGS} -fvisibility=default
+    -fno-sanitize=function)
 set_target_properties(MockDriver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/mock)
 
