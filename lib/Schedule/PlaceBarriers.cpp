@@ -121,7 +121,7 @@ std::optional<Hazard> BarrierPlacer::findHazard(unsigned start,
   const Traits &second = traits[start];
   ++walks;
   // A longer run of accesses gets a barrier, so that the cost stays linear.
-  int questionsLeft = 1024;
+  int accessesLeft = 1024;
   std::deque<std::pair<unsigned, Path>> pending = {{start, {{}, Reach::None}}};
   for (; !pending.empty(); pending.pop_front()) {
     auto [number, here] = pending.front();
@@ -145,14 +145,14 @@ std::optional<Hazard> BarrierPlacer::findHazard(unsigned start,
       bool commutes =
           (!first.writes && !second.writes) ||
           (first.interleaving && first.interleaving == second.interleaving);
-      if (!earlier || (commutes && !orders))
+      bool needsOne = earlier && (orders || --accessesLeft < 0);
+      if (!earlier || (commutes && !needsOne))
         continue;
       Distance distance = path.distance;
       if (distance.loop && !distance.loop->isAncestor(earlier))
         distance = {};
-      Reach reach = orders || --questionsLeft < 0
-                        ? collisions.getWidestReach()
-                        : collisions.find(earlier, later, distance);
+      Reach reach = needsOne ? collisions.getWidestReach()
+                             : collisions.find(earlier, later, distance);
       if (reach > path.barrier)
         return Hazard{earlier, later, distance, reach};
     }

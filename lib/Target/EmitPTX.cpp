@@ -12,6 +12,8 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Pass.h"
+#include "llvm/PassInfo.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -47,6 +49,23 @@ createMachine(const Architecture &architecture) {
               std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Default));
 }
 
+namespace {
+/// Leaves out those of the back end's passes whose time is quadratic in a
+/// kernel's length. ptxas reduces strength by itself, and vector widths are
+/// settled.
+struct BackEnd : llvm::legacy::PassManager {
+  void add(llvm::Pass *pass) override {
+    const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    if (info && llvm::is_contained(
+                    {"slsr", "nary-reassociate", "load-store-vectorizer"},
+                    info->getPassArgument()))
+      delete pass;
+    else
+      PassManager::add(pass);
+  }
+};
+} // namespace
+
 /// Without a handler, LLVM ends the process at an error.
 static void keepError(const llvm::DiagnosticInfo *diagnostic, void *errors) {
   if (diagnostic->getSeverity() != llvm::DS_Error)
@@ -80,7 +99,7 @@ FailureOr<std::string> mlir::kernel::emitPTX(ModuleOp module,
   SmallString<0> ptx;
   {
     llvm::raw_svector_ostream stream(ptx);
-    llvm::legacy::PassManager backEnd;
+    BackEnd backEnd;
     if (machine->addPassesToEmitFile(backEnd, stream, nullptr,
                                      llvm::CodeGenFileType::AssemblyFile))
       return refuse("the back end cannot write PTX");
