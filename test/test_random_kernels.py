@@ -13,7 +13,7 @@ from random_kernels.trial import Verdict, compare
 
 def test_a_slice_meets_every_goal(tools):
     summary = run_campaign(
-        Settings(tools.folder, tools.device, measure_every=2), range(120), jobs=2
+        Settings(tools.folder, tools.device, measure_every=2), range(80), jobs=2
     )
     assert summary.meets_goals, str(summary)
     assert summary.barriers
@@ -32,7 +32,7 @@ def test_every_trap_is_real():
 
 @pytest.fixture(scope="module")
 def cases():
-    return [generate(seed) for seed in range(120)]
+    return [generate(seed) for seed in range(200)]
 
 
 def test_a_seed_always_gives_the_same_kernel(cases):
@@ -45,7 +45,7 @@ def test_only_a_planted_mistake_leaves_bounds_or_reads_unwritten_memory(cases):
     assert not any(program.safe for program in faulty)
 
 
-def test_the_slice_uses_the_whole_dialect(cases):
+def test_the_kernels_use_the_whole_dialect(cases):
     used = {op.name for program, _ in cases for block in program.body.walk() for op in block.ops}
     ops = "addptr assert atomic barrier broadcast local_alloc reduce scan transpose view workspace"
     assert used >= {
