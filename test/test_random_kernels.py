@@ -12,9 +12,7 @@ from random_kernels.trial import Verdict, compare
 
 
 def test_a_slice_meets_every_goal(tools):
-    summary = run_campaign(
-        Settings(tools.folder, tools.device, measure_every=2), range(80), jobs=2
-    )
+    summary = run_campaign(Settings(tools.folder, tools.device, measure_every=2), range(80), jobs=2)
     assert summary.meets_goals, str(summary)
     assert summary.barriers
     assert summary.packing

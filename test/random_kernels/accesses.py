@@ -132,7 +132,7 @@ def tail(d: Draft) -> None:
 
 
 def view(d: Draft) -> None:
-    buffer = buffers.add_view(d)
+    buffer = buffers.add_view(d, buffers.draw_source(d))
     if buffer.writable and d.chance(0.5):
         write(d, _place_in(d, buffer, distinct=True))
     else:

@@ -181,17 +181,21 @@ def draw_sibling(d: Draft, buffer: Buffer) -> Buffer:
     return add_global(d, type.element, writable=buffer.writable)
 
 
-def add_view(d: Draft) -> Buffer:
-    """Part of a buffer in scope, or else of a new input: shifted, folded, or of another type."""
-    sources = [
-        buffer
-        for buffer in d.get_buffers()
-        if not buffer.prefix and len(buffer.extents) == 1 and buffer.extents[0].size >= 32
-    ]
-    if not sources or d.chance(0.2):
-        sizes = (d.draw_length(max(*d.sizes, 64)),)
-        sources = [add_global(d, d.draw_element(), writable=False, sizes=sizes)]
-    source = d.random.choice(sources)
+def can_be_viewed(buffer: Buffer) -> bool:
+    return not buffer.prefix and len(buffer.extents) == 1 and buffer.extents[0].size >= 32
+
+
+def draw_source(d: Draft) -> Buffer:
+    """A buffer to take a view of: one in scope, or else a new input."""
+    sources = [buffer for buffer in d.get_buffers() if can_be_viewed(buffer)]
+    if sources and d.chance(0.8):
+        return d.random.choice(sources)
+    sizes = (d.draw_length(max(*d.sizes, 64)),)
+    return add_global(d, d.draw_element(), writable=False, sizes=sizes)
+
+
+def add_view(d: Draft, source: Buffer) -> Buffer:
+    """Part of a buffer: shifted, folded into rows, or of another type."""
     element, align = source.element, source.align if d.chance(0.6) else None
     if align and element[0] == "i" and element != "i1" and d.chance(0.4):
         element = d.random.choice(["i8", "i16", "i32", "i64"])

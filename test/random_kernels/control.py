@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from . import accesses, values
-from .buffers import Place, draw_buffer
+from .buffers import Place, add_shared, add_view, can_be_viewed, draw_buffer
 from .builder import I32
 from .draft import Draft, count
 from .indices import draw_index
@@ -157,6 +157,24 @@ def ping_pong(d: Draft) -> None:
     d.offer(d.emit("scf.for", bounds + initial, _get_types(initial), [body])[-1])
 
 
+def keep_alive(d: Draft) -> None:
+    """Only a back edge, or a view, keeps a shared buffer live while another is written."""
+    scope = d.scopes[-1].buffers
+    buffer, in_view = add_shared(d, d.draw_element()), d.chance(0.5)
+    if in_view and can_be_viewed(buffer):
+        view = add_view(d, buffer)
+        del scope[-2:]
+        accesses.exchange(d)
+        accesses.load(d, view)
+        return
+    scope.pop()
+    with d.region(I32) as body:
+        accesses.load(d, buffer)
+        accesses.exchange(d)
+        accesses.publish(d)
+    d.emit("scf.for", [d.constant(n) for n in (0, 2, 1)], regions=[body])
+
+
 def binary_search(d: Draft) -> None:
     """The data need not be sorted for the search to stay in bounds."""
     buffer = draw_buffer(d, writable=False, elements=("i32",))
@@ -208,4 +226,5 @@ NESTED: dict[Statement, float] = {
     while_loop: 1,
     sweep: 1.2,
     ping_pong: 0.6,
+    keep_alive: 1.5,
 }
