@@ -19,6 +19,16 @@ def test_a_slice_meets_every_goal(tools):
     assert summary.get_seeds(Verdict.CAUGHT)
 
 
+def test_launching_in_process_gives_the_same_findings(tools, monkeypatch):
+    pytest.importorskip("kernelopt")
+    monkeypatch.setenv("KERNELOPT_CACHE_DIR", "")
+    findings = [
+        run_campaign(Settings(tools.folder, "sim", 0, in_process=way), range(1, 9)).findings
+        for way in (False, True)
+    ]
+    assert [x.verdict for x in findings[0].values()] == [x.verdict for x in findings[1].values()]
+
+
 def test_the_prover_falls_into_no_trap(tools):
     summary = run_campaign(Settings(tools.folder, traps=True), range(150), jobs=2)
     assert len(summary.get_seeds(Verdict.CAUGHT)) == 150, str(summary)

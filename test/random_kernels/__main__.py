@@ -45,6 +45,7 @@ def parse_options() -> argparse.Namespace:
     add("--bin", type=Path, default=find_bin_folder(), help="folder of the three tools")
     add("--measure-every", type=int, default=1, metavar="N", help="of the seeds; 0 measures none")
     add("--traps", action="store_true", help="try small traps for the prover, not whole kernels")
+    add("--in-process", action="store_true", help="launch from Python, with CuPy on a GPU: faster")
     add("--save", type=Path, metavar="FOLDER", help="keep the kernels that fail or are refused")
     add("--shrink", action="store_true", help="cut them down before saving them")
     add("--print", action="store_true", help="print the kernels and run nothing")
@@ -98,7 +99,15 @@ def main() -> int:
             end="",
         )
         return 0
-    settings = Settings(options.bin.resolve(), options.device, options.measure_every, options.traps)
+    settings = Settings(
+        options.bin.resolve(),
+        options.device,
+        options.measure_every,
+        options.traps,
+        options.in_process,
+    )
+    # Thousands of kernels that run once do not belong in the user's cache.
+    os.environ["KERNELOPT_CACHE_DIR"] = ""
     start = time.monotonic()
     summary = run_campaign(settings, options.seeds, options.jobs)
     print(f"{summary}\n{time.monotonic() - start:.0f} s with {options.jobs} jobs", flush=True)

@@ -14,6 +14,7 @@ from harness import Tools
 
 from . import economy
 from .generate import generate
+from .in_process import InProcessTools
 from .ir import Program
 from .printer import spell
 from .trial import Finding, Verdict, get_complaint, try_program
@@ -31,6 +32,11 @@ class Settings:
     measure_every: int = 1
     #: Try the prover's traps in place of whole kernels.
     traps: bool = False
+    in_process: bool = False
+
+    def make_tools(self, scratch: str) -> Tools:
+        kind = InProcessTools if self.in_process else Tools
+        return kind(self.bin, Path(scratch), self.device, timeout=60)
 
 
 @dataclass
@@ -119,7 +125,7 @@ def run_campaign(settings: Settings, seeds: range, jobs: int = 1) -> Summary:
 def _run_batch(settings: Settings, seeds: range) -> Summary:
     summary, measured = Summary(), {}
     with tempfile.TemporaryDirectory() as scratch:
-        tools = Tools(settings.bin, Path(scratch), settings.device, timeout=60)
+        tools = settings.make_tools(scratch)
         for seed in seeds:
             program, prediction = generate(seed)
             start = time.monotonic()
@@ -140,7 +146,7 @@ def _run_batch(settings: Settings, seeds: range) -> Summary:
 def _run_traps(settings: Settings, seeds: range) -> Summary:
     summary, cases = Summary(), {seed: generate(seed, trap=True) for seed in seeds}
     with tempfile.TemporaryDirectory() as scratch:
-        tools = Tools(settings.bin, Path(scratch), settings.device, timeout=60)
+        tools = settings.make_tools(scratch)
         sources = {program.name: spell(program) for program, _ in cases.values()}
         try:
             accepted = economy.transform_all(tools, [*sources.values()], "--kernel-check")
