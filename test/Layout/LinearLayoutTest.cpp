@@ -89,7 +89,8 @@ TEST_P(LinearLayoutTest, CoversWarpsExactlyWhenEachHoldsASuperset) {
   std::swap(bases[random.below(bases.size())], bases[random.below(laneBits)]);
   bases[random.below(bases.size())] = 0;
   LinearLayout other(tileBits, bases);
-  for (auto [a, b] : {std::pair(layout, other), std::pair(other, layout)}) {
+  for (const auto &[a, b] :
+       {std::pair(layout, other), std::pair(other, layout)}) {
     bool covers = true;
     for (unsigned first = 0; first < threads; first += 32)
       covers &= std::ranges::includes(getHeld(a, first, first + 32),
