@@ -4,6 +4,7 @@
 
 #include "kernel/Runtime/Cuda.h"
 #include "kernel/Runtime/LaunchChecks.h"
+#include "kernel/Runtime/Scratch.h"
 
 using namespace kernelopt;
 
@@ -40,22 +41,21 @@ static CudaDevice *asGpu(Device *device) {
 /// Calls `use` with the grid and the arguments of a launch.
 template <typename Use>
 static KernelError *withLaunch(const KernelLaunch &launch, Use use) {
-  std::vector<Argument> arguments;
-  arguments.reserve(launch.argumentCount);
-  for (const KernelArgument &argument :
-       std::span(launch.arguments, launch.argumentCount)) {
+  Scratch<Argument> arguments(launch.argumentCount);
+  for (size_t number = 0; number < arguments.size(); ++number) {
+    const KernelArgument &argument = launch.arguments[number];
     size_t rank = std::max(argument.rank, 0);
     if (unsigned(argument.type) > KernelF8E5M2 ||
         argument.rank < KernelScalar ||
         (rank > 0 && (!argument.extents || !argument.strides)))
-      return toC(makeError(ErrorKind::Launch,
-                           "argument " + std::to_string(arguments.size()) +
-                               " is malformed"));
-    arguments.push_back({ElementType(argument.type),
+      return toC(
+          makeError(ErrorKind::Launch,
+                    "argument " + std::to_string(number) + " is malformed"));
+    arguments[number] = {ElementType(argument.type),
                          argument.rank != KernelScalar,
                          argument.bits,
                          {argument.extents, rank},
-                         {argument.strides, rank}});
+                         {argument.strides, rank}};
   }
   return use(Grid{launch.grid[0], launch.grid[1], launch.grid[2]}, arguments);
 }

@@ -5,6 +5,7 @@
 #include "CudaDriver.h"
 #include "FaultRecords.h"
 #include "Measure.h"
+#include "kernel/Runtime/Scratch.h"
 
 #include <bit>
 #include <map>
@@ -163,10 +164,9 @@ Status GpuKernel::run(const Grid &grid, std::span<uint64_t> parameters,
   // GPU.
   if (record)
     parameters.back() = reinterpret_cast<uintptr_t>(record);
-  std::vector<void *> pointers;
-  pointers.reserve(parameters.size());
-  for (uint64_t &parameter : parameters)
-    pointers.push_back(&parameter);
+  Scratch<void *> pointers(parameters.size());
+  for (size_t slot = 0; slot < parameters.size(); ++slot)
+    pointers[slot] = &parameters[slot];
   const KernelDescription &kernel = getDescription();
   ContextScope scope = gpu.enter();
   Code code = gpu.driver.cuLaunchKernel(

@@ -3,6 +3,7 @@
 #include "kernel/Runtime/Device.h"
 
 #include "kernel/Runtime/LaunchChecks.h"
+#include "kernel/Runtime/Scratch.h"
 
 using namespace kernelopt;
 
@@ -67,11 +68,10 @@ Status Kernel::launch(const Grid &grid, std::span<const Argument> arguments,
               device.zero(workspace, layout->zeroedBytes, options.stream);
           status.failed())
         return status;
-    std::vector<uint64_t> parameters;
-    parameters.reserve(description.parameters.size());
-    for (const ParameterDescription &parameter : description.parameters)
-      parameters.push_back(
-          getParameter(parameter, arguments, *layout, workspace));
+    Scratch<uint64_t> parameters(description.parameters.size());
+    for (size_t slot = 0; slot < parameters.size(); ++slot)
+      parameters[slot] = getParameter(description.parameters[slot], arguments,
+                                      *layout, workspace);
     return run(grid, parameters, options.stream);
   };
 

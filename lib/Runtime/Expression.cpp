@@ -45,15 +45,22 @@ unsigned kernelopt::getOperandCount(Opcode opcode) {
   }
 }
 
-SignedBits kernelopt::toSigned(Bits bits, unsigned width) {
-  unsigned spare = 128 - width;
-  return SignedBits(bits << spare) >> spare;
+/// The low `width` bits, read as a signed number. Shifting 128 bits is slow, so
+/// the common widths avoid it.
+static SignedBits wrap(Bits bits, unsigned width) {
+  if (width <= 64)
+    return int64_t(uint64_t(bits) << (64 - width)) >> (64 - width);
+  return width == 128 ? SignedBits(bits)
+                      : SignedBits(bits << (128 - width)) >> (128 - width);
 }
 
 /// x / 0 is 0, x % 0 is x, and the most negative number over -1 wraps.
 static Bits divideSigned(Opcode opcode, SignedBits x, SignedBits y) {
   if (y == 0)
     return opcode == Opcode::RemS ? x : 0;
+  // The compiler's own requires ask whether a number is a multiple of 16.
+  if (opcode == Opcode::RemS && x >= 0 && y > 0 && (y & (y - 1)) == 0)
+    return x & (y - 1);
   if (y == -1)
     return opcode == Opcode::RemS ? 0 : -Bits(x);
   SignedBits quotient = x / y, remainder = x % y;
@@ -67,98 +74,90 @@ static Bits divideSigned(Opcode opcode, SignedBits x, SignedBits y) {
   return quotient;
 }
 
-/// A row of one or two operands, each `width` bits wide, before it wraps.
-static Bits apply(Opcode opcode, Bits x, Bits y, unsigned width) {
-  SignedBits signedX = toSigned(x, width), signedY = toSigned(y, width);
+/// The ops that read their operands, of `width` bits, as unsigned numbers.
+static Bits applyUnsigned(Opcode opcode, SignedBits signedX, SignedBits signedY,
+                          unsigned width) {
+  Bits mask = ~Bits(0) >> (128 - width), x = signedX & mask, y = signedY & mask;
   switch (opcode) {
-  case Opcode::ExtendSigned:
-    return signedX;
-  case Opcode::Add:
-    return x + y;
-  case Opcode::Sub:
-    return x - y;
-  case Opcode::Mul:
-    return x * y;
-  case Opcode::DivS:
-  case Opcode::CeilDivS:
-  case Opcode::FloorDivS:
-  case Opcode::RemS:
-    return divideSigned(opcode, signedX, signedY);
   case Opcode::DivU:
     return y ? x / y : 0;
   case Opcode::CeilDivU:
     return y ? x / y + Bits(x % y != 0) : 0;
   case Opcode::RemU:
     return y ? x % y : x;
-  case Opcode::And:
-    return x & y;
-  case Opcode::Or:
-    return x | y;
-  case Opcode::Xor:
-    return x ^ y;
   case Opcode::Shl:
     return y < width ? x << y : 0;
   case Opcode::ShrS:
     return signedX >> std::min<Bits>(y, width - 1);
   case Opcode::ShrU:
     return y < width ? x >> y : 0;
-  case Opcode::MinS:
-    return std::min(signedX, signedY);
   case Opcode::MinU:
     return std::min(x, y);
-  case Opcode::MaxS:
-    return std::max(signedX, signedY);
   case Opcode::MaxU:
     return std::max(x, y);
-  case Opcode::Eq:
-    return x == y;
-  case Opcode::Ne:
-    return x != y;
-  case Opcode::Slt:
-    return signedX < signedY;
-  case Opcode::Sle:
-    return signedX <= signedY;
   case Opcode::Ult:
     return x < y;
   case Opcode::Ule:
     return x <= y;
-  default: // Zero extension and truncation only wrap.
+  default: // Zero extension.
     return x;
   }
 }
 
-std::vector<Bits> kernelopt::evaluate(std::span<const Expression> table,
-                                      const Grid &grid,
-                                      std::span<const Argument> arguments) {
-  std::vector<Bits> values(table.size());
-  for (size_t number = 0; number < table.size(); ++number) {
-    const Expression &row = table[number];
-    auto [first, second, third] = row.operands;
-    Bits value = 0;
+void kernelopt::evaluate(std::span<const Expression> table, const Grid &grid,
+                         std::span<const Argument> arguments,
+                         std::span<SignedBits> values) {
+  auto compute = [&](const Expression &row) -> Bits {
+    auto [x, y, z] = row.operands;
     switch (row.opcode) {
     case Opcode::Constant:
-      value = row.constant;
-      break;
+      return row.constant;
     case Opcode::Argument:
-      value = arguments[first].bits;
-      break;
+      return arguments[x].bits;
     case Opcode::Extent:
-      value = arguments[first].extents[second];
-      break;
+      return arguments[x].extents[y];
     case Opcode::Stride:
-      value = arguments[first].strides[second];
-      break;
+      return arguments[x].strides[y];
     case Opcode::NumPrograms:
-      value = grid[first];
-      break;
+      return grid[x];
+    case Opcode::ExtendSigned:
+    case Opcode::Truncate:
+      return values[x];
+    case Opcode::Add:
+      return Bits(values[x]) + values[y];
+    case Opcode::Sub:
+      return Bits(values[x]) - values[y];
+    case Opcode::Mul:
+      return Bits(values[x]) * values[y];
+    case Opcode::DivS:
+    case Opcode::CeilDivS:
+    case Opcode::FloorDivS:
+    case Opcode::RemS:
+      return divideSigned(row.opcode, values[x], values[y]);
+    case Opcode::And:
+      return values[x] & values[y];
+    case Opcode::Or:
+      return values[x] | values[y];
+    case Opcode::Xor:
+      return values[x] ^ values[y];
+    case Opcode::MinS:
+      return std::min(values[x], values[y]);
+    case Opcode::MaxS:
+      return std::max(values[x], values[y]);
+    case Opcode::Eq:
+      return values[x] == values[y];
+    case Opcode::Ne:
+      return values[x] != values[y];
+    case Opcode::Slt:
+      return values[x] < values[y];
+    case Opcode::Sle:
+      return values[x] <= values[y];
     case Opcode::Select:
-      value = values[values[first] ? second : third];
-      break;
+      return values[values[x] ? y : z];
     default:
-      value =
-          apply(row.opcode, values[first], values[second], table[first].width);
+      return applyUnsigned(row.opcode, values[x], values[y], table[x].width);
     }
-    values[number] = value & (~Bits(0) >> (128 - row.width));
-  }
-  return values;
+  };
+  for (size_t number = 0; number < table.size(); ++number)
+    values[number] = wrap(compute(table[number]), table[number].width);
 }

@@ -6,6 +6,8 @@
 
 #include "kernel/Runtime/LaunchChecks.h"
 
+#include "kernel/Runtime/Scratch.h"
+
 #include <algorithm>
 
 using namespace kernelopt;
@@ -120,7 +122,8 @@ class LaunchChecker {
 public:
   LaunchChecker(const KernelDescription &kernel, const Grid &grid,
                 std::span<const Argument> arguments)
-      : kernel(kernel), grid(grid), arguments(arguments) {}
+      : kernel(kernel), grid(grid), arguments(arguments),
+        values(kernel.expressions.size()) {}
 
   Result<WorkspaceLayout> check() {
     for (auto phase :
@@ -131,7 +134,7 @@ public:
     // No block runs, so nothing relies on a require.
     if (isEmpty(grid))
       return WorkspaceLayout();
-    values = evaluate(kernel.expressions, grid, arguments);
+    evaluate(kernel.expressions, grid, arguments, values);
     if (Status status = checkRequirements(); status.failed())
       return std::move(status.getError());
     return layOutWorkspaces();
@@ -236,8 +239,7 @@ private:
              ") = " + to_string(arguments[index].strides[dimension]);
     if (row.width == 1)
       return argument + (values[number] ? " = true" : " = false");
-    return argument + " = " +
-           to_string(int64_t(toSigned(values[number], row.width)));
+    return argument + " = " + to_string(int64_t(values[number]));
   }
 
   Status checkRequirements() const {
@@ -263,7 +265,7 @@ private:
   std::optional<int64_t> getSize(const WorkspaceDescription &workspace) const {
     int64_t bytes = getBytes(workspace.type);
     for (uint32_t row : workspace.extents) {
-      SignedBits extent = toSigned(values[row], kernel.expressions[row].width);
+      SignedBits extent = values[row];
       if (extent < 0 || extent > INT64_MAX ||
           __builtin_mul_overflow(bytes, int64_t(extent), &bytes))
         return std::nullopt;
@@ -297,8 +299,7 @@ private:
     std::vector<int64_t> extents;
     extents.reserve(workspace.extents.size());
     for (uint32_t row : workspace.extents)
-      extents.push_back(
-          int64_t(toSigned(values[row], kernel.expressions[row].width)));
+      extents.push_back(int64_t(values[row]));
     return refuse("workspace '" + workspace.name + "' cannot have shape " +
                   spellGiven(extents));
   }
@@ -306,7 +307,7 @@ private:
   const KernelDescription &kernel;
   const Grid &grid;
   std::span<const Argument> arguments;
-  std::vector<Bits> values;
+  Scratch<SignedBits, 256> values;
 };
 } // namespace
 

@@ -58,7 +58,8 @@ Regions::Regions(const KernelDescription &kernel, const Grid &grid,
                  std::span<const uint64_t> parameters,
                  std::span<const std::span<const std::byte>> tables) {
   Arguments arguments(kernel, parameters);
-  std::vector<Bits> rows = evaluate(kernel.expressions, grid, arguments.values);
+  std::vector<SignedBits> rows(kernel.expressions.size());
+  evaluate(kernel.expressions, grid, arguments.values, rows);
   for (size_t slot = 0; slot < parameters.size(); ++slot) {
     uint32_t index = kernel.parameters[slot].index;
     if (kernel.parameters[slot].kind == Kind::Address) {

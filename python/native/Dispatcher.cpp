@@ -95,18 +95,21 @@ struct Dispatcher::Entry {
 };
 
 struct Dispatcher::Call {
+  /// An ordinary launch allocates nothing beyond this.
+  std::array<std::byte, 8192> stack;
+  std::pmr::monotonic_buffer_resource memory{stack.data(), stack.size()};
   Binding binding;
   Specializer specializer;
 
   Call(const Dispatcher &dispatcher, const Arguments &arguments)
-      : binding(dispatcher.signature.bind(arguments)),
+      : binding(dispatcher.signature.bind(arguments, memory)),
         specializer(dispatcher.signature, binding, dispatcher.hooks,
-                    dispatcher.usesShapes) {}
+                    dispatcher.usesShapes, memory) {}
 };
 
 /// Also refuses a written tensor that is read-only.
 static bool writesOverlap(const std::vector<Operand> &operands,
-                          const std::vector<Node> &nodes) {
+                          std::span<const Node> nodes) {
   bool overlaps = false;
   for (const Operand &written : operands) {
     if (!written.isWritten)
@@ -180,7 +183,8 @@ Dispatcher::Dispatcher(nb::str name, nb::handle parameters, bool usesShapes,
 
 std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
                                                          Call &call) {
-  if (auto found = entries.find(call.specializer.key); found != entries.end())
+  if (auto found = entries.find(call.specializer.key.get());
+      found != entries.end())
     if (std::shared_ptr<Entry> entry = found->second; !entry->isStale())
       return entry;
 
@@ -201,7 +205,7 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
     entry->globals.push_back({read[0], read[1], read[2]});
   // The old entry may run Python code as it goes, so the map is settled first.
   std::shared_ptr<Entry> old =
-      std::exchange(entries[call.specializer.key], entry);
+      std::exchange(entries[std::string(call.specializer.key.get())], entry);
   return entry;
 }
 
@@ -222,7 +226,7 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
 
   bool mayAlias =
       writesOverlap(entry->get(false, false).operands, call.specializer.nodes);
-  std::vector<KernelArgument> values;
+  std::pmr::vector<KernelArgument> values(&call.memory);
   for (bool isGuarded = false;; isGuarded = true) {
     const Variant &variant = entry->get(mayAlias, isGuarded);
     values.resize(variant.operands.size());

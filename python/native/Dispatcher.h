@@ -54,6 +54,9 @@ public:
 
 private:
   struct Call;
+  struct KeyHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
 
   std::shared_ptr<Entry> findEntry(nb::handle owner, Call &call);
   template <typename Action>
@@ -65,7 +68,9 @@ private:
   bool usesShapes;
   /// The interpreter's lock protects it. An entry is shared, since another
   /// thread may replace it while a launch has let go of that lock.
-  std::unordered_map<std::string, std::shared_ptr<Entry>> entries;
+  std::unordered_map<std::string, std::shared_ptr<Entry>, KeyHash,
+                     std::equal_to<>>
+      entries;
 };
 
 } // namespace kernelopt::python

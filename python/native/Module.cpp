@@ -8,8 +8,6 @@
 
 #include "kernel-c/Compiler.h"
 
-#include <bit>
-
 using namespace kernelopt::python;
 
 static nb::dict compile(const nb::object &request) {
@@ -51,17 +49,16 @@ static nb::dict compile(const nb::object &request) {
 using Method = nb::object (Dispatcher::*)(nb::handle, nb::handle,
                                           const Arguments &);
 
-/// `bound` is a dispatcher and its owner, and the first argument is the grid.
+/// `bound` is a dispatcher, its owner and a grid.
 template <Method method>
 static PyObject *call(PyObject *bound, PyObject *const *values,
                       Py_ssize_t count, PyObject *keywords) {
   try {
-    if (count == 0)
-      raiseLaunchError("a launch needs a grid");
     Dispatcher &dispatcher =
         *nb::inst_ptr<Dispatcher>(PyTuple_GetItem(bound, 0));
-    Arguments arguments = {{values + 1, size_t(count - 1)}, keywords};
-    return (dispatcher.*method)(PyTuple_GetItem(bound, 1), values[0], arguments)
+    Arguments arguments = {{values, size_t(count)}, keywords};
+    return (dispatcher.*method)(PyTuple_GetItem(bound, 1),
+                                PyTuple_GetItem(bound, 2), arguments)
         .release()
         .ptr();
   } catch (nb::python_error &error) {
@@ -72,14 +69,27 @@ static PyObject *call(PyObject *bound, PyObject *const *values,
   return nullptr;
 }
 
+/// `bound` is a dispatcher and its owner.
+template <Method method>
+static PyObject *addGrid(PyObject *bound, PyObject *grid) {
+  static PyMethodDef definition = {
+      "dispatch",
+      reinterpret_cast<PyCFunction>(
+          reinterpret_cast<void (*)()>(&call<method>)),
+      METH_FASTCALL | METH_KEYWORDS, nullptr};
+  nb::object all = nb::steal(PyTuple_Pack(3, PyTuple_GetItem(bound, 0),
+                                          PyTuple_GetItem(bound, 1), grid));
+  return all.is_valid() ? PyCFunction_NewEx(&definition, all.ptr(), nullptr)
+                        : nullptr;
+}
+
 /// nanobind would gather the arguments into a tuple and a dictionary at every
 /// launch, so these are plain functions of Python's.
 template <Method method>
 static nb::object bind(nb::pointer_and_handle<Dispatcher> dispatcher,
                        nb::handle owner) {
-  static PyMethodDef definition = {"dispatch",
-                                   std::bit_cast<PyCFunction>(&call<method>),
-                                   METH_FASTCALL | METH_KEYWORDS, nullptr};
+  static PyMethodDef definition = {"add_grid", addGrid<method>, METH_O,
+                                   nullptr};
   return own(PyCFunction_NewEx(
       &definition, nb::make_tuple(dispatcher.h, owner).ptr(), nullptr));
 }

@@ -27,13 +27,14 @@ void Signature::refuse(const std::string &why) const {
   throw nb::python_error();
 }
 
-Binding Signature::bind(const Arguments &arguments) const {
+Binding Signature::bind(const Arguments &arguments,
+                        std::pmr::memory_resource &memory) const {
   size_t count = arguments.positional.size();
   if (count > parameters.size())
     refuse("takes " + std::to_string(parameters.size()) + " argument(s), not " +
            std::to_string(count));
-  Binding binding;
-  binding.values.resize(parameters.size());
+  Binding binding = {{parameters.size(), nb::handle(), &memory},
+                     decltype(Binding::options)(&memory)};
   std::copy_n(arguments.positional.data(), count, binding.values.begin());
 
   Py_ssize_t keywords =

@@ -28,9 +28,9 @@ struct Arguments {
 /// Arguments, which the call that they came from keeps alive.
 struct Binding {
   /// One for each parameter.
-  std::vector<nb::handle> values;
+  std::pmr::vector<nb::handle> values;
   /// The keywords that name no parameter, such as `num_warps`.
-  std::vector<std::pair<nb::handle, nb::handle>> options;
+  std::pmr::vector<std::pair<nb::handle, nb::handle>> options;
 };
 
 class Signature {
@@ -39,7 +39,8 @@ public:
   Signature(nb::str name, nb::handle described);
 
   /// Raises a `TypeError` where a call to the Python function would.
-  Binding bind(const Arguments &arguments) const;
+  Binding bind(const Arguments &arguments,
+               std::pmr::memory_resource &memory) const;
   /// Every argument and option by its name, which is what a grid's function
   /// takes.
   nb::dict name(const Binding &binding) const;

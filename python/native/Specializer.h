@@ -10,6 +10,8 @@
 
 #include "Signature.h"
 
+#include <cstring>
+
 namespace kernelopt::python {
 
 /// The Python functions that deal with objects which C++ does not know.
@@ -35,24 +37,44 @@ struct Node {
   TensorView tensor = {};
 };
 
+/// Bytes that grow a few at a time, which `std::string` does by calling
+/// `memcpy`.
+class Key {
+public:
+  explicit Key(std::pmr::memory_resource &memory) : bytes(256, &memory) {}
+
+  void append(const void *data, size_t count) {
+    if (size + count > bytes.size())
+      bytes.resize(2 * (size + count));
+    std::memcpy(bytes.data() + size, data, count);
+    size += count;
+  }
+  std::string_view get() const { return {bytes.data(), size}; }
+
+private:
+  std::pmr::vector<char> bytes;
+  size_t size = 0;
+};
+
 class Specializer {
 public:
   /// With `usesShapes`, the key also holds each tensor's rank, and what is
   /// known of each extent and stride.
   Specializer(const Signature &signature, const Binding &binding,
-              const Hooks &hooks, bool usesShapes);
+              const Hooks &hooks, bool usesShapes,
+              std::pmr::memory_resource &memory);
 
   /// The nodes as tuples, for `kernelopt.runtime.variants`.
   nb::list describe() const;
 
-  std::vector<Node> nodes;
+  std::pmr::vector<Node> nodes;
   Tensors tensors;
-  std::string key;
+  Key key;
 
 private:
   template <typename T>
   void addToKey(T value) {
-    key.append(reinterpret_cast<const char *>(&value), sizeof(value));
+    key.append(&value, sizeof(value));
   }
 
   void add(nb::handle object, const Parameter &parameter, int depth);

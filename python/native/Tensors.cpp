@@ -100,8 +100,9 @@ TensorView Tensors::read(const dlpack::Tensor &tensor, const DType *dtype,
       dtype, reinterpret_cast<uintptr_t>(tensor.data) + tensor.byteOffset,
       tensor.rank, measures.size(), 1};
   std::span shape(tensor.shape, tensor.rank);
-  measures.insert(measures.end(), shape.begin(), shape.end());
-  measures.resize(measures.size() + shape.size());
+  for (int copy = 0; copy < 2; ++copy)
+    for (int64_t extent : shape)
+      measures.push_back(extent);
   std::span strides = std::span(measures).last(shape.size());
   bool isEmpty = std::ranges::count(shape, 0) > 0;
   uint64_t rowMajor = 1;

@@ -6,6 +6,7 @@
 #include "DLPack.h"
 #include "Errors.h"
 
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <vector>
@@ -42,7 +43,9 @@ class Tensors {
 public:
   static constexpr int simulator = -1;
 
-  Tensors() { measures.reserve(32); }
+  explicit Tensors(std::pmr::memory_resource &memory) : measures(&memory) {
+    measures.reserve(32);
+  }
 
   /// Reads a tensor whose class has DLPack's exchange API, which takes no
   /// Python code. `name` is for errors.
@@ -72,7 +75,7 @@ private:
   std::optional<int> device;
   nb::handle firstName;
   bool hasStream = false;
-  std::vector<int64_t> measures;
+  std::pmr::vector<int64_t> measures;
   /// Each keeps its tensor alive.
   std::vector<nb::object> exports;
 };

@@ -13,7 +13,9 @@ static SignedBits compute(Opcode opcode, unsigned width, SignedBits x,
   Expression table[] = {{Opcode::Constant, width, {}, Bits(x)},
                         {Opcode::Constant, width, {}, Bits(y)},
                         {opcode, width, {0, 1}}};
-  return toSigned(evaluate(table, {}, {}).back(), width);
+  std::array<SignedBits, 3> values = {};
+  evaluate(table, {}, {}, values);
+  return values.back();
 }
 
 TEST(Expression, MatchesExactArithmeticOnEveryPairOfBytes) {

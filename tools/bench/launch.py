@@ -2,8 +2,9 @@
 
 usage: python tools/bench/launch.py     (needs a GPU, PyTorch and Triton)
 
-Each sample is a new process with every cache empty, the CUDA driver's included. PyTorch's
-context exists before the clock starts.
+Each compiler starts in a new process with every cache empty, the CUDA driver's included, once
+PyTorch's context exists. Launches are then timed in one process, in alternating batches. A launch
+of an empty grid does everything but evaluate the requires and call the driver.
 """
 
 import importlib
@@ -19,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 PEERS = ("triton", "kernelopt")
-PROCESSES = 3
+N = 4096
 SOURCE = """
 import {peer}
 import {peer}.language as tl
@@ -58,60 +59,76 @@ def time_to_ptx(peer: str, compile_: Callable[[], object]) -> float:
     return total - assembling
 
 
-def sample(peer: str) -> dict[str, float]:
+def start_cold(peer: str) -> dict[str, float]:
     import torch
 
-    n, repeats = 4096, 500
-    x, y, out = torch.rand(3, n, device="cuda")
+    x, y, out = torch.rand(3, N, device="cuda")
     torch.cuda.synchronize()
-    times = {"import (ms)": 1e3 * clock(lambda: importlib.import_module("vector_add"))}
-    add = sys.modules["vector_add"].add
+    times = {"import (ms)": 1e3 * clock(lambda: importlib.import_module(f"add_{peer}"))}
+    add = sys.modules[f"add_{peer}"].add
 
     def first_call() -> None:
-        add[(4,)](x, y, out, n, BLOCK=1024)
+        add[(4,)](x, y, out, N, BLOCK=1024)
         torch.cuda.synchronize()
-
-    def launches(grid: object) -> float:
-        # Few enough that the GPU's queue never fills.
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(repeats):
-            add[grid](x, y, out, n, BLOCK=1024)
-        return 1e6 * (time.perf_counter() - start) / repeats
 
     def compile_for(block: int) -> float:
-        return time_to_ptx(peer, lambda: add.warmup(x, y, out, n, BLOCK=block, grid=(1,)))
+        return time_to_ptx(peer, lambda: add.warmup(x, y, out, N, BLOCK=block, grid=(1,)))
 
     times["cold first call (ms)"] = 1e3 * clock(first_call)
     if not torch.equal(out, x + y):
         raise SystemExit(f"{peer} added wrongly")
     times["source to PTX (ms)"] = 1e3 * statistics.median(map(compile_for, (256, 512, 2048)))
-    times["launch (us)"] = statistics.median(launches((4,)) for _ in range(21))
-    times["launch, grid a function (us)"] = statistics.median(
-        launches(lambda meta: (n // meta["BLOCK"],)) for _ in range(21)
-    )
     return times
 
 
-def sample_in_new_process(peer: str) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "vector_add.py").write_text(SOURCE.format(peer=peer))
-        caches = ("TRITON_CACHE_DIR", "KERNELOPT_CACHE_DIR", "CUDA_CACHE_PATH")
-        environment = os.environ | {name: f"{folder}/{name}" for name in caches}
-        command = [sys.executable, __file__, peer, folder]
-        return dict(json.loads(subprocess.check_output(command, env=environment)))
+def show(name: str, theirs: float, ours: float) -> None:
+    print(f"{name:30}{theirs:10.2f}{ours:11.2f}{ours / theirs:8.2f}", flush=True)
+
+
+def compare_launches() -> None:
+    import torch
+
+    x, y, out = torch.rand(3, N, device="cuda")
+    kernels = [importlib.import_module(f"add_{peer}").add for peer in PEERS]
+
+    def time_batch(add: Any, grid: object) -> float:
+        # Few enough that the GPU's queue never fills.
+        repeats = 200
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        for _ in range(repeats):
+            add[grid](x, y, out, N, BLOCK=1024)
+        return 1e6 * (time.perf_counter() - start) / repeats
+
+    for name, grid in {
+        "launch (us)": (4,),
+        "launch, grid a function (us)": lambda meta: (N // meta["BLOCK"],),
+        "launch, empty grid (us)": (0,),
+    }.items():
+        rounds = [[time_batch(add, grid) for add in kernels] for _ in range(51)]
+        show(name, *map(statistics.median, zip(*rounds, strict=True)))
 
 
 def main() -> None:
     if len(sys.argv) == 3:
         sys.path.append(sys.argv[2])
-        print(json.dumps(sample(sys.argv[1])))
+        print(json.dumps(start_cold(sys.argv[1])))
         return
-    rounds = [{peer: sample_in_new_process(peer) for peer in PEERS} for _ in range(PROCESSES)]
-    print(f"{'median of ' + str(PROCESSES):30}{PEERS[0]:>10}{PEERS[1]:>11}{'ratio':>8}")
-    for name in rounds[0][PEERS[0]]:
-        theirs, ours = (statistics.median(each[peer][name] for each in rounds) for peer in PEERS)
-        print(f"{name:30}{theirs:10.2f}{ours:11.2f}{ours / theirs:8.2f}")
+    with tempfile.TemporaryDirectory() as folder:
+        sys.path.append(folder)
+        for name in ("TRITON_CACHE_DIR", "KERNELOPT_CACHE_DIR", "CUDA_CACHE_PATH"):
+            os.environ[name] = f"{folder}/{name}"
+        for peer in PEERS:
+            Path(folder, f"add_{peer}.py").write_text(SOURCE.format(peer=peer))
+        # In this order, so that ours cannot gain from what the driver has cached for Triton.
+        ours, theirs = (
+            json.loads(subprocess.check_output([sys.executable, __file__, peer, folder]))
+            for peer in reversed(PEERS)
+        )
+        print(f"{'':30}{PEERS[0]:>10}{PEERS[1]:>11}{'ratio':>8}")
+        for name in ours:
+            show(name, theirs[name], ours[name])
+        compare_launches()
 
 
 if __name__ == "__main__":

@@ -79,13 +79,11 @@ struct Expression {
   Bits constant = 0;
 };
 
-/// The low `width` bits of `bits`, read as a signed number.
-SignedBits toSigned(Bits bits, unsigned width);
-
-/// The value of every row, zero-extended. The arguments must have the kinds and
-/// ranks that the table expects.
-std::vector<Bits> evaluate(std::span<const Expression> table, const Grid &grid,
-                           std::span<const Argument> arguments);
+/// Gives `values` the value of every row, sign-extended. The arguments must
+/// have the kinds and ranks that the table expects.
+void evaluate(std::span<const Expression> table, const Grid &grid,
+              std::span<const Argument> arguments,
+              std::span<SignedBits> values);
 
 } // namespace kernelopt
 

@@ -129,7 +129,7 @@ class Autotuner(Chooser):
 
     def _choose(self, grid: Grid | None, args: tuple[Any, ...], kwargs: Named) -> Named:
         named = self._name(args, kwargs)
-        key = (
+        key: Hashable = (
             *map(named.get, self.keys),
             *[
                 (type(each), each.dtype, getattr(each, "is_cuda", None))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
-import types
+import operator
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 from kernelopt import _native
 from kernelopt.frontend import KernelFunction
@@ -57,8 +57,13 @@ class JITFunction(KernelFunction):
         self._generic = self._find_parameters(do_not_specialize or ())
         self._unaligned = self._find_parameters(do_not_specialize_on_alignment or ())
 
-    def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]:
-        return types.MethodType(self._launch, grid)
+    if TYPE_CHECKING:
+
+        def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]: ...
+
+    else:
+        # A method would add a frame of Python to every launch.
+        __getitem__ = property(operator.attrgetter("_launch"))
 
     def run(self, *args: Any, grid: Grid, warmup: bool = False, **kwargs: Any) -> CompiledKernel:
         return self.compile(*args, **kwargs) if warmup else self[grid](*args, **kwargs)
@@ -68,7 +73,7 @@ class JITFunction(KernelFunction):
 
         The arguments are left as they were.
         """
-        return self._dispatcher.bind_measure(self)(grid, *args, **kwargs)
+        return self._dispatcher.bind_measure(self)(grid)(*args, **kwargs)
 
     def compile(
         self, *args: Any, arch: str | None = None, guarded: bool = False, **kwargs: Any
@@ -85,8 +90,7 @@ class JITFunction(KernelFunction):
             )
             return arguments.stand_in_for_type(value) if is_runtime else value
 
-        specialization: Specialization = self._dispatcher.bind_specialize(self)(
-            None,
+        specialization: Specialization = self._dispatcher.bind_specialize(self)(None)(
             *map(convert, self.arg_names, args),
             *args[len(self.arg_names) :],
             **{name: convert(name, value) for name, value in kwargs.items()},
@@ -117,7 +121,7 @@ class JITFunction(KernelFunction):
         )
 
     @functools.cached_property
-    def _launch(self) -> Callable[..., CompiledKernel]:
+    def _launch(self) -> Callable[[Grid], Callable[..., CompiledKernel]]:
         return self._dispatcher.bind_launch(self)
 
     def _specialize(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import types
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -46,14 +45,15 @@ class MLIRKernel:
         self._dispatcher = _native.Dispatcher(
             self.compiled.name, parameters, False, arguments.adapt, arguments.identify
         )
+        self._launch: Callable[[Grid], Callable[..., CompiledKernel]]
         self._launch = self._dispatcher.bind_launch(self)
 
     def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]:
-        return types.MethodType(self._launch, grid)
+        return self._launch(grid)
 
     def measure(self, *args: Any, grid: Grid, **kwargs: Any) -> float | None:
         """As `JITFunction.measure`."""
-        return self._dispatcher.bind_measure(self)(grid, *args, **kwargs)
+        return self._dispatcher.bind_measure(self)(grid)(*args, **kwargs)
 
     def _specialize(
         self, nodes: list[Node], named: dict[str, Any], options: dict[str, Any], device: int
