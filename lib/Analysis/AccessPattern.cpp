@@ -64,6 +64,8 @@ AccessPattern::AccessPattern(AccessOp access, SymbolicValues &values) {
 
   Term start = values.getViewOffset(buffer);
   Term offset = values.getByteOffset(access, element) - start;
+  // Addresses wrap at their own width anyway.
+  address = stripWraps(offset, isa<SharedType>(buffer.getType()) ? 32 : 64);
   Term usual = getUsualValue(offset);
   SmallVector<uint32_t, 10> bits = splitBits(getElementCount(type) - 1);
   for (uint32_t bit : bits) {
@@ -124,6 +126,16 @@ unsigned AccessPattern::getWidestVector(const LinearLayout &layout) const {
 
 std::optional<int64_t> AccessPattern::getStep(uint32_t bit) const {
   return steps[llvm::Log2_32(bit)];
+}
+
+std::optional<int32_t> AccessPattern::getExactStep(uint32_t bit) const {
+  // The steps of all of a thread's registers must add up within 32 bits.
+  constexpr int32_t largest = 1 << 26;
+  std::optional<Int> step =
+      address ? getCoefficient(address, bit) : std::nullopt;
+  if (!step || abs(*step) > largest)
+    return std::nullopt;
+  return int32_t(int64_t(*step));
 }
 
 MaskShape AccessPattern::getMaskShape(unsigned width) const {

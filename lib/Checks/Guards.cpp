@@ -45,6 +45,19 @@ public:
     return known[index] = exact;
   }
 
+  /// As `build`, for an index that is also tested for its sign. That test
+  /// catches the overflow of a last add of something that is not negative.
+  Value buildIfNotNegative(Value index) {
+    auto sum = index.getDefiningOp<arith::AddIOp>();
+    Term element = values.getAnyElement(index.getType());
+    if (!sum || llvm::all_of(sum->getOperands(), [&](Value operand) {
+          return values.get(operand, element)->range.low < 0;
+        }))
+      return build(index);
+    Value first = build(sum.getLhs());
+    return builder.both(first, build(sum.getRhs()));
+  }
+
 private:
   bool mayOverflow(Operation *op, unsigned bits) {
     Term element = values.getAnyElement(op->getResult(0).getType());
@@ -79,27 +92,65 @@ private:
 };
 } // namespace
 
+/// `value` in the width that it was computed in.
+static Value getNarrowest(Value value) {
+  while (auto widening = value.getDefiningOp<arith::ExtSIOp>()) {
+    if (!isIndices(widening.getIn().getType()))
+      break;
+    value = widening.getIn();
+  }
+  return value;
+}
+
+/// That `index` is in [0, `extent`), and was formed without overflow. A
+/// pointer's index is mostly one 64-bit scalar plus a narrow tile. The scalar
+/// then moves into the bounds, so that each element costs two narrow
+/// comparisons.
+static Value testIndex(Value index, Value extent, TileBuilder &builder,
+                       SymbolicValues &values) {
+  Value low = builder.constant(extent.getType(), 0),
+        high = builder.apply<arith::SubIOp>(extent, 1);
+  OverflowTest overflow(builder, values);
+  Value tile = getNarrowest(index), isExact;
+  auto sum = tile.getDefiningOp<arith::AddIOp>();
+  auto splat = sum ? sum.getRhs().getDefiningOp<SplatOp>() : nullptr;
+  if (splat && splat.getSource().getType().isInteger(64) &&
+      getNarrowest(sum.getLhs()) != sum.getLhs()) {
+    // No buffer is so large that a base past these could be brought back into
+    // it.
+    constexpr int64_t reach = int64_t(1) << 61;
+    Value base = builder.apply<arith::MaxSIOp>(
+        builder.apply<arith::MinSIOp>(splat.getSource(), reach), -reach);
+    low = builder.apply<arith::SubIOp>(low, base);
+    high = builder.apply<arith::SubIOp>(
+        builder.apply<arith::MinSIOp>(high, reach / 2), base);
+    tile = getNarrowest(sum.getLhs());
+    isExact = overflow.build(splat.getSource());
+    isExact = builder.both(isExact, overflow.build(tile));
+  } else {
+    isExact = overflow.buildIfNotNegative(tile);
+  }
+
+  unsigned bits = getElementTypeOrSelf(tile).getIntOrFloatBitWidth();
+  if (bits < 64) {
+    low = builder.apply<arith::MaxSIOp>(low, llvm::minIntN(bits));
+    high = builder.apply<arith::MinSIOp>(high, llvm::maxIntN(bits));
+    isExact = builder.both(builder.compare(sle, low, high), isExact);
+  }
+  Value inside = builder.compare(sge, tile, builder.resize(low, bits));
+  inside = builder.both(inside,
+                        builder.compare(sle, tile, builder.resize(high, bits)));
+  return builder.both(inside, isExact);
+}
+
 void mlir::kernel::insertGuard(AccessOp access, unsigned dimension,
                                SymbolicValues &values) {
   TileBuilder builder(access);
   Type type = access.getPointer().getType();
   Value buffer = getBuffer(access), index = getIndices(access)[dimension];
   Value extent = builder.extent(buffer, dimension);
-  // The comparison is made in the width that the index was computed in.
-  while (auto widening = index.getDefiningOp<arith::ExtSIOp>()) {
-    if (!isIndices(widening.getIn().getType()))
-      break;
-    index = widening.getIn();
-  }
-  unsigned bits = getElementTypeOrSelf(index).getIntOrFloatBitWidth();
-  Value last = builder.apply<arith::SubIOp>(extent, 1);
-  if (bits < 64)
-    last = builder.resize(
-        builder.apply<arith::MinSIOp>(last, llvm::maxIntN(bits)), bits);
-  Value inside = builder.compare(sge, index, 0);
-  inside = builder.both(inside, builder.compare(sle, index, last));
-  inside = builder.both(inside, OverflowTest(builder, values).build(index));
-  inside = builder.spread(inside, type);
+  Value inside =
+      builder.spread(testIndex(index, extent, builder, values), type);
 
   Value mask = access.getMask();
   Value passes =

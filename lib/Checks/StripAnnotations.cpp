@@ -1,6 +1,7 @@
 //===- StripAnnotations.cpp - Removing what cannot be trusted -------------===//
 
 #include "Normalization.h"
+#include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/TileBuilder.h"
 
 using namespace mlir;
@@ -77,6 +78,7 @@ void mlir::kernel::stripAnnotations(FuncOp kernel) {
     if (auto access = dyn_cast<AccessOp>(op)) {
       access.setMaskShape(MaskShape::Any);
       access.setVectorBitsAttr({});
+      access->removeDiscardableAttr(stepsAttrName);
       if (wasScheduled)
         access.setVector(std::nullopt);
     } else if (auto buffer = dyn_cast<LocalAllocOp>(op)) {

@@ -31,6 +31,7 @@ public:
 
 private:
   Value getAddress(unsigned number);
+  Value computeAddress(unsigned number);
   /// Null if no vector can be partly enabled.
   Value isAnyBroken();
   /// That this element is enabled, and not all of its vector is.
@@ -56,6 +57,8 @@ private:
   SmallVector<Registers, 2> indices;
   Registers mask;
   Value isOwner;
+  SmallVector<int32_t> steps;
+  DenseMap<unsigned, Value> computed;
   SmallVector<Vector> vectors;
 };
 } // namespace
@@ -66,7 +69,8 @@ AccessLowering::AccessLowering(AccessOp access, Lowering &lowering)
       buffer(lowering.buffers.at(getBuffer(access))),
       element(lowering.getRegisterType(
           getBufferElement(getBuffer(access).getType()))),
-      elementBytes(getElementBytes(element)) {
+      elementBytes(getElementBytes(element)),
+      steps(getRegisterSteps(access, layout)) {
   for (Value index : getIndices(access))
     indices.push_back(lowering.get(index));
   if (access.getMask())
@@ -94,7 +98,22 @@ AccessLowering::AccessLowering(AccessOp access, Lowering &lowering)
   }
 }
 
+/// A constant distance from another register's address costs no instruction.
 Value AccessLowering::getAddress(unsigned number) {
+  int64_t distance = 0;
+  for (auto [bit, step] : llvm::enumerate(steps)) {
+    if (step && (number >> bit & 1)) {
+      distance += step;
+      number -= 1U << bit;
+    }
+  }
+  Value &base = computed[number];
+  if (!base)
+    base = computeAddress(number);
+  return lowering.advance(base, lowering.i32(distance));
+}
+
+Value AccessLowering::computeAddress(unsigned number) {
   Type type = getBuffer(access).getType();
   auto shared = dyn_cast<SharedType>(type);
   if (shared && !shared.getSwizzle().empty()) {

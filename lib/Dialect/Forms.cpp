@@ -156,6 +156,15 @@ mlir::kernel::getVectorBits(AccessOp access, const LinearLayout &layout) {
   return bits;
 }
 
+SmallVector<int32_t>
+mlir::kernel::getRegisterSteps(AccessOp access, const LinearLayout &layout) {
+  SmallVector<int32_t> steps;
+  if (auto given = access->getAttrOfType<DenseI32ArrayAttr>(stepsAttrName))
+    steps.assign(given.asArrayRef());
+  steps.resize(layout.getRegisters().getInputBits());
+  return steps;
+}
+
 /// Whether a thread holds each vector whole, and one instruction can move it.
 static bool holdsVectors(AccessOp access, unsigned warps) {
   LinearLayout layout = getLayout(access.getPointer().getType(), warps);

@@ -26,6 +26,13 @@ static LogicalResult vectorize(FuncOp kernel) {
     // Layout assignment has honoured any demand, and the re-check sees to it.
     uint64_t width = access.getVector().value_or(widest);
     access.setVector(width);
+    auto steps = llvm::map_to_vector(
+        layout.getRegisters().getBases(),
+        [&](uint32_t bit) { return pattern.getExactStep(bit).value_or(0); });
+    if (layout.getRegisterCount() > width &&
+        llvm::any_of(steps, llvm::identity()))
+      access->setAttr(stepsAttrName,
+                      DenseI32ArrayAttr::get(kernel.getContext(), steps));
     if (width == 1 || width > widest)
       return;
     ArrayRef<uint32_t> bits =

@@ -19,11 +19,19 @@ LogicalResult mlir::kernel::verifyVectors(FuncOp kernel,
                                           SymbolicValues &values) {
   auto verify = [&](AccessOp access) -> WalkResult {
     uint64_t width = access.getVector().value_or(1);
-    if (width == 1)
+    if (width == 1 && !access->hasAttr(stepsAttrName))
       return success();
     AccessPattern pattern(access, values);
-    SmallVector<uint32_t, 4> bits = getVectorBits(
-        access, getLayout(access.getPointer().getType(), kernel.getNumWarps()));
+    LinearLayout layout =
+        getLayout(access.getPointer().getType(), kernel.getNumWarps());
+    for (auto [bit, step] : llvm::zip(layout.getRegisters().getBases(),
+                                      getRegisterSteps(access, layout)))
+      if (step && step != pattern.getExactStep(bit))
+        return report(access.getLoc(), Tag::MisalignedVector,
+                      "a thread's elements of '" +
+                          getBufferName(getBuffer(access)) +
+                          "' are not proved " + Twine(step) + " bytes apart");
+    SmallVector<uint32_t, 4> bits = getVectorBits(access, layout);
     if (!llvm::equal(bits, pattern.getVectorBits().take_front(bits.size())))
       return report(access.getLoc(), Tag::MisalignedVector,
                     "vectors of " + Twine(width) + " elements of '" +

@@ -176,8 +176,15 @@ def measure(
 
 
 def measure_device_copy(shrink: int) -> Row:
+    """The faster of two copies: in a graph, `copy_` can land on an engine that is slower than the
+    multiprocessors are."""
     problems = [make_copy(2**27 // shrink**2) for _ in range(2)]
-    return measure("device copy", "PyTorch", problems, lambda p: p.tensors[1].copy_(p.tensors[0]))
+    ways: dict[str, Callable[[Problem], object]] = {
+        "PyTorch copy_": lambda p: p.tensors[1].copy_(p.tensors[0]),
+        "PyTorch mul by 1": lambda p: torch.mul(p.tensors[0], 1, out=p.tensors[1]),
+    }
+    rows = [measure("device copy", name, problems, way) for name, way in ways.items()]
+    return max(rows, key=lambda row: row.terabytes_per_second)
 
 
 def measure_example(example: Example, options: argparse.Namespace) -> Iterator[Row]:

@@ -32,13 +32,15 @@ public:
   /// constant. It ignores wrap-around, so it may guide choices but proves
   /// nothing.
   std::optional<int64_t> getStep(uint32_t bit) const;
+  /// How many bytes it is proved to move, if that is a constant.
+  std::optional<int32_t> getExactStep(uint32_t bit) const;
   /// The alignment, in bytes, of the vectors' first elements.
   int64_t getAlignment() const { return alignment; }
 
 private:
   void analyzeSwizzled(AccessOp access, const LinearMap &swizzle);
 
-  Term mask;
+  Term mask, address;
   SmallVector<uint32_t, 4> vectorBits;
   SmallVector<std::optional<int64_t>, 12> steps;
   int64_t alignment = 1;

@@ -29,6 +29,13 @@ LogicalResult checkScheduledForm(FuncOp kernel);
 SmallVector<uint32_t, 4> getVectorBits(AccessOp access,
                                        const LinearLayout &layout);
 
+/// On a scheduled access: for each bit of a register's number, the bytes by
+/// which it moves the address, or 0 where the address must be computed anew.
+constexpr StringLiteral stepsAttrName = "kernel.steps";
+/// Those steps; zeros if there are none.
+SmallVector<int32_t> getRegisterSteps(AccessOp access,
+                                      const LinearLayout &layout);
+
 /// The layout of the result of a reshape, transpose or reduction of a tile in
 /// `layout`, or of the source of a broadcast whose result is in `layout`.
 LinearLayout projectLayout(Operation *op, const LinearLayout &layout);
