@@ -2,6 +2,8 @@
 
 #include "kernel/Analysis/Term.h"
 
+#include <bit>
+
 using namespace mlir;
 using namespace mlir::kernel;
 using Kind = TermNode::Kind;
@@ -48,13 +50,22 @@ Polynomial::Polynomial(Term term) {
 }
 
 size_t TermBuilder::Hash::operator()(const TermNode *node) const {
-  llvm::hash_code hash = llvm::hash_combine(
-      node->kind, node->constant, node->symbol.value, node->symbol.op,
-      node->symbol.number, node->symbol.instance);
+  // Terms are made by the million, so this is cheaper than `hash_combine`.
+  auto hash = size_t(node->kind);
+  auto mix = [&](size_t word) {
+    hash = (std::rotl(hash, 5) ^ word) * 0x9E3779B97F4A7C15;
+  };
+  auto mixNumber = [&](const Int &number) {
+    mix(fitsInWord(number) ? size_t(int64_t(number))
+                           : size_t(hash_value(number)));
+  };
+  mixNumber(node->constant);
+  llvm::for_each(node->coefficients, mixNumber);
   for (Term operand : node->operands)
-    hash = llvm::hash_combine(hash, operand->id);
-  for (const Int &coefficient : node->coefficients)
-    hash = llvm::hash_combine(hash, coefficient);
+    mix(operand->id);
+  if (const Symbol &symbol = node->symbol; node->is(Kind::Variable))
+    mix(llvm::hash_combine(symbol.value, symbol.op, symbol.number,
+                           symbol.instance));
   return hash;
 }
 
@@ -86,11 +97,16 @@ static void shrink(Int &value) {
     value = Int(int64_t(value));
 }
 
-Term TermBuilder::intern(TermNode node) {
+Term TermBuilder::find(TermNode &node) {
   shrink(node.constant);
   llvm::for_each(node.coefficients, shrink);
-  if (auto known = unique.find(&node); known != unique.end())
-    return *known;
+  auto known = unique.find(&node);
+  return known == unique.end() ? Term() : *known;
+}
+
+Term TermBuilder::intern(TermNode node) {
+  if (Term known = find(node))
+    return known;
   shrink(node.range.low);
   shrink(node.range.high);
   shrink(node.divisor);
@@ -143,9 +159,6 @@ Term TermBuilder::sum(Polynomial polynomial) {
   });
   TermNode node;
   node.constant = polynomial.constant;
-  node.range = {node.constant, node.constant};
-  node.divisor = abs(node.constant);
-  node.degree = 0;
   for (size_t i = 0; i < monomials.size();) {
     Term factor = monomials[i].factor;
     Int coefficient;
@@ -153,18 +166,27 @@ Term TermBuilder::sum(Polynomial polynomial) {
       coefficient += monomials[i].coefficient;
     if (coefficient == 0)
       continue;
-    const Interval &range = factor->range;
-    bool rises = coefficient > 0;
-    node.range.low += coefficient * (rises ? range.low : range.high);
-    node.range.high += coefficient * (rises ? range.high : range.low);
-    node.divisor = gcd(node.divisor, abs(coefficient) * factor->divisor);
-    node.degree = std::max(node.degree, factor->degree);
     node.operands.push_back(factor);
     node.coefficients.push_back(std::move(coefficient));
   }
   if (node.operands.size() == 1 && node.coefficients[0] == 1 &&
       node.constant == 0)
     return node.operands[0];
+  if (Term known = find(node))
+    return known;
+
+  node.range = {node.constant, node.constant};
+  node.divisor = abs(node.constant);
+  node.degree = 0;
+  for (auto [factor, coefficient] :
+       llvm::zip(node.operands, node.coefficients)) {
+    const Interval &range = factor->range;
+    bool rises = coefficient > 0;
+    node.range.low += coefficient * (rises ? range.low : range.high);
+    node.range.high += coefficient * (rises ? range.high : range.low);
+    node.divisor = gcd(node.divisor, abs(coefficient) * factor->divisor);
+    node.degree = std::max(node.degree, factor->degree);
+  }
   return intern(std::move(node));
 }
 
@@ -175,6 +197,8 @@ Term TermBuilder::product(ArrayRef<Term> factors) {
   node.kind = Kind::Product;
   node.operands.assign(factors.begin(), factors.end());
   llvm::sort(node.operands, byAge);
+  if (Term known = find(node))
+    return known;
   node.range = Interval::of(1, 1);
   node.degree = 0;
   for (Term factor : factors) {

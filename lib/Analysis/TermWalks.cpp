@@ -2,6 +2,8 @@
 
 #include "kernel/Analysis/TermWalks.h"
 
+#include "llvm/ADT/MapVector.h"
+
 using namespace mlir;
 using namespace mlir::kernel;
 using Kind = TermNode::Kind;
@@ -107,6 +109,19 @@ static Term stripWraps(Term term, unsigned bits, DenseMap<Term, Term> &known) {
 Term mlir::kernel::stripWraps(Term term, unsigned bits) {
   DenseMap<Term, Term> known;
   return ::stripWraps(term, bits, known);
+}
+
+Term mlir::kernel::dropWeakerTests(Term condition) {
+  llvm::MapVector<Term, Term> strictest;
+  for (Term test : getConjuncts(condition)) {
+    Term x = test->is(Kind::NotNegative) ? test->operands[0] : test;
+    auto [entry, isNew] =
+        strictest.insert({x->is(Kind::Sum) ? x + -x->constant : x, test});
+    if (!isNew && x->range.low < entry->second->operands[0]->range.low)
+      entry->second = test;
+  }
+  return condition->builder->all(
+      llvm::to_vector(llvm::make_second_range(strictest)));
 }
 
 Term mlir::kernel::getVaryingPart(Term term) {

@@ -151,5 +151,5 @@ Term Facts::addFacts(Term question, ArrayRef<Point> points) {
         addAsserts(variable, point, facts);
     }
   }
-  return values.getTerms().all(facts);
+  return dropWeakerTests(values.getTerms().all(facts));
 }

@@ -239,5 +239,5 @@ Term Invariants::addTo(Term question, const Point &point,
       }
     }
   }
-  return prover.terms.all(facts);
+  return dropWeakerTests(prover.terms.all(facts));
 }

@@ -30,6 +30,7 @@ public:
 
 private:
   void assume(Term condition);
+  Term boundByParts(Term term);
   Term boundLinear(Polynomial sum);
   Term boundByFacts(Polynomial &sum);
   Term boundPlainly(const Polynomial &sum);
@@ -44,7 +45,10 @@ private:
   Int modest;
   /// Terms that are not negative; one in use is null for the time.
   SmallVector<Term> facts;
-  int fuel = 2000;
+  unsigned factsInUse = 0, armsEntered = 0;
+  /// Upper bounds, each with the conditions that it relies on.
+  DenseMap<Term, std::pair<Term, Term>> known;
+  int fuel = 400;
 };
 } // namespace
 
@@ -70,8 +74,23 @@ void Bounds::assume(Term condition) {
 Term Bounds::upper(Term term) {
   if (term->isLaunchValue)
     return term;
+  if (auto found = known.find(term); found != known.end()) {
+    conditions.push_back(found->second.second);
+    return found->second.first;
+  }
   if (--fuel < 0)
     return {};
+  size_t before = conditions.size();
+  Term limit = boundByParts(term);
+  if (!limit)
+    conditions.truncate(before);
+  // A bound may hold only in its arm, and a failure only for want of a fact.
+  if (!armsEntered && (limit || !factsInUse))
+    known[term] = {limit, terms.all(ArrayRef(conditions).drop_front(before))};
+  return limit;
+}
+
+Term Bounds::boundByParts(Term term) {
   // Gather the sum as launch values times sums of the other terms.
   Polynomial all(term);
   llvm::MapVector<Term, Polynomial> groups;
@@ -124,11 +143,13 @@ Term Bounds::boundByFacts(Polynomial &sum) {
         matched.monomials.push_back(y);
       }
     }
-    Term part = terms.sum(matched);
-    if (matched.monomials.empty() || (covered && part != covered))
+    Term part = matched.monomials.empty() ? Term() : terms.sum(matched);
+    if (!part || (covered && part != covered))
       continue;
     facts[i] = Term();
+    ++factsInUse;
     Term limit = upper(quotient(part * theirs, ours) + fact);
+    --factsInUse;
     facts[i] = fact;
     if (!limit)
       continue;
@@ -232,7 +253,9 @@ Term Bounds::boundByMeaning(Term atom, bool above) {
     auto boundArm = [&](Term condition, Term arm) {
       size_t before = facts.size();
       assume(condition);
+      ++armsEntered;
       Term limit = bound(arm, above);
+      --armsEntered;
       facts.truncate(before);
       return limit;
     };

@@ -122,7 +122,11 @@ public:
   }
 
 private:
+  static constexpr size_t mostLemmas = 160;
+
   void relate(Term product, unsigned newcomers) {
+    if (lemmas.size() >= mostLemmas)
+      return;
     for (Term factor : product->operands) {
       Term rest = getCofactor(product, factor);
       const Interval &range = factor->range;
@@ -142,19 +146,25 @@ private:
 
   /// What x >= 0, or x == 0, says of x * y.
   void multiply(Term x, bool isEquation, Term y, unsigned newcomers) {
-    constexpr size_t most = 160;
+
     // A large constant would become a coefficient, and slow every pivot.
-    if (lemmas.size() >= most || abs(Polynomial(x).constant) > (1 << 20))
+    if (lemmas.size() >= mostLemmas || abs(Polynomial(x).constant) > (1 << 20))
       return;
-    Term scaled = x * y;
+    if (done.contains({x, y, isEquation}))
+      return;
     SmallVector<Term> fresh;
-    for (const Monomial &monomial : Polynomial(scaled).monomials)
-      if (monomial.factor->is(Kind::Product) &&
-          !products.contains(monomial.factor))
-        fresh.push_back(monomial.factor);
-    if (fresh.size() > newcomers)
-      return;
+    for (const Monomial &monomial : Polynomial(x).monomials) {
+      SmallVector<Term, 4> factors = getFactors(y);
+      factors.append(getFactors(monomial.factor));
+      if (Term product = y->builder->product(factors);
+          !products.contains(product))
+        fresh.push_back(product);
+      if (fresh.size() > newcomers)
+        return;
+    }
     products.insert_range(fresh);
+    done.insert({x, y, isEquation});
+    Term scaled = x * y;
     if (isEquation) {
       lemmas.insert(implies(isZero(x), isZero(scaled)));
       return;
@@ -167,6 +177,7 @@ private:
   }
 
   TermSet products, tests, lemmas;
+  DenseSet<std::tuple<Term, Term, unsigned>> done;
 };
 } // namespace
 

@@ -66,7 +66,10 @@ Proof Prover::refute(Operation *op, Term failing, Effort effort) {
   for (Term part : parts) {
     if (!part->is(Kind::Wrap) || assumptions.size() == mostAssumptions)
       continue;
-    Term check = getNoWrapCondition(part, known);
+    auto [entry, isNew] = noWrapConditions.try_emplace({part, known});
+    if (isNew)
+      entry->second = getNoWrapCondition(part, known);
+    Term check = entry->second;
     if (!check)
       continue;
     Assumption assumption = {

@@ -77,7 +77,8 @@ Decision Solver::attempt(Term condition, Effort effort) {
     return contradictsItself(condition) ? Decision{Answer::Never}
                                         : search(condition, fewSteps);
   case Effort::Quick:
-    return refuteLinearly(addLemmas(settleWraps(condition)))
+    return refuteLinearly(
+               addLemmas(settled[condition] = settleWraps(condition)))
                ? Decision{Answer::Never}
                : search(condition, manySteps);
   case Effort::Brief:
@@ -98,7 +99,7 @@ Decision Solver::decide(Term condition, Effort effort) {
 Decision Solver::decideWithZ3(Term original, uint64_t allowance) {
   if (budget.inAll == 0)
     return {};
-  Term condition = addCongruence(settleWraps(original));
+  Term condition = addCongruence(settled.at(original));
   original = addCongruence(original);
   if (!integers)
     integers = std::make_unique<IntegerSolver>();

@@ -193,6 +193,8 @@ public:
   size_t size() const { return nodes.size(); }
 
 private:
+  Term find(TermNode &node);
+
   struct Hash {
     size_t operator()(const TermNode *node) const;
   };

@@ -23,6 +23,10 @@ Term rewrite(Term term, function_ref<Term(Term)> replace);
 /// change that.
 Term stripWraps(Term term, unsigned bits);
 
+/// `condition` without those of its inequalities that differ from a stricter
+/// one only in their constant.
+Term dropWeakerTests(Term condition);
+
 /// The part of `term` that differs between the elements of a tile, were nothing
 /// to wrap.
 Term getVaryingPart(Term term);

@@ -61,6 +61,7 @@ private:
 
   std::unique_ptr<Invariants> invariants;
   TermSet adopted;
+  DenseMap<std::pair<Term, Term>, Term> noWrapConditions;
 };
 
 std::string describeExtent(Value buffer, unsigned dimension, const Int &extent);

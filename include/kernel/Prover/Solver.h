@@ -68,6 +68,8 @@ private:
   Budget budget;
   /// Each answer, and how many efforts have been made for it.
   DenseMap<Term, std::pair<Decision, unsigned>> known;
+  /// Conditions without the wraps that they rule out.
+  DenseMap<Term, Term> settled;
   /// Made on first use: Z3 takes longer to start than most kernels to check.
   std::unique_ptr<IntegerSolver> integers;
 };
