@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import dataclasses
 import types
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from kernelopt.errors import CompileError, LaunchError
@@ -120,7 +120,7 @@ class Autotuner(Chooser):
                 raise ValueError(f"{self.__name__}() has no parameter {name!r}")
         self.configs = list(configs) or [Config({})]
         self.keys = tuple(key)
-        self.cache: dict[Hashable, Config] = {}
+        self.cache: dict[tuple[Any, ...], Config] = {}
         self.best_config: Config | None = None
         #: The seconds that each config took when they were last timed.
         self.configs_timings: dict[Config, float] = {}
@@ -129,7 +129,7 @@ class Autotuner(Chooser):
 
     def _choose(self, grid: Grid | None, args: tuple[Any, ...], kwargs: Named) -> Named:
         named = self._name(args, kwargs)
-        key: Hashable = (
+        key = (
             *map(named.get, self.keys),
             *[
                 (type(each), each.dtype, getattr(each, "is_cuda", None))
