@@ -64,9 +64,7 @@ def broadcast_to(input: Value, *shape: object) -> tensor:
 
 
 @method
-def reshape(
-    input: tensor, *shape: object, can_reorder: bool = False
-) -> tensor:
+def reshape(input: tensor, *shape: object, can_reorder: bool = False) -> tensor:
     """The same elements in row-major order, which `can_reorder` never changes."""
     return tiles.reshape(to_tensor(input), expect_shape(_unpack(shape)))
 
