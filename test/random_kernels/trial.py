@@ -16,6 +16,8 @@ from .printer import spell
 #: The errors with which the compiler may refuse a kernel for what its accesses might do.
 SAFETY_TAGS = {"out-of-bounds", "speculative-load", "undecided", "uninitialized-read"}
 GUARD = "--unproved=guard"
+#: A view that fits in no launch is refused even with guards.
+IMPOSSIBLE = "it is never true that the view"
 
 
 class Verdict(Enum):
@@ -110,6 +112,6 @@ def _try_program(tools: Tools, program: Program, prediction: Prediction) -> Find
         finding = compare(program, prediction, guarded)
         if finding.verdict.is_failure:
             return Finding(finding.verdict, f"with {GUARD}, {finding.detail}")
-    elif {"out-of-bounds", "undecided"} & set(guarded.tags):
+    elif {"out-of-bounds", "undecided"} & set(guarded.tags) and IMPOSSIBLE not in guarded.stderr:
         return Finding(Verdict.CRASHED, f"with {GUARD}, {get_complaint(guarded)}")
     return Finding(Verdict.REFUSED if program.safe else Verdict.CAUGHT, get_complaint(outcome))
