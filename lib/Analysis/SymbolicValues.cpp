@@ -5,6 +5,7 @@
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Forms.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -326,19 +327,9 @@ Term SymbolicValues::compute(const Request &request) {
           .Case([&](IotaOp) { return element; })
           .Case<SplatOp, ReshapeOp, ConvertLayoutOp>(
               [&](auto op) { return at(op.getSource()); })
-          .Case([&](BroadcastOp op) {
-            LinearMap sources = getBroadcastSources(
-                op.getSource().getType().getShape(), op.getType().getShape());
-            return get(op.getSource(), mapElement(element, sources), instance);
-          })
-          .Case([&](TransposeOp op) {
-            LinearMap moves = getTransposition(
-                op.getSource().getType().getShape(), op.getPermutation());
-            return get(
-                op.getSource(),
-                mapElement(element,
-                           moves.invert(moves.getInputBits()).value_or(moves)),
-                instance);
+          .Case<BroadcastOp, TransposeOp>([&](auto op) {
+            return get(op.getSource(),
+                       mapElement(element, getOperandElements(op)), instance);
           })
           .Case([&](NumProgramsOp op) { return getGridSize(op.getAxis()); })
           .Case([&](ProgramIdOp op) {

@@ -38,9 +38,15 @@ void reportUnproved(const Obligation &obligation, Proof proof,
 /// Warns if a select seems meant to keep a guarded load in bounds.
 void warnOfSelect(const Obligation &obligation, Prover &prover);
 
-/// Masks off, and reports, the elements of `access` whose index in `dimension`
-/// is out of bounds or has overflowed.
-void insertGuard(AccessOp access, unsigned dimension, SymbolicValues &values);
+/// Masks off, and reports, the elements of `access` whose index in one of
+/// `dimensions` is out of bounds or has overflowed. The values that `values`
+/// has seen stay alive.
+void insertGuards(AccessOp access, ArrayRef<unsigned> dimensions,
+                  SymbolicValues &values);
+/// A scalar that implies every element of the tile `condition`; null if none is
+/// found.
+Value testWholeTile(Value condition, TileBuilder &builder,
+                    SymbolicValues &values);
 
 /// Adds a require for a condition on launch values at the start of the kernel.
 class LaunchCheckWriter {

@@ -16,4 +16,5 @@ kernel_library(KernelChecks
   Provenance.cpp
   Simplify.cpp
   StripAnnotations.cpp
+  WholeTile.cpp
   Witness.cpp)

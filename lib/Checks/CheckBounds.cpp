@@ -77,7 +77,8 @@ private:
   Prover prover;
   unsigned errors = 0;
   llvm::MapVector<std::pair<Term, unsigned>, LaunchCheck> launchChecks;
-  SmallVector<std::pair<AccessOp, unsigned>> guards;
+  /// The dimensions of each access that need one.
+  llvm::MapVector<Operation *, SmallVector<unsigned>> guards;
   SmallVector<AssertOp> proved;
 };
 } // namespace
@@ -144,7 +145,7 @@ void BoundsChecker::check(AccessOp access) {
     }
     warnOfSelect(obligation, prover);
     if (!optimistic || !settleAtLaunch(obligation))
-      guards.push_back({access, dimension});
+      guards[access].push_back(dimension);
   }
 }
 
@@ -172,8 +173,8 @@ void BoundsChecker::check(AssertOp assertion) {
 }
 
 void BoundsChecker::apply() {
-  for (auto [access, dimension] : guards)
-    insertGuard(access, dimension, prover.values);
+  for (const auto &[access, dimensions] : guards)
+    insertGuards(cast<AccessOp>(access), dimensions, prover.values);
   LaunchCheckWriter writer(kernel);
   for (const LaunchCheck &check : llvm::make_second_range(launchChecks))
     writer.write(check.condition, check.location, check.message,

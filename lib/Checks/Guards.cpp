@@ -143,22 +143,50 @@ static Value testIndex(Value index, Value extent, TileBuilder &builder,
   return builder.both(inside, isExact);
 }
 
-void mlir::kernel::insertGuard(AccessOp access, unsigned dimension,
-                               SymbolicValues &values) {
+/// Runs a copy of `access` where `isSafe`, and moves it to where not.
+static void bypassWhere(Value isSafe, AccessOp access, TileBuilder &builder) {
+  auto branch = scf::IfOp::create(builder, access->getResultTypes(), isSafe,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  access->replaceAllUsesWith(branch);
+  builder.setInsertionPointToEnd(branch.thenBlock());
+  scf::YieldOp::create(builder, builder.clone(*access)->getResults());
+  builder.setInsertionPointToEnd(branch.elseBlock());
+  access->moveBefore(scf::YieldOp::create(builder, access->getResults()));
+  builder.setInsertionPoint(access);
+}
+
+void mlir::kernel::insertGuards(AccessOp access, ArrayRef<unsigned> dimensions,
+                                SymbolicValues &values) {
   TileBuilder builder(access);
   Type type = access.getPointer().getType();
-  Value buffer = getBuffer(access), index = getIndices(access)[dimension];
-  Value extent = builder.extent(buffer, dimension);
-  Value inside =
-      builder.spread(testIndex(index, extent, builder, values), type);
+  Value buffer = getBuffer(access);
+  auto test = [&](unsigned dimension) {
+    Value extent = builder.extent(buffer, dimension);
+    return builder.spread(
+        testIndex(getIndices(access)[dimension], extent, builder, values),
+        type);
+  };
+  // Where each thread has several elements, most tiles can skip testing each.
+  if (getElementCount(type) >
+      int64_t(values.getKernel().getNumWarps()) * warpSize) {
+    Value inside;
+    for (unsigned dimension : dimensions)
+      inside = builder.both(inside, test(dimension));
+    if (Value isSafe = testWholeTile(inside, builder, values))
+      bypassWhere(isSafe, access, builder);
+  }
 
-  Value mask = access.getMask();
-  Value passes =
-      mask ? builder.apply<arith::OrIOp>(inside, builder.negate(mask)) : inside;
-  GuardOp::create(builder, passes, builder.spread(index, type), extent,
-                  llvm::formatv("{0} leaves dimension {1} of '{2}'",
-                                getAccessNoun(access), dimension,
-                                getBufferName(buffer))
-                      .str());
-  access.getMaskMutable().assign(builder.both(mask, inside));
+  for (unsigned dimension : dimensions) {
+    Value inside = test(dimension), mask = access.getMask();
+    Value passes =
+        mask ? builder.apply<arith::OrIOp>(inside, builder.negate(mask))
+             : inside;
+    Value index = builder.spread(getIndices(access)[dimension], type);
+    GuardOp::create(builder, passes, index, builder.extent(buffer, dimension),
+                    llvm::formatv("{0} leaves dimension {1} of '{2}'",
+                                  getAccessNoun(access), dimension,
+                                  getBufferName(buffer))
+                        .str());
+    access.getMaskMutable().assign(builder.both(mask, inside));
+  }
 }

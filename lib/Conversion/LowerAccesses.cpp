@@ -54,7 +54,8 @@ private:
   LoweredBuffer buffer;
   Type element;
   int64_t elementBytes;
-  SmallVector<Registers, 2> indices;
+  /// Indices, each with its stride.
+  SmallVector<std::pair<Registers, Value>, 2> indices;
   Registers mask;
   Value isOwner;
   SmallVector<int32_t> steps;
@@ -71,8 +72,18 @@ AccessLowering::AccessLowering(AccessOp access, Lowering &lowering)
           getBufferElement(getBuffer(access).getType()))),
       elementBytes(getElementBytes(element)),
       steps(getRegisterSteps(access, layout)) {
-  for (Value index : getIndices(access))
-    indices.push_back(lowering.get(index));
+  // What all of a tile's pointers share joins the base first. Each element then
+  // takes one multiply-add, and no 64-bit index stays in registers.
+  for (auto [index, stride] : llvm::zip(getIndices(access), buffer.strides)) {
+    Value rest = index;
+    auto sum = index.getDefiningOp<arith::AddIOp>();
+    if (sum && getElementBytes(sum.getType()) == 8 &&
+        sum.getRhs().getDefiningOp<SplatOp>()) {
+      indices.push_back({lowering.get(sum.getRhs()), stride});
+      rest = sum.getLhs();
+    }
+    indices.push_back({lowering.get(rest), stride});
+  }
   if (access.getMask())
     mask = lowering.get(access.getMask());
   if (runsInOwnersOnly(access))
@@ -131,7 +142,7 @@ Value AccessLowering::computeAddress(unsigned number) {
   // An enabled element is in bounds, so 32 bits are enough in shared memory.
   unsigned bits = shared ? 32 : 64;
   Value address = buffer.address;
-  for (auto [index, stride] : llvm::zip(indices, buffer.strides)) {
+  for (const auto &[index, stride] : indices) {
     Value pitch = lowering.apply<LLVM::MulOp>(lowering.resize(stride, bits),
                                               elementBytes);
     Value widened = lowering.resize(index[number % index.size()], bits);

@@ -43,6 +43,22 @@ static void recordFault(Operation *site, Value element, Value index,
   });
 }
 
+/// Picks from the narrow part of a wide index, so that few registers are
+/// needed.
+static Value pickIndex(Value indices,
+                       function_ref<Value(function_ref<Value(unsigned)>)> pick,
+                       Lowering &lowering) {
+  if (auto widening = indices.getDefiningOp<arith::ExtSIOp>())
+    return lowering.resize(pickIndex(widening.getIn(), pick, lowering),
+                           8 * getElementBytes(widening.getType()));
+  auto sum = indices.getDefiningOp<arith::AddIOp>();
+  if (sum && sum.getRhs().getDefiningOp<SplatOp>() &&
+      sum.getLhs().getDefiningOp<arith::ExtSIOp>())
+    return lowering.apply<LLVM::AddOp>(pickIndex(sum.getLhs(), pick, lowering),
+                                       lowering.getScalar(sum.getRhs()));
+  return pick([&](unsigned i) { return lowering.registers.at(indices)[i]; });
+}
+
 /// Reports the first of this thread's elements that fails, if any does.
 static void reportFailures(Operation *site, Value passes, Value indices,
                            Value extent, Lowering &lowering) {
@@ -60,10 +76,7 @@ static void reportFailures(Operation *site, Value passes, Value indices,
     };
     Value element =
         pickFirst([&](unsigned i) { return lowering.getElement(layout, i); });
-    Value index = indices ? pickFirst([&](unsigned i) {
-      return lowering.registers.at(indices)[i];
-    })
-                          : Value();
+    Value index = indices ? pickIndex(indices, pickFirst, lowering) : Value();
     recordFault(site, element, index, extent, lowering);
   });
 }

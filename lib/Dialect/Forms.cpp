@@ -140,6 +140,15 @@ LinearMap mlir::kernel::getProjection(Operation *op) {
   return LinearMap::identity(llvm::Log2_64(ShapedType::getNumElements(shape)));
 }
 
+LinearMap mlir::kernel::getOperandElements(Operation *op) {
+  unsigned bits = llvm::Log2_64(getElementCount(op->getResult(0).getType()));
+  if (isa<BroadcastOp>(op))
+    return getProjection(op);
+  if (isa<TransposeOp>(op))
+    return getProjection(op).invert(bits).value_or(LinearMap());
+  return LinearMap::identity(bits);
+}
+
 LinearLayout mlir::kernel::projectLayout(Operation *op,
                                          const LinearLayout &layout) {
   LinearMap map = getProjection(op);

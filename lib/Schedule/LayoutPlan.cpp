@@ -19,15 +19,6 @@ static unsigned getTileBits(Value tile) {
   return llvm::Log2_64(getElementCount(tile.getType()));
 }
 
-LinearMap mlir::kernel::getOperandElements(Operation *op) {
-  unsigned bits = getTileBits(op->getResult(0));
-  if (isa<BroadcastOp>(op))
-    return getProjection(op);
-  if (isa<TransposeOp>(op))
-    return getProjection(op).invert(bits).value_or(LinearMap());
-  return LinearMap::identity(bits);
-}
-
 namespace {
 /// A bound tile that some other tile is computed from, without moving data.
 struct Source {

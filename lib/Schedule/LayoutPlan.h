@@ -26,10 +26,6 @@ struct LayoutPlan {
   DenseMap<OpOperand *, LinearLayout> wanted;
 };
 
-/// Takes the elements of the result of an op that makes a free tile to those of
-/// its operands.
-LinearMap getOperandElements(Operation *op);
-
 } // namespace mlir::kernel
 
 #endif // KERNEL_LIB_SCHEDULE_LAYOUTPLAN_H

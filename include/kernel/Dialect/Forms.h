@@ -41,6 +41,9 @@ SmallVector<int32_t> getRegisterSteps(AccessOp access,
 LinearLayout projectLayout(Operation *op, const LinearLayout &layout);
 /// The map of elements that `projectLayout` goes by.
 LinearMap getProjection(Operation *op);
+/// Takes the elements of the result of an elementwise op or a change of shape
+/// to those of its operands.
+LinearMap getOperandElements(Operation *op);
 
 } // namespace mlir::kernel
 
