@@ -246,11 +246,22 @@ Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance) {
     return getWidestReach();
   if (distance.loop)
     meet = meet & relateTrips(meet, distance, before);
-  if (!prover.decide({a.point, b.point}, meet & otherWarp).isNever())
-    return Reach::Block;
-  return prover.decide({a.point, b.point}, meet & otherLane).isNever()
-             ? Reach::None
-             : Reach::Warp;
+  // Z3 is slow on products, and a barrier that runs once costs next to nothing.
+  TermSet parts;
+  collectParts(meet, parts);
+  bool isWorthZ3 = later->getParentOfType<LoopLikeOpInterface>() ||
+                   llvm::none_of(parts, [](Term part) {
+                     return part->is(TermNode::Kind::Product);
+                   });
+  auto canMeet = [&](Term threads) {
+    return !prover
+                .decide({a.point, b.point}, meet & threads,
+                        isWorthZ3 ? Effort::Brief : Effort::Quick)
+                .isNever();
+  };
+  return canMeet(otherWarp)   ? Reach::Block
+         : canMeet(otherLane) ? Reach::Warp
+                              : Reach::None;
 }
 
 Reach Collisions::find(AccessOp earlier, AccessOp later, Distance distance) {

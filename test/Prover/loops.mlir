@@ -182,3 +182,20 @@ kernel.func @a_count_stays_behind_its_counter(%x: memref<?xi32>, %out: memref<?x
   }
   kernel.return
 }
+
+// Each pointer is in bounds only in its own buffer.
+kernel.func @buffers_of_two_sizes_take_turns(%small: memref<4xi32>, %large: memref<400xi32>,
+                                             %n: i32) {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %far = arith.constant 399 : i32
+  %a = kernel.global_ptr %small[%one] : memref<4xi32>[i32]
+  %b = kernel.global_ptr %large[%far] : memref<400xi32>[i32]
+  %last:2 = scf.for %k = %zero to %n step %one iter_args(%p = %a, %q = %b)
+      -> (!kernel.ptr<i32, global>, !kernel.ptr<i32, global>) : i32 {
+    kernel.store %p, %k : !kernel.ptr<i32, global>
+    scf.yield %q, %p : !kernel.ptr<i32, global>, !kernel.ptr<i32, global>
+  }
+  kernel.store %last#1, %n : !kernel.ptr<i32, global>
+  kernel.return
+}
