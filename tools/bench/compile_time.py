@@ -6,6 +6,7 @@ most twenty times the time. Times are the CPU seconds of `kernel-compile`, the b
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -32,7 +33,12 @@ class Cost:
     stderr: str
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} | {self.megabytes:.0f}"
+        return f"{self.seconds:.3f} | {self.megabytes:.0f}"
+
+
+def get_child_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def measure(tools: Path, source: str, runs: int) -> Cost:
@@ -42,11 +48,12 @@ def measure(tools: Path, source: str, runs: int) -> Cost:
         costs = []
         for _ in range(runs):
             # A child's peak memory starts at its parent's, so GNU time stands between the two.
-            timer = ["time", "-f", "%U %S %M", "-o", str(log)]
+            timer = ["time", "-f", "%M", "-o", str(log)]
             command = [*timer, str(tools / "kernel-compile"), str(path), "-o", os.devnull]
+            start = get_child_seconds()
             done = subprocess.run(command, capture_output=True, text=True, check=False)
-            user, system, kilobytes = map(float, log.read_text().split()[-3:])
-            costs.append(Cost(user + system, kilobytes / 1000, done.returncode, done.stderr))
+            seconds, kilobytes = get_child_seconds() - start, int(log.read_text().split()[-1])
+            costs.append(Cost(seconds, kilobytes / 1000, done.returncode, done.stderr))
         return min(costs)
 
 
