@@ -121,6 +121,7 @@ Value mlir::kernel::readGrid(GridAxis axis, bool size, ThreadBuilder &builder) {
 }
 
 static void lowerOp(Operation *op, Lowering &lowering) {
+  lowering.setLoc(op->getLoc());
   auto define = [&](Value value) {
     Value result = op->getResult(0);
     lowering.registers[result] = {
@@ -170,8 +171,23 @@ static void lowerOp(Operation *op, Lowering &lowering) {
 }
 
 void mlir::kernel::lowerOps(Block &block, Lowering &lowering) {
+  // A guard's report is a branch, and no load is issued ahead of one. The
+  // access is masked already, so a report that holds few registers waits for
+  // the loads.
+  SmallVector<Operation *> waiting;
+  auto report = [&] {
+    for (Operation *guard : std::exchange(waiting, {}))
+      lowerOp(guard, lowering);
+  };
   for (Operation &op : block.without_terminator()) {
-    lowering.setLoc(op.getLoc());
+    auto guard = dyn_cast<GuardOp>(op);
+    if (guard && lowering.layoutOf(guard.getPasses()).getRegisterCount() <= 2) {
+      waiting.push_back(guard);
+      continue;
+    }
+    if (op.getNumRegions() || !(isa<LoadOp>(op) || isPure(&op)))
+      report();
     lowerOp(&op, lowering);
   }
+  report();
 }

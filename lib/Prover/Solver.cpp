@@ -43,10 +43,16 @@ static Term settleWraps(Term condition) {
       break;
     Term wrapped = *next, exact = wrapped->operands[0];
     tried.insert(wrapped);
+    // What is built on a wrap that stays is seldom bounded.
+    TermSet inside;
+    collectParts(exact, inside);
+    bool isPromising = hasProduct && llvm::none_of(inside, [](Term part) {
+                         return part->is(Kind::Wrap);
+                       });
     Term fits = within(exact, Interval::ofSigned(int64_t(wrapped->constant)));
     if (llvm::all_of(getConjuncts(fits), [&](Term test) {
           return (condition & test) == condition ||
-                 (hasProduct && --proofsLeft >= 0 &&
+                 (isPromising && --proofsLeft >= 0 &&
                   refuteLinearly(addLemmas(condition & ~test)));
         }))
       condition = fits & rewrite(condition, [&](Term part) {
