@@ -80,9 +80,10 @@ Int SymbolicValues::getCarriedDivisor(const Request &request) {
     Operation *op = value.getDefiningOp();
     auto result = dyn_cast<OpResult>(value);
     APInt factor;
-    if (seen.size() > 64) {
-      divisor = 1;
-    } else if (isInvariant(value, loop)) {
+    constexpr size_t mostValues = 64;
+    if (seen.size() > mostValues)
+      return Int(1);
+    if (isInvariant(value, loop)) {
       divisor = std::min(divisor, getPowerOfTwoFactor(
                                       get(value, getAnyElement(value.getType()),
                                           request.instance)

@@ -18,10 +18,10 @@ struct Collisions::Side {
 
 Collisions::Collisions(FuncOp kernel, unsigned patience)
     : prover(kernel, {}, patience), kernel(kernel), warps(kernel.getNumWarps()),
-      questionsLeft(4000) {
+      isRechecking(patience > 1), questionsLeft(4000) {
   kernel.walk([&](AccessOp) { questionsLeft += 16; });
   // A more patient caller checks what was decided before, and must not give up.
-  if (patience > 1)
+  if (isRechecking)
     questionsLeft = INT64_MAX;
 }
 
@@ -253,11 +253,11 @@ Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance) {
                    llvm::none_of(parts, [](Term part) {
                      return part->is(TermNode::Kind::Product);
                    });
+  Effort effort = isRechecking ? Effort::Full
+                  : isWorthZ3  ? Effort::Brief
+                               : Effort::Quick;
   auto canMeet = [&](Term threads) {
-    return !prover
-                .decide({a.point, b.point}, meet & threads,
-                        isWorthZ3 ? Effort::Brief : Effort::Quick)
-                .isNever();
+    return !prover.decide({a.point, b.point}, meet & threads, effort).isNever();
   };
   return canMeet(otherWarp)   ? Reach::Block
          : canMeet(otherLane) ? Reach::Warp

@@ -25,13 +25,13 @@ IntegerSolver::~IntegerSolver() {
 }
 
 void IntegerSolver::reset() {
-  if (solver) {
-    Z3_solver_pop(context, solver, 1);
-  } else {
-    solver = Z3_mk_simple_solver(context);
-    Z3_solver_inc_ref(context, solver);
-  }
-  Z3_solver_push(context, solver);
+  // Z3 4.8 cannot be trusted to pop a scope in which it ran out of budget: it
+  // has then called every later query unsatisfiable. So each query has its own
+  // solver.
+  if (solver)
+    Z3_solver_dec_ref(context, solver);
+  solver = Z3_mk_simple_solver(context);
+  Z3_solver_inc_ref(context, solver);
   translated.clear();
   atoms.clear();
 }
@@ -133,10 +133,14 @@ Answer IntegerSolver::check(uint64_t &allowance) {
 
   Z3_lbool verdict = Z3_solver_check(context, solver);
   uint64_t before = std::exchange(workDone, getWorkDone());
-  allowance -= verdict == Z3_L_UNDEF ? allowance
-                                     : std::min(allowance, workDone - before);
-  if (verdict != Z3_L_TRUE)
-    return verdict == Z3_L_FALSE ? Answer::Never : Answer::Undecided;
+  // No answer is trusted from a run that reached its limit.
+  if (verdict == Z3_L_UNDEF || workDone - before >= allowance) {
+    allowance = 0;
+    return Answer::Undecided;
+  }
+  allowance -= workDone - before;
+  if (verdict == Z3_L_FALSE)
+    return Answer::Never;
   if (model)
     Z3_model_dec_ref(context, model);
   model = Z3_solver_get_model(context, solver);

@@ -17,6 +17,8 @@ using Kind = TermNode::Kind;
 namespace {
 class Search {
 public:
+  // Seeded alike each time, so that compiling is deterministic.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed)
   explicit Search(Valuation start) : values(std::move(start)) {}
 
   void wish(Term condition, bool holds) {
@@ -121,13 +123,13 @@ private:
     }
   }
 
-  /// Seeded alike each time, so that compiling is deterministic.
-  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed)
+  std::minstd_rand random;
 };
 } // namespace
 
-std::optional<Valuation>
-mlir::kernel::searchLocally(Term condition, Valuation start, unsigned steps) {
+std::optional<Valuation> mlir::kernel::searchLocally(Term condition,
+                                                     const Valuation &start,
+                                                     unsigned steps) {
   constexpr unsigned stepsPerStart = 32;
   Search search(start);
   for (unsigned step = 1; step <= steps; ++step) {

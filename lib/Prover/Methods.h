@@ -24,7 +24,7 @@ Term getRefinement(Term atom, function_ref<Int(Term)> model);
 bool refuteLinearly(Term condition);
 
 /// Changes `start` one variable at a time, towards making `condition` hold.
-std::optional<Valuation> searchLocally(Term condition, Valuation start,
+std::optional<Valuation> searchLocally(Term condition, const Valuation &start,
                                        unsigned steps);
 
 /// Z3, for linear integer arithmetic over atoms.

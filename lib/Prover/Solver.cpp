@@ -119,6 +119,8 @@ Decision Solver::decideWithZ3(Term original, uint64_t allowance) {
   constexpr unsigned mostRounds = 24, steps = 32;
   for (unsigned round = 0; round < mostRounds; ++round) {
     Answer answer = integers->check(left);
+    if (answer == Answer::Undecided)
+      integers.reset();
     if (answer != Answer::Possible) {
       decision.answer = answer;
       break;
@@ -133,7 +135,7 @@ Decision Solver::decideWithZ3(Term original, uint64_t allowance) {
                applyOperation(atom, llvm::map_to_vector(atom->operands, model)))
         refinements.push_back(getRefinement(atom, model));
     }
-    if (auto example = searchLocally(original, std::move(start), steps)) {
+    if (auto example = searchLocally(original, start, steps)) {
       decision = {Answer::Possible, std::move(*example)};
       break;
     }

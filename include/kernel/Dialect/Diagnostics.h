@@ -31,7 +31,7 @@ InFlightDiagnostic report(Location location, Tag tag, const Twine &message);
 
 /// A type or an attribute as it is written, for use in a message.
 template <typename T>
-std::string spell(T entity) {
+std::string spell(const T &entity) {
   std::string text;
   llvm::raw_string_ostream(text) << entity;
   return text;

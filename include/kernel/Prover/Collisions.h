@@ -24,7 +24,8 @@ struct Distance {
 /// cannot be decided counts as a collision.
 class Collisions {
 public:
-  /// `patience` multiplies the budgets.
+  /// `patience` multiplies the budgets; above 1, each question gets every
+  /// method.
   explicit Collisions(FuncOp kernel, unsigned patience = 1);
 
   /// The reach of two different threads, one in each access, that touch the
@@ -66,6 +67,7 @@ private:
 
   FuncOp kernel;
   unsigned warps;
+  bool isRechecking;
   int64_t questionsLeft;
   DenseMap<Operation *, std::unique_ptr<Footprint>> footprints;
   DenseMap<std::tuple<Operation *, Operation *, Operation *, unsigned>, Reach>

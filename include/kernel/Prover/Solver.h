@@ -71,6 +71,7 @@ private:
   /// Conditions without the wraps that they rule out.
   DenseMap<Term, Term> settled;
   /// Made on first use: Z3 takes longer to start than most kernels to check.
+  /// It is discarded once it has been interrupted.
   std::unique_ptr<IntegerSolver> integers;
 };
 
