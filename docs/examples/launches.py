@@ -86,7 +86,7 @@ def radix_histogram(rows: int = 4, length: int = 50_001, shift: int = 24) -> Lau
 def transpose(rows: int = 131, columns: int = 77) -> Launch:
     matrix = np.random.default_rng(0).standard_normal((rows, columns), np.float32)
     kernel = "transpose_aligned" if rows % 4 == columns % 4 == 0 else "transpose"
-    grid = (ceil_div(rows, 64), ceil_div(columns, 64))
+    grid = (ceil_div(rows, 128), ceil_div(columns, 128))
     return Launch("transpose.mlir", kernel, grid, [matrix, poisoned(matrix.T)], {1: matrix.T})
 
 
@@ -107,7 +107,7 @@ def moe_expand(tokens: int = 37, top: int = 3, hidden: int = 1096) -> Launch:
     positions, experts = route(random.integers(-1, 6, (tokens, top)), expert_count=6, alignment=16)
     out = np.zeros((len(experts), hidden), np.uint16)
     out[positions[positions >= 0]] = x[np.nonzero(positions >= 0)[0]]
-    grid = (max(tokens, ceil_div(len(experts), 8)), ceil_div(hidden, 1024))
+    grid = (max(tokens, ceil_div(len(experts), 8)), ceil_div(hidden, 2048))
     arguments: list[Array | int] = [x, positions, experts, poisoned(out)]
     return Launch("moe-expand.mlir", "moe_expand", grid, arguments, {3: out})
 

@@ -1,25 +1,25 @@
 // Transposes a matrix of any shape, a tile at a time. Launch
-// ceil(rows / 64) by ceil(columns / 64) blocks.
+// ceil(rows / 128) by ceil(columns / 128) blocks.
 //
 // Both the load and the store run along rows of memory. The threads therefore
 // have to exchange elements, and the compiler supplies the shared memory, its
 // swizzle and the barrier.
 
 !matrix = memref<?x?xf32>
-!side = tensor<64xi32>
-!indices = tensor<64x64xi32>
-!mask = tensor<64x64xi1>
-!pointers = tensor<64x64x!kernel.ptr<f32, global>>
+!side = tensor<128xi32>
+!indices = tensor<128x128xi32>
+!mask = tensor<128x128xi1>
+!pointers = tensor<128x128x!kernel.ptr<f32, global>>
 
 // The tile of `matrix` at (%top, %left), and which of its elements exist.
 // Helpers are always inlined, so the callers' accesses are proved from this.
 func.func private @tile_at(%matrix: !matrix, %top: i32, %left: i32)
     -> (!pointers, !mask) {
   %lane = kernel.iota : !side
-  %down = kernel.reshape %lane : !side -> tensor<64x1xi32>
-  %across = kernel.reshape %lane : !side -> tensor<1x64xi32>
-  %downs = kernel.broadcast %down : tensor<64x1xi32> -> !indices
-  %acrosses = kernel.broadcast %across : tensor<1x64xi32> -> !indices
+  %down = kernel.reshape %lane : !side -> tensor<128x1xi32>
+  %across = kernel.reshape %lane : !side -> tensor<1x128xi32>
+  %downs = kernel.broadcast %down : tensor<128x1xi32> -> !indices
+  %acrosses = kernel.broadcast %across : tensor<1x128xi32> -> !indices
   %tops = kernel.splat %top : !indices
   %lefts = kernel.splat %left : !indices
   %row = arith.addi %tops, %downs : !indices
@@ -47,7 +47,7 @@ func.func private @transpose_tile(%in: !matrix, %out: !matrix) {
   %fits = arith.andi %same_rows, %same_columns : i1
   kernel.require %fits, "out has the shape of the transpose"
 
-  %side = arith.constant 64 : i32
+  %side = arith.constant 128 : i32
   %x = kernel.program_id x
   %y = kernel.program_id y
   %top = arith.muli %x, %side : i32
@@ -59,13 +59,13 @@ func.func private @transpose_tile(%in: !matrix, %out: !matrix) {
 
   %tile = kernel.load %from mask %readable : !pointers
   %turned = kernel.transpose %tile [1, 0]
-      : tensor<64x64xf32> -> tensor<64x64xf32>
+      : tensor<128x128xf32> -> tensor<128x128xf32>
   kernel.store %to, %turned mask %writable : !pointers
   return
 }
 
 // A row may begin anywhere, so each access is of one element.
-kernel.func @transpose(%in: !matrix, %out: !matrix) attributes {num_warps = 8} {
+kernel.func @transpose(%in: !matrix, %out: !matrix) attributes {num_warps = 16} {
   func.call @transpose_tile(%in, %out) : (!matrix, !matrix) -> ()
   kernel.return
 }
@@ -83,7 +83,7 @@ func.func private @require_whole_vectors(%matrix: !matrix) {
 // The launcher checks that every row is aligned, so each access is of 16 bytes.
 kernel.func @transpose_aligned(%in: !matrix {kernel.align = 16},
                                %out: !matrix {kernel.align = 16})
-    attributes {num_warps = 8} {
+    attributes {num_warps = 16} {
   func.call @require_whole_vectors(%in) : (!matrix) -> ()
   func.call @require_whole_vectors(%out) : (!matrix) -> ()
   func.call @transpose_tile(%in, %out) : (!matrix, !matrix) -> ()

@@ -108,10 +108,10 @@ def get_examples(shrink: int) -> list[Example]:
     odd = functools.partial(make_transpose, rows - 1, columns + 1)
     return [
         Example("masked-copy.mlir", "masked_copy", 1024, (512, 2048, 4096), copy),
-        Example("moe-expand.mlir", "moe_expand", 1024, (512, 2048, 4096), expand),
-        Example("transpose.mlir", "transpose_aligned", 64, (32, 128), even),
-        Example("transpose.mlir", "transpose", 64, (32, 128), even),
-        Example("transpose.mlir", "transpose", 64, (32, 128), odd),
+        Example("moe-expand.mlir", "moe_expand", 2048, (512, 1024, 4096), expand),
+        Example("transpose.mlir", "transpose_aligned", 128, (32, 64), even),
+        Example("transpose.mlir", "transpose", 128, (32, 64), even),
+        Example("transpose.mlir", "transpose", 128, (32, 64), odd),
     ]
 
 
