@@ -149,7 +149,12 @@ static Term computeExact(OpResult result, ArrayRef<Term> operands,
       .Case(
           [&](arith::ShRSIOp) { return quotient(a, getShiftFactor(b, bits)); })
       .Case([&](arith::ShRUIOp) {
-        return quotient(u(a), getShiftFactor(b, bits));
+        // As a field of the signed value, its range needs no solver.
+        Term factor = getShiftFactor(b, bits);
+        if (factor->isConstant() && factor->constant > 1)
+          return remainder(quotient(a, factor),
+                           powerOfTwo(bits) / factor->constant);
+        return quotient(u(a), factor);
       })
       .Case([&](arith::AndIOp) { return bitAnd(a, b); })
       .Case([&](arith::OrIOp) { return bitOr(a, b); })

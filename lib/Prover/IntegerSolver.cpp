@@ -32,6 +32,8 @@ void IntegerSolver::reset() {
     Z3_solver_dec_ref(context, solver);
   solver = Z3_mk_simple_solver(context);
   Z3_solver_inc_ref(context, solver);
+  // A scope selects the incremental core, which suits refinement better.
+  Z3_solver_push(context, solver);
   translated.clear();
   atoms.clear();
 }
