@@ -107,7 +107,7 @@ def moe_expand(tokens: int = 37, top: int = 3, hidden: int = 1096) -> Launch:
     positions, experts = route(random.integers(-1, 6, (tokens, top)), expert_count=6, alignment=16)
     out = np.zeros((len(experts), hidden), np.uint16)
     out[positions[positions >= 0]] = x[np.nonzero(positions >= 0)[0]]
-    grid = (max(tokens, ceil_div(len(experts), 8)), ceil_div(hidden, 2048))
+    grid = (max(tokens, ceil_div(len(experts), 8)), ceil_div(hidden, 4096))
     arguments: list[Array | int] = [x, positions, experts, poisoned(out)]
     return Launch("moe-expand.mlir", "moe_expand", grid, arguments, {3: out})
 

@@ -1,7 +1,7 @@
 // The dispatch of a mixture of experts. Token t is copied to row
 // `positions[t, k]` of `out` for each of its choices k, unless that is negative.
 // The rows that pad each expert's group, where `experts` is negative, are
-// cleared. Launch max(tokens, ceil(rows / 8)) by ceil(hidden / 2048) blocks.
+// cleared. Launch max(tokens, ceil(rows / 8)) by ceil(hidden / 4096) blocks.
 //
 // Rows are ragged: the hidden size need not be a multiple of the tile. A store
 // of the whole last tile would land in the next row, where no tool that watches
@@ -9,9 +9,9 @@
 
 !rows = memref<?x?xbf16>
 !eight = tensor<8xi32>
-!columns = tensor<2048xi32>
-!indices = tensor<8x2048xi32>
-!values = tensor<8x2048xbf16>
+!columns = tensor<4096xi32>
+!indices = tensor<8x4096xi32>
+!values = tensor<8x4096xbf16>
 
 // Stores `values` at `column` in those of eight rows that are `wanted`.
 func.func private @store_rows(%out: !rows, %row: !eight, %wanted: tensor<8xi1>,
@@ -20,19 +20,19 @@ func.func private @store_rows(%out: !rows, %row: !eight, %wanted: tensor<8xi1>,
   %rows = kernel.broadcast %row_8x1 : tensor<8x1xi32> -> !indices
   %wanted_8x1 = kernel.reshape %wanted : tensor<8xi1> -> tensor<8x1xi1>
   %in_wanted_row = kernel.broadcast %wanted_8x1
-      : tensor<8x1xi1> -> tensor<8x2048xi1>
-  %column_1xn = kernel.reshape %column : !columns -> tensor<1x2048xi32>
-  %columns = kernel.broadcast %column_1xn : tensor<1x2048xi32> -> !indices
+      : tensor<8x1xi1> -> tensor<8x4096xi1>
+  %column_1xn = kernel.reshape %column : !columns -> tensor<1x4096xi32>
+  %columns = kernel.broadcast %column_1xn : tensor<1x4096xi32> -> !indices
 
   %hidden = kernel.dim %out, 1 : !rows -> i32
   %hiddens = kernel.splat %hidden : !indices
   %in_row = arith.cmpi slt, %columns, %hiddens : !indices
-  %live = arith.andi %in_wanted_row, %in_row : tensor<8x2048xi1>
+  %live = arith.andi %in_wanted_row, %in_row : tensor<8x4096xi1>
   %to = kernel.global_ptr %out[%rows, %columns] : !rows[!indices, !indices]
   // No row is named twice, so the order of the stores does not matter, and no
   // barrier need separate them.
   kernel.store %to, %values mask %live cache streaming {unordered}
-      : tensor<8x2048x!kernel.ptr<bf16, global>>
+      : tensor<8x4096x!kernel.ptr<bf16, global>>
   return
 }
 
@@ -50,7 +50,7 @@ func.func private @require_whole_vectors(%matrix: !rows) {
 kernel.func @moe_expand(%x: !rows {kernel.align = 16},
                         %positions: memref<?x?xi32>, %experts: memref<?xi32>,
                         %out: !rows {kernel.align = 16})
-    attributes {num_warps = 8} {
+    attributes {num_warps = 16} {
   %tokens = kernel.dim %x, 0 : !rows -> i32
   %hidden = kernel.dim %x, 1 : !rows -> i32
   %routed = kernel.dim %positions, 0 : memref<?x?xi32> -> i32
@@ -69,7 +69,7 @@ kernel.func @moe_expand(%x: !rows {kernel.align = 16},
 
   %zero = arith.constant 0 : i32
   %eight = arith.constant 8 : i32
-  %tile = arith.constant 2048 : i32
+  %tile = arith.constant 4096 : i32
   %zeros = arith.constant dense<0> : !eight
   %slot = kernel.iota : !eight
   %row_limit = kernel.splat %rows : !eight
@@ -87,9 +87,9 @@ kernel.func @moe_expand(%x: !rows {kernel.align = 16},
     %in_row = arith.cmpi slt, %column, %hiddens : !columns
     %from = kernel.global_ptr %x[%block, %column] : !rows[i32, !columns]
     %token = kernel.load %from mask %in_row
-        : tensor<2048x!kernel.ptr<bf16, global>>
-    %token_1xn = kernel.reshape %token : tensor<2048xbf16> -> tensor<1x2048xbf16>
-    %copies = kernel.broadcast %token_1xn : tensor<1x2048xbf16> -> !values
+        : tensor<4096x!kernel.ptr<bf16, global>>
+    %token_1xn = kernel.reshape %token : tensor<4096xbf16> -> tensor<1x4096xbf16>
+    %copies = kernel.broadcast %token_1xn : tensor<1x4096xbf16> -> !values
 
     %dropped = arith.constant dense<-1> : !eight
     %choice_limit = kernel.splat %choices : !eight

@@ -108,7 +108,7 @@ def get_examples(shrink: int) -> list[Example]:
     odd = functools.partial(make_transpose, rows - 1, columns + 1)
     return [
         Example("masked-copy.mlir", "masked_copy", 1024, (512, 2048, 4096), copy),
-        Example("moe-expand.mlir", "moe_expand", 2048, (512, 1024, 4096), expand),
+        Example("moe-expand.mlir", "moe_expand", 4096, (512, 1024, 2048), expand),
         Example("transpose.mlir", "transpose_aligned", 128, (32, 64), even),
         Example("transpose.mlir", "transpose", 128, (32, 64), even),
         Example("transpose.mlir", "transpose", 128, (32, 64), odd),
