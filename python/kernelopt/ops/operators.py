@@ -1,0 +1,104 @@
+"""The part of an op that launches kernels, which `torch.compile` takes as one opaque step.
+
+An op is a plain function that checks its arguments, allocates its results and calls an operator:
+
+    @operator
+    def _double(x: Tensor, out: Out) -> None:
+        launch(double_kernel, (cdiv(len(x), 1024),), x, out, BLOCK=1024)
+
+    def double(x: Tensor) -> Tensor:
+        check_tensor("x", x, (None,), "float32")
+        out = empty(x, x.shape)
+        _double(x, out)
+        return out
+
+The compiler traces `double`, so it learns the results' shapes from the code that allocates them.
+Choices of tiles and grids belong in the operator, where they cause no recompiles.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, ParamSpec, TypeAlias
+
+from kernelopt.runtime.compiled import CompiledKernel
+from kernelopt.runtime.jit import Grid, JITFunction
+
+#: Annotates a tensor that an operator writes.
+Out: TypeAlias = Any
+
+Parameters = ParamSpec("Parameters")
+
+#: Every operator, by its name in `torch.ops.kernelopt`.
+OPERATORS: dict[str, Callable[..., None]] = {}
+
+
+def operator(function: Callable[Parameters, None]) -> Callable[Parameters, None]:
+    """Makes `function` an operator. Its first parameter is a tensor, and it returns nothing.
+
+    Parameters are annotated `Tensor`, `Out`, `int`, `float`, `bool`, `str` or `list[int]`,
+    each optionally with `| None`, in a module that postpones its annotations.
+    """
+    name = function.__name__.lstrip("_")
+    if name in OPERATORS:
+        raise ValueError(f"there is an operator '{name}' already")
+    OPERATORS[name] = function
+
+    @functools.wraps(function)
+    def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
+        torch = sys.modules.get("torch")
+        # Eager calls go around PyTorch's dispatcher, which costs more than a launch.
+        if torch is None or not (torch.compiler.is_compiling() or _has_no_data(torch, args[0])):
+            return function(*args, **kwargs)
+        # The tracer really runs an import, so this registers the operators in time.
+        import kernelopt.ops.pytorch  # noqa: F401
+
+        getattr(torch.ops.kernelopt, name)(*args, **kwargs)
+        return None
+
+    return call
+
+
+def _has_no_data(torch: Any, tensor: Any) -> bool:
+    """Subclasses, such as the fake tensors of a tracer, may have none."""
+    return isinstance(tensor, torch.Tensor) and (type(tensor) is not torch.Tensor or tensor.is_meta)
+
+
+class Launch(NamedTuple):
+    """A launch that was recorded rather than made."""
+
+    kernel: JITFunction
+    grid: Grid
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    def compile(self, arch: str | None = None) -> CompiledKernel:
+        return self.kernel.compile(*self.args, arch=arch, guarded=True, **self.kwargs)
+
+
+_recorded: contextvars.ContextVar[list[Launch] | None]
+_recorded = contextvars.ContextVar("recorded", default=None)
+
+
+def launch(kernel: JITFunction, grid: Grid, /, *args: Any, **kwargs: Any) -> None:
+    """`kernel[grid](...)`, unless launches are being recorded."""
+    recorded = _recorded.get()
+    if recorded is None:
+        kernel[grid](*args, **kwargs)
+    else:
+        recorded.append(Launch(kernel, grid, args, kwargs))
+
+
+@contextlib.contextmanager
+def record_launches() -> Iterator[list[Launch]]:
+    """Inside, ops run nothing and leave their results unwritten; the list gets their launches."""
+    recorded: list[Launch] = []
+    token = _recorded.set(recorded)
+    try:
+        yield recorded
+    finally:
+        _recorded.reset(token)

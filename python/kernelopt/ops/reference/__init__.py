@@ -1,0 +1,1 @@
+"""What each op computes, in plain NumPy, with a module for each family."""
