@@ -1,6 +1,7 @@
 kernel_library(KernelConversion
   ConvertFloats.cpp
   InlinePTX.cpp
+  KeepLoadsTogether.cpp
   Lower.cpp
   LowerAccesses.cpp
   LowerArithmetic.cpp
@@ -10,4 +11,5 @@ kernel_library(KernelConversion
   LowerFloats.cpp
   LowerReports.cpp
   LowerTiles.cpp
+  Pairs.cpp
   ThreadBuilder.cpp)

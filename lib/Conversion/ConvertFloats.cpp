@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ThreadBuilder.h"
+#include "Pairs.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -113,4 +113,44 @@ Value mlir::kernel::convertFloat(Value value, Type from, Type to,
   if (before < after)
     return LLVM::FPExtOp::create(builder, to, value);
   return LLVM::FPTruncOp::create(builder, to, value);
+}
+
+Value mlir::kernel::convertPair(Value low, Value high, Type from, Type to,
+                                ThreadBuilder &builder) {
+  Type half = builder.getF16Type(), single = builder.getF32Type();
+  unsigned before = from.getIntOrFloatBitWidth(),
+           after = to.getIntOrFloatBitWidth();
+  if (before == 64 || after == 64 ||
+      (std::min(before, after) == 8 &&
+       builder.target.capability < firstWithFloat8))
+    return {};
+  auto goOn = [&](Value pair, Type type) {
+    return type == to
+               ? pair
+               : convertPair(getHalf(pair, 0, builder),
+                             getHalf(pair, 1, builder), type, to, builder);
+  };
+  if (before == 8)
+    return goOn(NVVM::ConvertF8x2ToF16x2Op::create(
+                    builder, VectorType::get(2, half),
+                    joinPair(low, high, builder), /*relu=*/false, from),
+                half);
+  if (from.isBF16() && isPacked(low, high)) {
+    // One instruction each; the hardware's own first moves the high half down.
+    Value word = joinBits({low, high}, builder);
+    low = builder.bitcast(builder.apply<LLVM::ShlOp>(word, 16), single);
+    high = builder.bitcast(builder.apply<LLVM::AndOp>(word, -0x10000), single);
+    return goOn(joinPair(low, high, builder), single);
+  }
+  low = convertFloat(low, from, single, builder);
+  high = convertFloat(high, from, single, builder);
+  if (after == 8)
+    return NVVM::ConvertF32x2ToF8x2Op::create(
+        builder, VectorType::get(2, builder.getI8Type()), high, low,
+        NVVM::FPRoundingMode::RN, NVVM::SaturationMode::SATFINITE,
+        /*relu=*/false, to);
+  Value singles = joinPair(low, high, builder);
+  if (after == 32)
+    return singles;
+  return LLVM::FPTruncOp::create(builder, VectorType::get(2, to), singles);
 }

@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "KeepLoadsTogether.h"
 #include "kernel/Conversion/Passes.h"
 
 #include "mlir/IR/ImplicitLocOpBuilder.h"
@@ -355,6 +356,7 @@ namespace {
 
 struct InlinePTX : kernel::impl::InlinePTXPassBase<InlinePTX> {
   void runOnOperation() override {
+    getOperation().walk([](Block *block) { keepLoadsTogether(*block); });
     getOperation().walk([](Operation *op) {
       if (!isa_and_present<ptx::PTXDialect>(op->getDialect()))
         return;

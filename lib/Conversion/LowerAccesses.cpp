@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
+#include "Pairs.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/PTX.h"
@@ -173,18 +174,7 @@ Value AccessLowering::pack(ArrayRef<Value> elements) {
   };
   if (elements.size() == 1)
     return lowering.getBits(toMemory(elements[0]));
-  auto count = int64_t(elements.size());
-  Value vector = LLVM::PoisonOp::create(
-      lowering,
-      VectorType::get(count,
-                      element.isInteger(1) ? lowering.getI8Type() : element));
-  for (auto [i, value] : llvm::enumerate(elements))
-    vector = LLVM::InsertElementOp::create(lowering, vector, toMemory(value),
-                                           lowering.i32(int64_t(i)));
-  int64_t bytes = count * elementBytes;
-  return lowering.bitcast(
-      vector, bytes <= 4 ? Type(lowering.getIntegerType(8 * bytes))
-                         : VectorType::get(bytes / 4, lowering.getI32Type()));
+  return joinBits(llvm::map_to_vector(elements, toMemory), lowering);
 }
 
 SmallVector<Value> AccessLowering::unpack(Value bits, unsigned count) {

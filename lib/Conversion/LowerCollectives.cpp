@@ -1,6 +1,7 @@
 //===- LowerCollectives.cpp - Reductions and scans within a warp ----------===//
 
 #include "Lowering.h"
+#include "Pairs.h"
 #include "kernel/Dialect/Combiners.h"
 #include "kernel/Dialect/Forms.h"
 
@@ -9,6 +10,11 @@ using namespace mlir::kernel;
 
 /// One element of each of the tiles that are combined together.
 using Element = SmallVector<Value, 2>;
+
+static Registers getTile(ArrayRef<Element> elements, size_t tile) {
+  return llvm::map_to_vector<4>(
+      elements, [&](const Element &element) { return element[tile]; });
+}
 
 namespace {
 class Combiner {
@@ -26,18 +32,45 @@ public:
         body.getArguments().take_back(op->getNumOperands()));
   }
 
-  Element operator()(const Element &left, const Element &right) {
-    for (auto [argument, value] :
-         llvm::zip(body.getArguments(), llvm::concat<const Value>(left, right)))
-      lowering.registers[argument] = {value};
+  /// Combines many at once, so that narrow floats can go in pairs.
+  SmallVector<Element> combineEach(ArrayRef<Element> left,
+                                   ArrayRef<Element> right) {
+    for (size_t tile = 0; tile < results.size(); ++tile) {
+      lowering.registers[body.getArgument(tile)] = getTile(left, tile);
+      lowering.registers[body.getArgument(results.size() + tile)] =
+          getTile(right, tile);
+    }
     for (Operation &op : body) {
       if (auto constant = dyn_cast<arith::ConstantOp>(op))
         lowerConstant(constant, lowering);
       else
         lowerElementwise(&op, lowering);
     }
-    return llvm::map_to_vector<2>(
-        results, [&](Value value) { return lowering.getScalar(value); });
+    SmallVector<Element> combined(left.size());
+    for (Value result : results) {
+      Registers registers = lowering.get(result);
+      for (auto [i, element] : llvm::enumerate(combined))
+        element.push_back(registers[i % registers.size()]);
+    }
+    return combined;
+  }
+
+  Element operator()(const Element &left, const Element &right) {
+    return combineEach(left, right).front();
+  }
+
+  /// Combines each element with that of the lane that differs in `bit`.
+  SmallVector<Element> combineAcross(ArrayRef<Element> mine, uint32_t bit) {
+    if (!kind)
+      return llvm::map_to_vector(mine, [&](const Element &element) {
+        Element other = exchange(element, bit);
+        return combineInOrder(element, other, lowering.hasBit(bit));
+      });
+    SmallVector<Value> theirs = shufflePacked(
+        getTile(mine, 0), lowering.i32(bit), NVVM::ShflKind::bfly, lowering);
+    return combineEach(mine, llvm::map_to_vector(theirs, [](Value value) {
+                         return Element{value};
+                       }));
   }
 
   Element select(Value condition, Element a, const Element &b) {
@@ -82,10 +115,7 @@ static SmallVector<Element> getElements(Operation *op, Lowering &lowering) {
 static void setElements(Operation *op, ArrayRef<Element> elements,
                         Lowering &lowering) {
   for (OpResult result : op->getResults())
-    lowering.registers[result] =
-        llvm::map_to_vector<4>(elements, [&](const Element &element) {
-          return element[result.getResultNumber()];
-        });
+    lowering.registers[result] = getTile(elements, result.getResultNumber());
 }
 
 /// One instruction for a whole warp; null where there is none.
@@ -118,12 +148,15 @@ void mlir::kernel::lowerReduce(ReduceOp reduce, Lowering &lowering) {
   Combiner combine(reduce, lowering);
   SmallVector<Element> elements = getElements(reduce, lowering);
 
-  unsigned merged = 0;
-  for (uint32_t bit : splitBits(layout.findRegister(axis))) {
-    merged |= bit;
-    for (unsigned i = 0; i < elements.size(); ++i)
-      if (!(i & merged))
-        elements[i] = combine(elements[i], elements[i | bit]);
+  // The halves of a pair meet last, unless the order is a region's to see.
+  bool keepsPairs = combine.kind && getElementBytes(input.getType()) == 2;
+  for (uint32_t rest = layout.findRegister(axis); rest;) {
+    uint32_t bit = keepsPairs ? llvm::bit_floor(rest) : rest & -rest;
+    SmallVector<Element> left, right;
+    for (auto [i, element] : llvm::enumerate(elements))
+      (i & bit ? right : left).push_back(element);
+    elements = combine.combineEach(left, right);
+    rest = keepsPairs ? rest - bit : (rest - bit) / 2;
   }
 
   uint32_t lanes = layout.findThread(axis);
@@ -134,21 +167,17 @@ void mlir::kernel::lowerReduce(ReduceOp reduce, Lowering &lowering) {
       lanes &&
       ((lanes | (ignoresRepeats ? layout.getCopyBits() : 0)) + 1) % warpSize ==
           0;
-  SmallVector<Element> results;
-  for (auto [i, element] : llvm::enumerate(elements)) {
-    if (i & merged)
-      continue;
+  for (Element &element : elements) {
     if (Value total = combine.kind && spansWarp
                           ? reduceWarp(element[0], *combine.kind, lowering)
-                          : Value())
+                          : Value()) {
       element = {total};
-    else
-      for (uint32_t bit : splitBits(lanes))
-        element = combine.combineInOrder(
-            element, combine.exchange(element, bit), lowering.hasBit(bit));
-    results.push_back(element);
+      lanes = 0;
+    }
   }
-  setElements(reduce, results, lowering);
+  for (uint32_t bit : splitBits(lanes))
+    elements = combine.combineAcross(elements, bit);
+  setElements(reduce, elements, lowering);
 }
 
 namespace {

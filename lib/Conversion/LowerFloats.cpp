@@ -1,6 +1,6 @@
 //===- LowerFloats.cpp - Float arithmetic and the math dialect ------------===//
 
-#include "ThreadBuilder.h"
+#include "Pairs.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -73,6 +73,13 @@ static Value classify(Operation *op, Value x, ThreadBuilder &builder) {
   bool isInexact = false;
   least.convert(format, APFloat::rmNearestTiesToEven, &isInexact);
   return builder.both(test, compare(oge, least));
+}
+
+/// Whether f16 and bf16 have an instruction for `op`, and for a pair of them.
+static bool hasHalfInstruction(Operation *op) {
+  return isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp,
+             arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp,
+             arith::MinNumFOp, math::AbsFOp, math::FmaOp>(op);
 }
 
 /// An op on operands of a type that the hardware computes it in.
@@ -184,10 +191,7 @@ Results mlir::kernel::lowerFloatArithmetic(Operation *op,
     return {convertInteger(op, operands[0], to, builder)};
 
   unsigned bits = from.getIntOrFloatBitWidth();
-  bool isNative =
-      bits > 16 ||
-      (bits == 16 && isa<arith::AddFOp, arith::SubFOp, arith::MulFOp,
-                         arith::NegFOp, math::AbsFOp, math::FmaOp>(op));
+  bool isNative = bits > 16 || (bits == 16 && hasHalfInstruction(op));
   Type wide = isNative ? from : builder.getF32Type();
   SmallVector<Value, 3> x;
   for (auto [operand, type] : llvm::zip(operands, op->getOperandTypes()))
@@ -207,4 +211,18 @@ Results mlir::kernel::lowerFloatArithmetic(Operation *op,
     for (Value &result : results)
       result = convertFloat(result, wide, to, builder);
   return results;
+}
+
+Value mlir::kernel::lowerPair(Operation *op, ArrayRef<Value> low,
+                              ArrayRef<Value> high, ThreadBuilder &builder) {
+  Type from = getElementTypeOrSelf(op->getOperand(0));
+  if (isa<arith::ExtFOp, arith::TruncFOp>(op))
+    return convertPair(low[0], high[0], from,
+                       getElementTypeOrSelf(op->getResult(0)), builder);
+  if (!(from.isF16() || from.isBF16()) || !hasHalfInstruction(op))
+    return {};
+  SmallVector<Value, 3> pairs;
+  for (auto [a, b] : llvm::zip(low, high))
+    pairs.push_back(joinPair(a, b, builder));
+  return compute(op, pairs, builder);
 }

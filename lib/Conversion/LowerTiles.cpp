@@ -1,6 +1,7 @@
 //===- LowerTiles.cpp - Constants, elementwise ops and changes of shape ---===//
 
 #include "Lowering.h"
+#include "Pairs.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/PTX.h"
 
@@ -58,24 +59,42 @@ void mlir::kernel::lowerConstant(arith::ConstantOp constant,
 void mlir::kernel::lowerElementwise(Operation *op, Lowering &lowering) {
   auto inputs = llvm::map_to_vector(op->getOperands(),
                                     [&](Value x) { return lowering.get(x); });
-  SmallVector<Registers, 2> outputs(op->getNumResults());
+  size_t count = 1;
+  for (const Registers &input : inputs)
+    count = std::max(count, input.size());
+
   // Splats and broadcasts repeat registers, whose results need computing once.
-  DenseMap<std::tuple<Value, Value, Value>, SmallVector<Value, 2>> known;
-  for (unsigned i = 0,
-                e = lowering.layoutOf(op->getResult(0)).getRegisterCount();
-       i < e; ++i) {
+  DenseMap<std::tuple<Value, Value, Value>, unsigned> known;
+  SmallVector<SmallVector<Value, 3>> distinct;
+  SmallVector<unsigned> numbers;
+  for (size_t i = 0; i < count; ++i) {
     SmallVector<Value, 3> operands;
     for (const Registers &input : inputs)
       operands.push_back(input[i % input.size()]);
-    auto &results = known[{operands.front(), operands[operands.size() / 2],
-                           operands.back()}];
-    if (results.empty())
-      results = lowerArithmetic(op, operands, lowering);
-    for (auto [output, result] : llvm::zip(outputs, results))
-      output.push_back(result);
+    auto [entry, isNew] = known.try_emplace(
+        {operands.front(), operands[operands.size() / 2], operands.back()},
+        distinct.size());
+    if (isNew)
+      distinct.push_back(operands);
+    numbers.push_back(entry->second);
   }
-  for (auto [result, output] : llvm::zip(op->getResults(), outputs))
-    lowering.registers[result] = output;
+
+  SmallVector<SmallVector<Value, 2>> results;
+  for (ArrayRef rest(distinct); !rest.empty();
+       rest = ArrayRef(distinct).drop_front(results.size())) {
+    if (Value pair = rest.size() > 1 ? lowerPair(op, rest[0], rest[1], lowering)
+                                     : Value()) {
+      results.push_back({getHalf(pair, 0, lowering)});
+      results.push_back({getHalf(pair, 1, lowering)});
+    } else {
+      results.push_back(lowerArithmetic(op, rest[0], lowering));
+    }
+  }
+  for (OpResult result : op->getResults())
+    lowering.registers[result] =
+        llvm::map_to_vector<4>(numbers, [&](unsigned number) {
+          return results[number][result.getResultNumber()];
+        });
 }
 
 void mlir::kernel::lowerRearrangement(Operation *op, Lowering &lowering) {

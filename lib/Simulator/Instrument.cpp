@@ -291,17 +291,33 @@ private:
   /// LLVM lets the host's `maxnum` take either zero, but PTX's does not.
   LogicalResult orderZeros(Operation *op, StringRef function) {
     Type type = op->getResult(0).getType();
-    if (!isa<FloatType>(type))
-      return success();
+    if (auto vector = dyn_cast<VectorType>(type)) {
+      Value result = op->getOperand(0);
+      for (int64_t i : llvm::seq(vector.getNumElements())) {
+        Value position = LLVM::ConstantOp::create(builder, i32, i);
+        auto operands = llvm::map_to_vector(op->getOperands(), [&](Value all) {
+          return LLVM::ExtractElementOp::create(builder, all, position)
+              .getRes();
+        });
+        result = LLVM::InsertElementOp::create(
+            builder, result, callWidened(function, operands), position);
+      }
+      return replace(op, result);
+    }
     if (type.isF32() || type.isF64())
       return replace(
           op, callInstead(op, function.str() + (type.isF32() ? "f" : "")));
+    return replace(op, callWidened(function, op->getOperands()));
+  }
+
+  /// Calls the f32 form of `function` on 16-bit floats.
+  Value callWidened(StringRef function, ValueRange halves) {
     Type f32 = builder.getF32Type();
-    auto operands = llvm::map_to_vector(op->getOperands(), [&](Value value) {
+    auto operands = llvm::map_to_vector(halves, [&](Value value) {
       return LLVM::FPExtOp::create(builder, f32, value).getResult();
     });
-    Value result = call(function.str() + "f", f32, operands);
-    return replace(op, LLVM::FPTruncOp::create(builder, type, result));
+    return LLVM::FPTruncOp::create(builder, halves[0].getType(),
+                                   call(function.str() + "f", f32, operands));
   }
 
   /// Where a GPU's division gives an unspecified value, a CPU's ends the

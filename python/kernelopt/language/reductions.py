@@ -189,13 +189,16 @@ def _keep_better(kind: str, a: tensor, i: tensor, b: tensor, j: tensor) -> tuple
 
 def _find_extreme(kind: str, input: tensor, axis: int | None, keep_dims: bool) -> tensor:
     value = to_tensor(input)
-    if value.dtype.primitive_bitwidth < 32:
-        is_float = value.dtype.is_floating()
-        value = convert(value, dtypes.float32 if is_float else dtypes.int32)
     if value.dtype.is_ptr():
         raise SourceError(f"cannot take the {kind} of {value}")
+    wide = value.dtype
+    if wide.primitive_bitwidth < 32:
+        wide = dtypes.float32 if wide.is_floating() else dtypes.int32
+    # Widening keeps the order, and 16-bit floats are compared two at a time.
+    if value.dtype not in (dtypes.float16, dtypes.bfloat16):
+        value = convert(value, wide)
     kinds = (kind, f"u{kind}", f"{kind}num")
-    return reduce_by(choose_by_kind(value.dtype, kinds), value, axis, keep_dims)
+    return convert(reduce_by(choose_by_kind(value.dtype, kinds), value, axis, keep_dims), wide)
 
 
 def _locate_extreme(
