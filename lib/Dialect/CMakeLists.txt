@@ -3,6 +3,7 @@ kernel_library(KernelDialect
   Architecture.cpp
   BufferOps.cpp
   Buffers.cpp
+  Bytecode.cpp
   CollectiveOps.cpp
   Combiners.cpp
   Diagnostics.cpp

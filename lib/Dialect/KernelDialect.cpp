@@ -2,6 +2,8 @@
 
 #include "kernel/Dialect/KernelOps.h"
 
+#include "Bytecode.h"
+
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
@@ -12,6 +14,7 @@ using namespace mlir::kernel;
 void KernelDialect::initialize() {
   registerTypes();
   registerOps();
+  addInterfaces<VersionedBytecode>();
 }
 
 Operation *KernelDialect::materializeConstant(OpBuilder &builder,
