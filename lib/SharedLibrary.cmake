@@ -11,7 +11,7 @@ endif()
 add_library(kernelopt SHARED)
 target_link_libraries(kernelopt PRIVATE ${libraries} KernelUpstream)
 target_link_options(kernelopt PRIVATE LINKER:--version-script=${exports},--build-id=fast ${no_undefined})
-target_include_directories(kernelopt INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(kernelopt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(kernelopt PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 
@@ -20,7 +20,8 @@ add_library(kernelopt-runtime SHARED)
 target_link_libraries(kernelopt-runtime PRIVATE KernelRuntime KernelRuntimeCAPI ${CMAKE_DL_LIBS})
 target_link_options(kernelopt-runtime PRIVATE -fuse-ld=lld
     LINKER:--version-script=${exports},--gc-sections ${no_undefined})
-target_include_directories(kernelopt-runtime INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(kernelopt-runtime INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(kernelopt-runtime PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})
 
 # The same objects with their C++ interfaces, for unit tests.

@@ -33,7 +33,7 @@ function(kernel_python_module name abi headers)
   set_target_properties(${name} PROPERTIES PREFIX "" OUTPUT_NAME _native.${abi}
       BUILD_RPATH $ORIGIN/lib INSTALL_RPATH $ORIGIN/lib)
   if(SKBUILD)
-    install(TARGETS ${name} DESTINATION kernelopt)
+    install(TARGETS ${name} DESTINATION .)
   else()
     set_target_properties(${name} PROPERTIES
         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/kernelopt)

@@ -1,7 +1,9 @@
 //===- Compiler.h - Compiling kernels from C ------------------------------===//
 //
-// These functions are in libkernelopt.so. Bad input never ends the process, and
-// any function may be called from several threads at once.
+// These functions are in libkernelopt.so, which CMake calls
+// KernelOpt::Compiler. The rules at the top of Runtime.h hold here too. Each
+// compile has its own MLIR context and its own stack, and the library's LLVM is
+// private to it, so the host may use another.
 //
 //===----------------------------------------------------------------------===//
 
@@ -35,6 +37,14 @@ typedef struct {
   bool remarks;
   /// Keep the IR of each stage.
   bool keepStages;
+  /// Make `KernelArtifactReportPage`. It quotes the lines that the source's
+  /// locations point at, and reads their files to do so.
+  bool reportPage;
+  /// Assemble the PTX, and give a cubin as the code.
+  bool cubin;
+  /// The assembler for that. If it is null, ptxas is looked for in $CUDA_HOME,
+  /// $CUDA_PATH, $PATH and /usr/local/cuda.
+  const char *ptxas;
 } KernelCompileOptions;
 
 typedef enum {
@@ -48,14 +58,19 @@ typedef enum {
 typedef struct {
   KernelSeverity severity;
   KernelLocation location;
+  /// Without the location and the severity. It ends in the tag, if there is
+  /// one.
   const char *message;
   /// "out-of-bounds", or empty.
   const char *tag;
 } KernelDiagnostic;
 
 typedef enum {
-  /// What `kernelLoad` takes.
+  /// What `kernelLoad` takes: PTX or a cubin, either of which holds its launch
+  /// description and may be stored; or code for this build's simulator. Only
+  /// PTX is text.
   KernelArtifactCode,
+  /// The launch description and the report, as JSON; see docs/tools.md.
   KernelArtifactDescription,
   KernelArtifactReport,
   /// All diagnostics, as the tools print them.
@@ -65,6 +80,8 @@ typedef enum {
   KernelArtifactScheduledIR,
   KernelArtifactLoweredIR,
   KernelArtifactNVVMIR,
+  /// With `reportPage`, a picture of the schedule, as one page of HTML.
+  KernelArtifactReportPage,
 } KernelArtifact;
 
 /// The outcome of a compile. It owns all that is read from it.
@@ -76,7 +93,10 @@ KERNEL_API KernelProgram *kernelCompile(const char *source, size_t size,
                                         const KernelCompileOptions *options);
 KERNEL_API void kernelDestroyProgram(KernelProgram *program);
 
+/// If not, there is no code, and at least one diagnostic is an error.
 KERNEL_API bool kernelSucceeded(const KernelProgram *program);
+/// An array of `count`, in the order in which they were raised. A program that
+/// succeeded may have warnings and remarks.
 KERNEL_API const KernelDiagnostic *
 kernelGetDiagnostics(const KernelProgram *program, size_t *count);
 /// It ends in a null that `size` does not count, and is empty if it was not

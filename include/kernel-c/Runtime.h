@@ -1,10 +1,20 @@
 //===- Runtime.h - Loading and launching kernels from C -------------------===//
 //
-// These functions are in libkernelopt-runtime.so, which has no LLVM, and also
-// in libkernelopt.so. Use one library or the other.
+// These functions are in libkernelopt-runtime.so (KernelOpt::Runtime in CMake),
+// which has no LLVM, and also in libkernelopt.so. Use one library or the other.
+// Neither links against CUDA: the driver is opened when a GPU is first asked
+// for.
 //
-// A function that can fail returns null, or an error that the caller destroys.
-// Any function may be called from several threads at once.
+// - A function that can fail returns null, or an error that the caller
+// destroys.
+// - Nothing aborts, exits or throws, short of the host running out of memory. A
+//   null where a pointer is needed is an error, and destroying null does
+//   nothing.
+// - Any function may be called from several threads at once, on the same handle
+//   too, except one that destroys that handle.
+// - No function keeps a pointer that it is given, past its return.
+// - The caller is trusted that an address has the memory that its extents and
+//   strides span, and that stored code has not been edited.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,6 +30,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/// "0.1.0". Until 1.0, a new second number may change these headers.
+KERNEL_API const char *kernelGetVersion(void);
 
 //===----------------------------------------------------------------------===//
 // Errors
@@ -81,6 +94,24 @@ KERNEL_API KernelError *kernelTakeFault(KernelDevice *device,
                                         KernelStream stream);
 
 //===----------------------------------------------------------------------===//
+// Memory, for a host that has no allocator of its own
+//===----------------------------------------------------------------------===//
+
+/// Each of these takes its turn in the stream. An allocation is aligned to 256
+/// bytes; one of no bytes has the address 0, which may be released.
+KERNEL_API KernelError *kernelAllocate(KernelDevice *device, size_t bytes,
+                                       KernelStream stream, uint64_t *address);
+KERNEL_API KernelError *kernelRelease(KernelDevice *device, uint64_t address,
+                                      KernelStream stream);
+/// These two return once the copy is complete.
+KERNEL_API KernelError *kernelUpload(KernelDevice *device, uint64_t to,
+                                     const void *from, size_t bytes,
+                                     KernelStream stream);
+KERNEL_API KernelError *kernelDownload(KernelDevice *device, void *to,
+                                       uint64_t from, size_t bytes,
+                                       KernelStream stream);
+
+//===----------------------------------------------------------------------===//
 // Launches
 //===----------------------------------------------------------------------===//
 
@@ -111,6 +142,7 @@ typedef struct {
 } KernelArgument;
 
 typedef struct {
+  /// The number of blocks along x, y and z. If one is 0, nothing runs.
   int64_t grid[3];
   const KernelArgument *arguments;
   size_t argumentCount;
@@ -124,8 +156,9 @@ typedef struct {
 /// A kernel that is loaded on a device.
 typedef struct KernelFunction KernelFunction;
 
-/// `description` may be null if `code` is PTX, which holds its own. `name` may
-/// be null if there is only one kernel.
+/// `description` may be null if `code` is PTX or a cubin, which holds its own.
+/// One of another version is refused. `name` may be null if there is only one
+/// kernel.
 KERNEL_API KernelError *kernelLoad(KernelDevice *device, const char *code,
                                    size_t codeSize, const char *description,
                                    const char *name, KernelFunction **function);

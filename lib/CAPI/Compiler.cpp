@@ -4,9 +4,11 @@
 
 #include "Handles.h"
 #include "kernel/Simulator/Simulator.h"
+#include "kernel/Target/Assemble.h"
 #include "kernel/Target/Compile.h"
 #include "kernel/Target/Isolation.h"
 #include "kernel/Target/Parse.h"
+#include "kernel/Target/ReportPage.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -19,7 +21,7 @@ static_assert(KernelArtifactCheckedIR + int(Stage::NVVM) ==
 
 struct KernelProgram {
   bool succeeded = false;
-  std::array<std::string, KernelArtifactNVVMIR + 1> artifacts;
+  std::array<std::string, KernelArtifactReportPage + 1> artifacts;
   std::vector<Message> messages;
   std::vector<std::string> tags;
   /// These point into `messages` and `tags`.
@@ -36,15 +38,27 @@ static CompileOptions convert(const KernelCompileOptions &options) {
           .remarks = options.remarks};
 }
 
+/// The first line of its message is the error, and the others are a note.
+static void addError(KernelProgram &result, const kernelopt::Error &error) {
+  auto [text, note] = StringRef(error.message).split("\nnote: ");
+  text.consume_front("error: ");
+  result.messages.push_back({DiagnosticSeverity::Error, {}, text.str()});
+  if (!note.empty())
+    result.messages.push_back({DiagnosticSeverity::Note, {}, note.str()});
+}
+
 static void compileInto(KernelProgram &result, StringRef source,
                         const KernelCompileOptions &options) {
+  if (options.cubin && options.forSimulator)
+    return addError(result, makeError(kernelopt::ErrorKind::Input,
+                                      "the simulator cannot run a cubin"));
   std::unique_ptr<MLIRContext> context = createContext();
   ScopedDiagnosticHandler handler(context.get(), [&](Diagnostic &diagnostic) {
     llvm::append_range(result.messages, getMessages(diagnostic));
   });
-  OwningOpRef<ModuleOp> module = parseSource(
-      cleanSource(source), options.sourceName ? options.sourceName : "<source>",
-      *context);
+  std::string contents = cleanSource(source);
+  StringRef name = options.sourceName ? options.sourceName : "<source>";
+  OwningOpRef<ModuleOp> module = parseSource(contents, name, *context);
   if (!module)
     return;
   auto keep = [&](Stage stage, ModuleOp ir) {
@@ -58,6 +72,17 @@ static void compileInto(KernelProgram &result, StringRef source,
               options.forSimulator ? CodeKind::Lowered : CodeKind::PTX, keep);
   if (failed(program))
     return;
+  if (options.cubin) {
+    kernelopt::Result<std::string> cubin =
+        assemble(program->code, program->description,
+                 options.ptxas ? options.ptxas : "");
+    if (cubin.failed())
+      return addError(result, cubin.getError());
+    program->code = std::move(*cubin);
+  }
+  if (options.reportPage)
+    result.artifacts[KernelArtifactReportPage] =
+        writeReportPage(program->report, name, contents);
   result.artifacts[KernelArtifactCode] = std::move(program->code);
   result.artifacts[KernelArtifactDescription] = toJSON(program->description);
   result.artifacts[KernelArtifactReport] = std::move(program->report);
@@ -68,14 +93,11 @@ KernelProgram *kernelCompile(const char *source, size_t size,
                              const KernelCompileOptions *options) {
   auto *program = new KernelProgram;
   kernelopt::Status status = runIsolated([&] {
-    compileInto(*program, {source, size},
+    compileInto(*program, {source, source ? size : 0},
                 options ? *options : KernelCompileOptions());
   });
-  if (status.failed()) {
-    StringRef text = status.getError().message;
-    text.consume_front("error: ");
-    program->messages.push_back({DiagnosticSeverity::Error, {}, text.str()});
-  }
+  if (status.failed())
+    addError(*program, status.getError());
 
   program->tags.reserve(program->messages.size());
   for (const Message &message : program->messages) {
@@ -91,18 +113,19 @@ KernelProgram *kernelCompile(const char *source, size_t size,
 void kernelDestroyProgram(KernelProgram *program) { delete program; }
 
 bool kernelSucceeded(const KernelProgram *program) {
-  return program->succeeded;
+  return program && program->succeeded;
 }
 
 const KernelDiagnostic *kernelGetDiagnostics(const KernelProgram *program,
                                              size_t *count) {
-  *count = program->diagnostics.size();
-  return program->diagnostics.data();
+  if (count)
+    *count = program ? program->diagnostics.size() : 0;
+  return program ? program->diagnostics.data() : nullptr;
 }
 
 const char *kernelGetArtifact(const KernelProgram *program,
                               KernelArtifact artifact, size_t *size) {
-  bool exists = size_t(artifact) < program->artifacts.size();
+  bool exists = program && size_t(artifact) < program->artifacts.size();
   if (size)
     *size = exists ? program->artifacts[artifact].size() : 0;
   return exists ? program->artifacts[artifact].c_str() : "";

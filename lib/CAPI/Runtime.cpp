@@ -34,16 +34,37 @@ static KernelError *toC(const Status &status) {
   return status.failed() ? toC(status.getError()) : nullptr;
 }
 
+/// An error that names the first of these parameters that is null, if one is.
+static KernelError *findNull(
+    std::initializer_list<std::pair<const void *, const char *>> parameters) {
+  for (auto [pointer, name] : parameters)
+    if (!pointer)
+      return toC(
+          makeError(ErrorKind::Input, std::string("'") + name + "' is null"));
+  return nullptr;
+}
+
 static CudaDevice *asGpu(Device *device) {
   return dynamic_cast<CudaDevice *>(device);
 }
 
 /// Calls `use` with the grid and the arguments of a launch.
 template <typename Use>
-static KernelError *withLaunch(const KernelLaunch &launch, Use use) {
-  Scratch<Argument> arguments(launch.argumentCount);
+static KernelError *withLaunch(KernelFunction *function,
+                               const KernelLaunch *launch, Use use) {
+  if (KernelError *error =
+          findNull({{function, "function"}, {launch, "launch"}}))
+    return error;
+  // The driver takes 32 KiB of parameters.
+  constexpr size_t mostArguments = 1 << 15;
+  if (launch->argumentCount > (launch->arguments ? mostArguments : 0))
+    return toC(
+        makeError(ErrorKind::Launch, "the launch has no array of " +
+                                         std::to_string(launch->argumentCount) +
+                                         " arguments"));
+  Scratch<Argument> arguments(launch->argumentCount);
   for (size_t number = 0; number < arguments.size(); ++number) {
-    const KernelArgument &argument = launch.arguments[number];
+    const KernelArgument &argument = launch->arguments[number];
     size_t rank = std::max(argument.rank, 0);
     if (unsigned(argument.type) > KernelF8E5M2 ||
         argument.rank < KernelScalar ||
@@ -57,14 +78,19 @@ static KernelError *withLaunch(const KernelLaunch &launch, Use use) {
                          {argument.extents, rank},
                          {argument.strides, rank}};
   }
-  return use(Grid{launch.grid[0], launch.grid[1], launch.grid[2]}, arguments);
+  return use(Grid{launch->grid[0], launch->grid[1], launch->grid[2]},
+             arguments);
 }
+
+const char *kernelGetVersion() { return KERNEL_VERSION; }
 
 void kernelDestroyError(KernelError *error) {
   delete static_cast<OwnedError *>(error);
 }
 
 KernelError *kernelGetCudaDevice(int ordinal, KernelDevice **device) {
+  if (KernelError *error = findNull({{device, "device"}}))
+    return error;
   Result<CudaDevice *> gpu = CudaDevice::get(ordinal);
   *device = gpu.failed() ? nullptr : wrap(*gpu);
   return gpu.failed() ? toC(gpu.getError()) : nullptr;
@@ -76,27 +102,81 @@ const char *kernelGetArchitecture(KernelDevice *device) {
 }
 
 KernelError *kernelSynchronize(KernelDevice *device) {
+  if (KernelError *error = findNull({{device, "device"}}))
+    return error;
   return toC(unwrap(device)->synchronize());
 }
 
 KernelError *kernelWait(KernelDevice *device, KernelStream stream) {
+  if (KernelError *error = findNull({{device, "device"}}))
+    return error;
   CudaDevice *gpu = asGpu(unwrap(device));
   return gpu ? toC(gpu->wait(stream)) : nullptr;
 }
 
 KernelError *kernelTakeFault(KernelDevice *device, KernelStream stream) {
+  if (KernelError *error = findNull({{device, "device"}}))
+    return error;
   return toC(unwrap(device)->takeFault(stream));
+}
+
+KernelError *kernelAllocate(KernelDevice *device, size_t bytes,
+                            KernelStream stream, uint64_t *address) {
+  if (KernelError *error = findNull({{device, "device"}, {address, "address"}}))
+    return error;
+  *address = 0;
+  if (bytes == 0)
+    return nullptr;
+  Result<Address> allocated = unwrap(device)->allocate(
+      int64_t(std::min<size_t>(bytes, INT64_MAX)), stream);
+  if (allocated.failed())
+    return toC(allocated.getError());
+  *address = *allocated;
+  return nullptr;
+}
+
+KernelError *kernelRelease(KernelDevice *device, uint64_t address,
+                           KernelStream stream) {
+  if (KernelError *error = findNull({{device, "device"}}))
+    return error;
+  return address ? toC(unwrap(device)->release(address, stream)) : nullptr;
+}
+
+KernelError *kernelUpload(KernelDevice *device, uint64_t to, const void *from,
+                          size_t bytes, KernelStream stream) {
+  if (bytes == 0)
+    return nullptr;
+  if (KernelError *error = findNull({{device, "device"},
+                                     {reinterpret_cast<void *>(to), "to"},
+                                     {from, "from"}}))
+    return error;
+  return toC(unwrap(device)->upload(to, from, int64_t(bytes), stream));
+}
+
+KernelError *kernelDownload(KernelDevice *device, void *to, uint64_t from,
+                            size_t bytes, KernelStream stream) {
+  if (bytes == 0)
+    return nullptr;
+  if (KernelError *error = findNull({{device, "device"},
+                                     {to, "to"},
+                                     {reinterpret_cast<void *>(from), "from"}}))
+    return error;
+  return toC(unwrap(device)->download(to, from, int64_t(bytes), stream));
 }
 
 KernelError *kernelLoad(KernelDevice *device, const char *code, size_t codeSize,
                         const char *description, const char *name,
                         KernelFunction **function) {
-  *function = nullptr;
+  if (function)
+    *function = nullptr;
+  if (KernelError *error = findNull(
+          {{device, "device"}, {code, "code"}, {function, "function"}}))
+    return error;
   std::string_view text(code, codeSize);
-  if (hasDescription(text) && !asGpu(unwrap(device)))
-    return toC(
-        makeError(ErrorKind::Input,
-                  "the simulator cannot run PTX; compile with forSimulator"));
+  if (isGpuCode(text) && !asGpu(unwrap(device)))
+    return toC(makeError(
+        ErrorKind::Input,
+        "the simulator cannot run PTX or a cubin; compile with forSimulator"));
   Result<ProgramDescription> program =
       description ? parseDescription(description) : extractDescription(text);
   if (program.failed())
@@ -116,7 +196,8 @@ void kernelUnload(KernelFunction *function) { delete unwrap(function); }
 KernelError *kernelLaunch(KernelFunction *function,
                           const KernelLaunch *launch) {
   return withLaunch(
-      *launch, [&](const Grid &grid, std::span<const Argument> arguments) {
+      function, launch,
+      [&](const Grid &grid, std::span<const Argument> arguments) {
         return toC(unwrap(function)->launch(
             grid, arguments,
             {launch->stream, launch->workspace, launch->workspaceBytes}));
@@ -126,26 +207,31 @@ KernelError *kernelLaunch(KernelFunction *function,
 KernelError *kernelGetWorkspaceBytes(KernelFunction *function,
                                      const KernelLaunch *launch,
                                      int64_t *bytes) {
-  return withLaunch(
-      *launch, [&](const Grid &grid, std::span<const Argument> arguments) {
-        Result<WorkspaceLayout> layout =
-            checkLaunch(unwrap(function)->getDescription(), grid, arguments);
-        *bytes = layout.failed() ? 0 : layout->bytes;
-        return layout.failed() ? toC(layout.getError()) : nullptr;
-      });
+  if (KernelError *error = findNull({{bytes, "bytes"}}))
+    return error;
+  return withLaunch(function, launch,
+                    [&](const Grid &grid, std::span<const Argument> arguments) {
+                      Result<WorkspaceLayout> layout = checkLaunch(
+                          unwrap(function)->getDescription(), grid, arguments);
+                      *bytes = layout.failed() ? 0 : layout->bytes;
+                      return layout.failed() ? toC(layout.getError()) : nullptr;
+                    });
 }
 
 KernelError *kernelMeasure(KernelFunction *function, const KernelLaunch *launch,
                            double *seconds) {
+  if (KernelError *error =
+          findNull({{function, "function"}, {seconds, "seconds"}}))
+    return error;
   CudaDevice *gpu = asGpu(&unwrap(function)->getDevice());
   if (!gpu)
     return toC(makeError(ErrorKind::Device,
                          "the simulator's time says nothing about a GPU's"));
-  return withLaunch(
-      *launch, [&](const Grid &grid, std::span<const Argument> arguments) {
-        Result<double> time =
-            gpu->measure(*unwrap(function), grid, arguments, launch->stream);
-        *seconds = time.failed() ? 0 : *time;
-        return time.failed() ? toC(time.getError()) : nullptr;
-      });
+  return withLaunch(function, launch,
+                    [&](const Grid &grid, std::span<const Argument> arguments) {
+                      Result<double> time = gpu->measure(
+                          *unwrap(function), grid, arguments, launch->stream);
+                      *seconds = time.failed() ? 0 : *time;
+                      return time.failed() ? toC(time.getError()) : nullptr;
+                    });
 }

@@ -1,4 +1,4 @@
-//===- Description.cpp - Finding kernels, and their place in PTX ----------===//
+//===- Description.cpp - Finding kernels, and their place in code ---------===//
 
 #include "kernel/Runtime/Description.h"
 
@@ -28,7 +28,7 @@ static constexpr std::string_view opening = "// kernelopt launch description";
 static constexpr std::string_view closing = "// end of launch description";
 
 std::string kernelopt::embedDescription(const ProgramDescription &program,
-                                        std::string_view ptx) {
+                                        std::string_view code) {
   // Lines break only between JSON's tokens, where white space means nothing.
   constexpr size_t lineLength = 72;
   std::string text = std::string(opening) + "\n// ";
@@ -43,26 +43,41 @@ std::string kernelopt::embedDescription(const ProgramDescription &program,
       lineStart = text.size();
     }
   }
-  return text.append("\n").append(closing).append("\n").append(ptx);
+  text.append("\n").append(closing).append("\n");
+  return isCubin(code) ? std::string(code) + "\n" + text : text.append(code);
 }
 
-bool kernelopt::hasDescription(std::string_view ptx) {
-  return ptx.starts_with(opening);
+bool kernelopt::isCubin(std::string_view code) {
+  return code.starts_with("\177ELF");
 }
 
-Result<ProgramDescription> kernelopt::extractDescription(std::string_view ptx) {
-  if (!hasDescription(ptx))
+bool kernelopt::isGpuCode(std::string_view code) {
+  return code.starts_with(opening) || isCubin(code);
+}
+
+Result<ProgramDescription>
+kernelopt::extractDescription(std::string_view code) {
+  if (isCubin(code)) {
+    // The driver is not told a cubin's size, so it must never see a short one.
+    size_t start = code.rfind("\n" + std::string(opening) + "\n");
+    if (start == std::string_view::npos)
+      return makeError(ErrorKind::Input,
+                       "the cubin does not end in a launch description; it is "
+                       "cut short, or kernelopt did not write it");
+    code.remove_prefix(start + 1);
+  }
+  if (!code.starts_with(opening))
     return makeError(ErrorKind::Input,
                      "the PTX does not begin with a launch description");
   std::string json;
-  for (size_t end = ptx.find('\n'); end != std::string_view::npos;) {
-    ptx.remove_prefix(end + 1);
-    end = ptx.find('\n');
-    if (ptx.starts_with(closing))
+  for (size_t end = code.find('\n'); end != std::string_view::npos;) {
+    code.remove_prefix(end + 1);
+    end = code.find('\n');
+    if (code.starts_with(closing))
       return parseDescription(json);
-    if (!ptx.starts_with("//"))
+    if (!code.starts_with("//"))
       break;
-    json += ptx.substr(0, end).substr(2);
+    json += code.substr(0, end).substr(2);
   }
   return makeError(ErrorKind::Input, "the launch description is cut short");
 }

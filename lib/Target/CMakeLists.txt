@@ -10,16 +10,20 @@ if(NOT KERNEL_LIBDEVICE)
 endif()
 
 kernel_library(KernelTarget
+  Assemble.cpp
   Compile.cpp
   Describe.cpp
   EmitPTX.cpp
   InputLimits.cpp
   Isolation.cpp
   Libdevice.cpp
+  Listing.cpp
   Messages.cpp
   Optimize.cpp
   Parse.cpp
   Pipelines.cpp
-  Report.cpp)
+  Report.cpp
+  ReportPage.cpp
+  Timeline.cpp)
 set_source_files_properties(Libdevice.cpp PROPERTIES OBJECT_DEPENDS ${KERNEL_LIBDEVICE}
     COMPILE_DEFINITIONS KERNEL_LIBDEVICE="${KERNEL_LIBDEVICE}")

@@ -15,7 +15,14 @@ namespace {
 class ReportWriter {
 public:
   ReportWriter(FuncOp kernel, llvm::json::OStream &json)
-      : kernel(kernel), json(json) {}
+      : kernel(kernel), json(json) {
+    kernel->walk<WalkOrder::PreOrder>([&](Operation *op) {
+      steps.try_emplace(op, steps.size());
+      if (isa<LocalAllocOp>(op))
+        allocations.try_emplace(op->getResult(0), allocations.size());
+    });
+    kernel.walk([&](GuardOp guard) { noteGuarded(guard); });
+  }
 
   void write() {
     writeText("name", kernel.getName());
@@ -46,9 +53,34 @@ public:
       json.attribute("optimistic", op.getOptimistic());
     });
     writeList<AccessOp>("accesses", [&](AccessOp op) { writeAccess(op); });
+    writeList<LoopLikeOpInterface>("loops", [&](LoopLikeOpInterface loop) {
+      json.attribute("end", steps.at(&loop->getRegions().back().back().back()));
+    });
   }
 
 private:
+  /// A guarded access has a copy for the tiles that pass as a whole.
+  using Origin = std::tuple<Location, OperationName, Value>;
+  static Origin getOrigin(AccessOp access) {
+    return {access.getLoc(), access->getName(), getRoot(getBuffer(access))};
+  }
+
+  static bool isScratch(Value buffer) {
+    auto allocation = getRoot(buffer).getDefiningOp<LocalAllocOp>();
+    return allocation && allocation.getScratch();
+  }
+
+  /// A guard comes before its access, and has its location.
+  void noteGuarded(GuardOp guard) {
+    for (Operation *op = guard; op; op = op->getNextNode())
+      if (auto access = dyn_cast<AccessOp>(op);
+          access && access.getLoc() == guard.getLoc() &&
+          !isScratch(getBuffer(access))) {
+        guarded.insert(getOrigin(access));
+        return;
+      }
+  }
+
   template <typename Op>
   int64_t count() {
     int64_t sites = 0;
@@ -56,13 +88,14 @@ private:
     return sites;
   }
 
-  /// One object for each op of a kind, with its location.
+  /// One object for each op of a kind, with its location and its step.
   template <typename Op>
   void writeList(StringRef key, function_ref<void(Op)> writeFields) {
     json.attributeArray(key, [&] {
       kernel.walk([&](Op op) {
         json.object([&] {
           writeLocation("location", op->getLoc());
+          json.attribute("step", steps.at(op));
           writeFields(op);
         });
       });
@@ -128,6 +161,12 @@ private:
     writeText("buffer", getBufferName(buffer));
     json.attribute("space",
                    isa<SharedType>(buffer.getType()) ? "shared" : "global");
+    if (auto found = allocations.find(getRoot(buffer));
+        found != allocations.end())
+      json.attribute("allocation", found->second);
+    json.attribute("bounds", isScratch(buffer)                     ? "compiler"
+                             : guarded.contains(getOrigin(access)) ? "guarded"
+                                                                   : "proved");
     json.attribute("vector", width);
     json.attribute("vector_bytes",
                    width * getElementBytes(getBufferElement(buffer.getType())));
@@ -135,6 +174,10 @@ private:
 
   FuncOp kernel;
   llvm::json::OStream &json;
+  /// Ops are numbered as for a `Lifetime`, and shared buffers as listed.
+  DenseMap<Operation *, int64_t> steps;
+  DenseMap<Value, int64_t> allocations;
+  DenseSet<Origin> guarded;
 };
 } // namespace
 
@@ -143,6 +186,7 @@ std::string mlir::kernel::writeReport(ModuleOp module, StringRef architecture) {
   llvm::raw_string_ostream stream(text);
   llvm::json::OStream json(stream, /*IndentSize=*/2);
   json.object([&] {
+    json.attribute("version", 1);
     json.attribute("architecture", architecture);
     json.attributeArray("kernels", [&] {
       for (FuncOp kernel : module.getOps<FuncOp>())

@@ -4,9 +4,8 @@ kernel_library(KernelToolInput NO_LLVM
 
 kernel_library(KernelTools
   KernelCompile.cpp
+  KernelLspServer.cpp
   KernelOpt.cpp
   KernelRun.cpp
   RunArguments.cpp
   Tool.cpp)
-set_source_files_properties(Tool.cpp PROPERTIES
-    COMPILE_DEFINITIONS KERNEL_VERSION="${PROJECT_VERSION}")

@@ -1,9 +1,11 @@
-//===- KernelCompile.cpp - Writes PTX and a report ------------------------===//
+//===- KernelCompile.cpp - Writes PTX or a cubin, and reports -------------===//
 
 #include "kernel/Tools/Tools.h"
 
 #include "Tool.h"
+#include "kernel/Target/Assemble.h"
 #include "kernel/Target/Parse.h"
+#include "kernel/Target/ReportPage.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -25,21 +27,35 @@ public:
     FailureOr<Program> program = compile(*module, flags.get(), CodeKind::PTX);
     if (failed(program))
       return Exit::BadInput;
+    if (StringRef(output).ends_with(".cubin")) {
+      kernelopt::Result<std::string> cubin =
+          assemble(program->code, program->description, ptxas);
+      if (cubin.failed())
+        return conclude(cubin.getError());
+      program->code = std::move(*cubin);
+    }
 
     std::vector<kernelopt::Output> outputs = {
         {output, std::move(program->code)}};
-    if (report.getNumOccurrences())
-      outputs.push_back({report, std::move(program->report)});
+    for (const std::string &path : reports)
+      outputs.push_back(
+          {path, StringRef(path).ends_with(".html")
+                     ? writeReportPage(program->report, source->name,
+                                       source->contents)
+                     : program->report});
     return conclude(kernelopt::writeFiles(outputs));
   }
 
 private:
   CompileFlags flags;
-  cl::opt<std::string> output{"o", cl::desc("Where the PTX goes"),
-                              cl::value_desc("file"), cl::init("-")};
-  cl::opt<std::string> report{"report",
-                              cl::desc("Where the report goes, as JSON"),
-                              cl::value_desc("file")};
+  cl::opt<std::string> output{
+      "o", cl::desc("Where the PTX goes; a *.cubin is assembled"),
+      cl::value_desc("file"), cl::init("-")};
+  cl::list<std::string> reports{
+      "report", cl::desc("Where a report goes: JSON, or a picture for *.html"),
+      cl::value_desc("file")};
+  cl::opt<std::string> ptxas{"ptxas", cl::desc("The assembler, for a cubin"),
+                             cl::value_desc("program")};
 };
 } // namespace
 

@@ -31,7 +31,7 @@ public:
          {&RunTool::readFlags, &RunTool::readSource, &RunTool::chooseDevice})
       if (Status status = (this->*phase)(); status.failed())
         return conclude(status);
-    if (Exit exit = isPTX ? conclude(readPTX()) : compileSource();
+    if (Exit exit = isCompiled ? conclude(readCompiled()) : compileSource();
         exit != Exit::Done)
       return exit;
     for (auto phase : {&RunTool::readArguments, &RunTool::upload,
@@ -68,23 +68,24 @@ private:
     if (read.failed())
       return read.getError();
     source = std::move(*read);
-    isPTX = hasDescription(source.contents);
+    isCompiled = isGpuCode(source.contents);
     return {};
   }
 
   Status chooseDevice() {
-    if (asIs && (choice == DeviceChoice::Cuda || isPTX))
+    if (asIs && (choice == DeviceChoice::Cuda || isCompiled))
       return refuse(
           "--as-is skips the checks, so it runs only on the simulator");
-    if (isPTX && choice == DeviceChoice::Simulator)
-      return refuse("the simulator runs a kernel's source, not its PTX");
+    if (isCompiled && choice == DeviceChoice::Simulator)
+      return refuse(
+          "the simulator runs a kernel's source, not its PTX or cubin");
     if (choice != DeviceChoice::Simulator && !asIs) {
       Result<CudaDevice *> found = CudaDevice::get(0);
       if (!found.failed()) {
         device = gpu = *found;
         return {};
       }
-      if (choice == DeviceChoice::Cuda || isPTX)
+      if (choice == DeviceChoice::Cuda || isCompiled)
         return found.getError();
     }
     simulator = createSimulator();
@@ -92,7 +93,7 @@ private:
     return {};
   }
 
-  Status readPTX() {
+  Status readCompiled() {
     Result<ProgramDescription> description =
         extractDescription(source.contents);
     if (description.failed())
@@ -226,7 +227,7 @@ private:
   Grid grid = {};
   std::vector<std::pair<size_t, std::string>> saves;
   Source source;
-  bool isPTX = false;
+  bool isCompiled = false;
 
   std::unique_ptr<Device> simulator;
   CudaDevice *gpu = nullptr;

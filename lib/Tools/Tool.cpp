@@ -1,7 +1,8 @@
-//===- Tool.cpp - What the three tools have in common ---------------------===//
+//===- Tool.cpp - What the tools have in common ---------------------------===//
 
 #include "Tool.h"
 
+#include "kernel-c/Runtime.h"
 #include "kernel/Dialect/Limits.h"
 #include "kernel/Target/Isolation.h"
 #include "kernel/Target/Parse.h"
@@ -45,6 +46,9 @@ int mlir::kernel::runTool(function_ref<Exit()> body) {
 }
 
 CommandLine::CommandLine() {
+  cl::SetVersionPrinter([](raw_ostream &stream) {
+    stream << "kernelopt " << kernelGetVersion() << "\n";
+  });
   for (auto [name, option] : cl::getRegisteredOptions())
     if (!llvm::is_contained({"help", "h", "version"}, name) &&
         !llvm::is_contained(foreign, option))
@@ -54,8 +58,6 @@ CommandLine::CommandLine() {
 }
 
 bool CommandLine::parse(int argc, char **argv, StringRef overview) {
-  cl::SetVersionPrinter(
-      [](raw_ostream &stream) { stream << "kernelopt " KERNEL_VERSION "\n"; });
   bool isValid =
       cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs());
   // The compiler looks some of them up.
@@ -96,7 +98,8 @@ Result<Source> Source::read(const std::string &path) {
   Result<std::string> contents = readFile(path, limits::fileBytes + 1);
   if (contents.failed())
     return std::move(contents.getError());
-  return Source{path == "-" ? "<stdin>" : path, cleanSource(*contents)};
+  return Source{path == "-" ? "<stdin>" : path,
+                isCubin(*contents) ? *contents : cleanSource(*contents)};
 }
 
 DiagnosticPrinter::DiagnosticPrinter(MLIRContext &context, const Source &source)

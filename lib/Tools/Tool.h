@@ -1,4 +1,4 @@
-//===- Tool.h - What the three tools have in common -----------------------===//
+//===- Tool.h - What the tools have in common -----------------------------===//
 
 #ifndef KERNEL_LIB_TOOLS_TOOL_H
 #define KERNEL_LIB_TOOLS_TOOL_H
@@ -43,7 +43,7 @@ struct Source {
   static kernelopt::Result<Source> read(const std::string &path);
 
   std::string name;
-  /// Clean text, or bytecode.
+  /// Clean text, bytecode or a cubin.
   std::string contents;
 };
 

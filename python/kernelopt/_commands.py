@@ -20,3 +20,7 @@ def kernel_compile() -> NoReturn:
 
 def kernel_run() -> NoReturn:
     _become("kernel-run")
+
+
+def kernel_lsp_server() -> NoReturn:
+    _become("kernel-lsp-server")

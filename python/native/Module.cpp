@@ -19,7 +19,8 @@ static nb::dict compile(const nb::object &request) {
     return nb::cast<bool>(request.attr(field));
   };
   nb::bytes text = encode("source"), sourceName = encode("source_name"),
-            kernel = encode("kernel"), architecture = encode("arch");
+            kernel = encode("kernel"), architecture = encode("arch"),
+            ptxas = encode("ptxas");
   KernelCompileOptions options = {};
   options.sourceName = sourceName.c_str();
   options.kernel = kernel.c_str();
@@ -28,6 +29,9 @@ static nb::dict compile(const nb::object &request) {
   options.guardUnproved = isSet("guard_unproved");
   options.optimistic = isSet("optimistic");
   options.keepStages = isSet("keep_stages");
+  options.reportPage = isSet("report_page");
+  options.cubin = isSet("cubin");
+  options.ptxas = ptxas.c_str();
   std::unique_ptr<KernelProgram, void (*)(KernelProgram *)> program(
       callUnlocked(kernelCompile, text.c_str(), text.size(), &options),
       kernelDestroyProgram);
@@ -35,7 +39,7 @@ static nb::dict compile(const nb::object &request) {
   // In the order of `KernelArtifact`.
   constexpr std::array names = {"code",        "description", "report",
                                 "diagnostics", "checked",     "scheduled",
-                                "lowered",     "nvvm"};
+                                "lowered",     "nvvm",        "page"};
   nb::dict artifacts;
   for (size_t artifact = 0; artifact < names.size(); ++artifact) {
     size_t size = 0;

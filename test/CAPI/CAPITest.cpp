@@ -113,3 +113,114 @@ TEST(CAPI, LaunchesRefusalsAndFaults) {
   expectError(KernelErrorLaunch, "");
   kernelUnload(function);
 }
+
+/// The message of an error, which it destroys; empty for success.
+static std::string take(KernelError *error) {
+  std::string message = error ? error->message : "";
+  kernelDestroyError(error);
+  return message;
+}
+
+/// Loads all but the last `missing` bytes of the code for `storeAt`.
+static KernelError *loadStoreAt(KernelFunction **function, size_t missing = 0) {
+  Program program = compile(storeAt, getGuarded(true));
+  size_t size = 0;
+  const char *code =
+      kernelGetArtifact(program.get(), KernelArtifactCode, &size);
+  return kernelLoad(
+      kernelGetSimulator(), code, size - missing,
+      kernelGetArtifact(program.get(), KernelArtifactDescription, nullptr),
+      nullptr, function);
+}
+
+TEST(CAPI, ANullIsOnlyAnError) {
+  Program program = {kernelCompile(nullptr, 8, nullptr), kernelDestroyProgram};
+  EXPECT_FALSE(kernelSucceeded(program.get()));
+  EXPECT_FALSE(kernelSucceeded(nullptr));
+  size_t count = 1;
+  kernelGetDiagnostics(nullptr, &count);
+  EXPECT_EQ(count, 0U);
+  EXPECT_STREQ(kernelGetArtifact(nullptr, KernelArtifactCode, nullptr), "");
+  EXPECT_EQ(kernelGetArchitecture(nullptr), nullptr);
+  kernelDestroyProgram(nullptr);
+  kernelUnload(nullptr);
+
+  KernelDevice *device = kernelGetSimulator();
+  KernelFunction *function = nullptr, *other = nullptr;
+  ASSERT_EQ(take(loadStoreAt(&function)), "");
+  KernelLaunch launch = {{1, 1, 1}, nullptr, 2, nullptr, 0, 0};
+  EXPECT_EQ(take(kernelLaunch(function, &launch)),
+            "error: the launch has no array of 2 arguments");
+  uint64_t address = 0;
+  double seconds = 0;
+  for (KernelError *error :
+       {kernelGetCudaDevice(0, nullptr), kernelSynchronize(nullptr),
+        kernelWait(nullptr, nullptr), kernelTakeFault(nullptr, nullptr),
+        kernelAllocate(nullptr, 8, nullptr, &address),
+        kernelAllocate(device, 8, nullptr, nullptr),
+        kernelRelease(nullptr, 0, nullptr),
+        kernelUpload(device, 0, &address, 8, nullptr),
+        kernelDownload(device, nullptr, uintptr_t(&address), 8, nullptr),
+        kernelLoad(nullptr, "", 0, nullptr, nullptr, &other),
+        kernelLoad(device, nullptr, 8, nullptr, nullptr, &other),
+        kernelLoad(device, "", 0, nullptr, nullptr, nullptr),
+        kernelLaunch(nullptr, &launch), kernelLaunch(function, nullptr),
+        kernelGetWorkspaceBytes(function, &launch, nullptr),
+        kernelMeasure(nullptr, &launch, &seconds)})
+    EXPECT_TRUE(take(error).ends_with("' is null"));
+  kernelUnload(function);
+}
+
+TEST(CAPI, CodeThatIsCutShortIsRefused) {
+  KernelFunction *function = nullptr;
+  EXPECT_NE(take(loadStoreAt(&function, /*missing=*/100)), "");
+  EXPECT_EQ(function, nullptr);
+}
+
+TEST(CAPI, AMissingAssemblerIsADiagnostic) {
+  KernelCompileOptions options = getGuarded(false);
+  options.cubin = true;
+  options.ptxas = "/nowhere/ptxas";
+  EXPECT_STREQ(
+      kernelGetArtifact(compile(storeAt, options).get(),
+                        KernelArtifactDiagnostics, nullptr),
+      "error: cannot make a cubin: '/nowhere/ptxas' is not a program\n");
+}
+
+TEST(CAPI, ThreadsShareAFunctionAndKeepTheirOwnFaults) {
+  KernelDevice *device = kernelGetSimulator();
+  KernelFunction *function = nullptr;
+  ASSERT_EQ(take(loadStoreAt(&function)), "");
+  auto work = [&](int32_t index) {
+    std::array<int32_t, 4> out = {};
+    const int64_t extent = out.size(), stride = 1;
+    uint64_t address = 0;
+    ASSERT_EQ(take(kernelAllocate(device, sizeof out, nullptr, &address)), "");
+    EXPECT_EQ(take(kernelUpload(device, address, &out, sizeof out, nullptr)),
+              "");
+    KernelArgument arguments[] = {
+        {KernelI32, 1, address, &extent, &stride},
+        {KernelI32, KernelScalar, uint64_t(index), nullptr, nullptr}};
+    KernelLaunch launch = {{1, 1, 1}, arguments, 2, nullptr, 0, 0};
+    for (int repeat = 0; repeat < 20; ++repeat)
+      EXPECT_EQ(take(kernelLaunch(function, &launch)).empty(), index < extent);
+    EXPECT_EQ(take(kernelDownload(device, &out, address, sizeof out, nullptr)),
+              "");
+    for (int32_t i = 0; i < extent; ++i)
+      EXPECT_EQ(out[i], i == index ? index : 0);
+    EXPECT_EQ(take(kernelRelease(device, address, nullptr)), "");
+  };
+  {
+    std::array threads = {std::jthread(work, 1), std::jthread(work, 3),
+                          std::jthread(work, 4), std::jthread(work, 9)};
+  }
+  kernelUnload(function);
+}
+
+TEST(CAPI, TooMuchMemoryIsAnError) {
+  uint64_t address = 1;
+  EXPECT_NE(
+      take(kernelAllocate(kernelGetSimulator(), SIZE_MAX, nullptr, &address)),
+      "");
+  EXPECT_EQ(address, 0U);
+}

@@ -42,7 +42,7 @@ static void tryLaunch(const KernelDescription &kernel,
 extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   std::string_view text(data, size);
   Result<ProgramDescription> program =
-      hasDescription(text) ? extractDescription(text) : parseDescription(text);
+      isGpuCode(text) ? extractDescription(text) : parseDescription(text);
   if (program.failed())
     return 0;
   Result<ProgramDescription> again =

@@ -79,6 +79,8 @@ struct KernelDescription {
   int64_t sharedBytes = 0;
   bool mayAlias = false;
   bool prints = false;
+  /// Whether all its blocks must run at once, as a grid barrier needs.
+  bool cooperative = false;
   std::vector<ArgumentDescription> arguments;
   std::vector<ParameterDescription> parameters;
   std::vector<Expression> expressions;
@@ -102,11 +104,15 @@ struct ProgramDescription {
 std::string toJSON(const ProgramDescription &program);
 Result<ProgramDescription> parseDescription(std::string_view json);
 
-/// `ptx` with the description before it, as a block of comments.
+/// `code` with the description as a block of comments: before PTX, or after a
+/// cubin, where readers of ELF do not look.
 std::string embedDescription(const ProgramDescription &program,
-                             std::string_view ptx);
-bool hasDescription(std::string_view ptx);
-Result<ProgramDescription> extractDescription(std::string_view ptx);
+                             std::string_view code);
+Result<ProgramDescription> extractDescription(std::string_view code);
+
+bool isCubin(std::string_view code);
+/// Whether it begins as a cubin does, or as the PTX of this compiler.
+bool isGpuCode(std::string_view code);
 
 } // namespace kernelopt
 

@@ -16,6 +16,8 @@ __attribute__((visibility("default"))) int kernelOptMain(int argc, char **argv);
 __attribute__((visibility("default"))) int kernelCompileMain(int argc,
                                                              char **argv);
 __attribute__((visibility("default"))) int kernelRunMain(int argc, char **argv);
+__attribute__((visibility("default"))) int kernelLspServerMain(int argc,
+                                                               char **argv);
 
 #ifdef __cplusplus
 }

@@ -9,7 +9,8 @@ import contextlib
 import hashlib
 import marshal
 import os
-import threading
+
+from kernelopt.runtime import files
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -48,13 +49,6 @@ def store(key: str, entry: dict[str, bytes]) -> None:
     if folder is None:
         return
     contents = marshal.dumps(entry)
-    path = os.path.join(folder, key)
-    draft = f"{path}.{os.getpid()}.{threading.get_ident()}"
-    try:
+    with contextlib.suppress(OSError):
         os.makedirs(folder, mode=0o700, exist_ok=True)
-        with open(draft, "wb") as file:
-            file.write(_get_checksum(key, contents) + contents)
-        os.replace(draft, path)
-    except OSError:
-        with contextlib.suppress(OSError):
-            os.remove(draft)
+        files.replace(os.path.join(folder, key), _get_checksum(key, contents) + contents)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import json
+import os
 import warnings
 from typing import Any, NamedTuple
 
 from kernelopt import _native
 from kernelopt.errors import CompileError, CompileWarning
 from kernelopt.frontend import quote_source
-from kernelopt.runtime import cache
+from kernelopt.runtime import cache, files
 
 STAGES = ("source", "checked", "scheduled", "lowered", "nvvm")
 
@@ -26,6 +27,9 @@ class Request(NamedTuple):
     guard_unproved: bool = False
     optimistic: bool = False
     keep_stages: bool = False
+    report_page: bool = False
+    cubin: bool = False
+    ptxas: str = ""
 
 
 class CompiledKernel:
@@ -78,6 +82,24 @@ class CompiledKernel:
         """The IR of every stage, and "ptx"."""
         return {**{stage: self.ir(stage) for stage in STAGES}, "ptx": self.ptx}
 
+    def export(self, path: str | os.PathLike[str], *, ptxas: str | os.PathLike[str] = "") -> None:
+        """Writes a `.ptx` or a `.cubin` that the C runtime loads, or the report's `.html`.
+
+        Only a cubin needs `ptxas`, which is by default that of the CUDA toolkit.
+        """
+        suffix = os.path.splitext(path)[1]
+        if suffix not in (".ptx", ".cubin", ".html"):
+            raise ValueError(f"'{os.fspath(path)}' must end in .ptx, .cubin or .html")
+        request = self._request._replace(
+            for_simulator=False,
+            report_page=suffix == ".html",
+            cubin=suffix == ".cubin",
+            ptxas=os.fspath(ptxas),
+        )
+        # These depend on an assembler and on source files, which no key of the cache covers.
+        artifacts = _compile_anew(request)
+        files.replace(path, artifacts["page" if request.report_page else "code"])
+
     @functools.cached_property
     def _stages(self) -> dict[str, bytes]:
         # Printing them would slow every compile, so asking compiles again.
@@ -88,10 +110,15 @@ def _compile(request: Request) -> dict[str, bytes]:
     key = cache.make_key(_native.BUILD_ID, request)
     if artifacts := cache.load(key):
         return artifacts
+    artifacts = _compile_anew(request)
+    cache.store(key, artifacts)
+    return artifacts
+
+
+def _compile_anew(request: Request) -> dict[str, bytes]:
     artifacts = _native.compile(request)
     if not artifacts["code"]:
         raise CompileError(quote_source(_decode(artifacts["diagnostics"])))
-    cache.store(key, artifacts)
     return artifacts
 
 
