@@ -97,6 +97,7 @@ from kernelopt.language.random import (
     randn4x,
     uint_to_uniform_float,
 )
+from kernelopt.language.ranking import rank
 from kernelopt.language.reductions import (
     argmax,
     argmin,
@@ -231,6 +232,7 @@ __all__ = [
     "randn4x",
     "random",
     "range",
+    "rank",
     "ravel",
     "reduce",
     "reduce_or",
