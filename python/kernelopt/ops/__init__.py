@@ -1,8 +1,20 @@
 """The kernels that ship with kernelopt, for PyTorch tensors and NumPy arrays. See docs/ops.md."""
 
 from kernelopt.ops.exports import compile_kernels, export
+from kernelopt.ops.moe import (
+    FusedMapping,
+    expand_to_fused,
+    expand_to_fused_with_sf,
+    get_fused_mapping,
+    reduce_fused,
+)
 
 __all__ = [
+    "FusedMapping",
     "compile_kernels",
+    "expand_to_fused",
+    "expand_to_fused_with_sf",
     "export",
+    "get_fused_mapping",
+    "reduce_fused",
 ]

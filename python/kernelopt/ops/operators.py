@@ -26,7 +26,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, ParamSpec, TypeAlias
 
 from kernelopt.runtime.compiled import CompiledKernel
-from kernelopt.runtime.jit import Grid, JITFunction
+from kernelopt.runtime.jit import Grid, JITFunction, jit
 
 #: Annotates a tensor that an operator writes.
 Out: TypeAlias = Any
@@ -102,3 +102,14 @@ def record_launches() -> Iterator[list[Launch]]:
         yield recorded
     finally:
         _recorded.reset(token)
+
+
+@jit
+def _nothing(tensor: Any) -> None:
+    pass
+
+
+def raise_pending_fault(tensor: Any) -> None:
+    """For an op that has just waited for `tensor`. Unlike `synchronize`, other streams go on."""
+    # Every launch first raises what is pending, even one with no blocks.
+    _nothing[0](tensor)

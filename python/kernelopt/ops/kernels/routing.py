@@ -1,0 +1,98 @@
+"""Routing tokens to experts: a stable counting sort, with each expert's rows padded.
+
+The choices, token after token, are cut into one slice of `span` for each block. Blocks count the
+experts in their slices. From all the counts, each block then knows where its own share of every
+expert begins, and places its choices there in order.
+"""
+
+import kernelopt
+import kernelopt.language as tl
+
+
+@kernelopt.jit
+def load_choices(topk_idx, first, TILE: tl.constexpr):
+    """The flat numbers of a tile of choices, which of them exist, and their experts or -1."""
+    tokens, slots = topk_idx.shape
+    i = first + tl.arange(0, TILE)
+    exists = (i >= 0) & (i < tokens * slots)
+    return i, exists, tl.load(tl.global_ptr(topk_idx, (i // slots, i % slots)), exists, -1)
+
+
+@kernelopt.jit(unproved="error")
+def count(topk_idx, maps, counts, experts, span, BINS: tl.constexpr, TILE: tl.constexpr):
+    """Counts the experts in this block's slice. The grid also marks every row as padding."""
+    tl.require(counts.shape[0] == tl.num_programs(0) and counts.shape[1] == BINS)
+    block, e = tl.program_id(0), tl.arange(0, BINS)
+    for each in maps:
+        for first in range(block * TILE, each.shape[0], tl.num_programs(0) * TILE):
+            row = first + tl.arange(0, TILE)
+            tl.store(tl.global_ptr(each, (row,)), -1, row < each.shape[0], unordered=True)
+
+    mine = tl.zeros((BINS,), tl.int32)
+    is_valid = tl.full((TILE,), True, tl.int1)
+    for first in range(block * span, (block + 1) * span, TILE):
+        _, _, expert = load_choices(topk_idx, first, TILE)
+        is_valid &= (expert >= -1) & (expert < experts)
+        mine += tl.histogram(expert, BINS)
+    tl.store(tl.global_ptr(counts, (block, e)), mine)
+    tl.device_assert(is_valid, "topk_idx holds only experts and -1")
+
+
+@kernelopt.jit
+def sum_counts(counts, BINS: tl.constexpr, ROWS: tl.constexpr):
+    """Each expert's choices in the slices before this block's, and in all."""
+    e = tl.arange(0, BINS)[None, :]
+    before, total = tl.zeros((BINS,), tl.int32), tl.zeros((BINS,), tl.int32)
+    for first in range(0, tl.num_programs(0), ROWS):
+        block = first + tl.arange(0, ROWS)[:, None]
+        theirs = tl.load(tl.global_ptr(counts, (block, e)), block < tl.num_programs(0))
+        before += tl.sum(tl.where(block < tl.program_id(0), theirs, 0), 0)
+        total += tl.sum(theirs, 0)
+    return before, total
+
+
+@kernelopt.jit(unproved="error")
+def place(
+    topk_idx,
+    maps,
+    positions,
+    ranges,
+    counts,
+    span,
+    alignment,
+    BINS: tl.constexpr,
+    TILE: tl.constexpr,
+    ROWS: tl.constexpr,
+):
+    """`maps` get each row's expert, token and choice; `ranges` an expert's start, end and size."""
+    rows, experts, slots = maps[0].shape[0], ranges[0].shape[0], topk_idx.shape[1]
+    tl.require(counts.shape[0] == tl.num_programs(0) and counts.shape[1] == BINS)
+    tl.require(positions.shape[0] == topk_idx.shape[0] and positions.shape[1] == slots)
+    for n in tl.static_range(1, 3):
+        tl.require(maps[n].shape[0] == rows and ranges[n].shape[0] == experts)
+    block, e = tl.program_id(0), tl.arange(0, BINS)
+
+    before, total = sum_counts(counts, BINS, ROWS)
+    size = tl.cdiv(total, alignment) * alignment
+    end = tl.cumsum(size)
+    store_each(ranges, e, (end - size, end, size), (block == 0) & (e < experts))
+
+    next_row = end - size + before
+    first_rows = tl.local_alloc((BINS,), tl.int32)
+    for first in range(block * span, (block + 1) * span, TILE):
+        i, exists, expert = load_choices(topk_idx, first, TILE)
+        tl.store(tl.local_ptr(first_rows, (e,)), next_row)
+        rank, placed = tl.rank(expert, BINS)
+        is_routed = (expert >= 0) & (expert < BINS)
+        row = tl.load(tl.local_ptr(first_rows, (expert,)), is_routed, -1) + rank
+        next_row += placed
+
+        tl.store(tl.global_ptr(positions, (i // slots, i % slots)), row, exists, unordered=True)
+        store_each(maps, row, (expert, i // slots, i), (row >= 0) & (row < rows))
+    tl.device_assert(end <= rows, "num_expanded_tokens has room for every expert's padded rows")
+
+
+@kernelopt.jit
+def store_each(vectors, index, values, mask):
+    for n in tl.static_range(len(vectors)):
+        tl.store(tl.global_ptr(vectors[n], (index,)), values[n], mask, unordered=True)
