@@ -2,6 +2,7 @@
 
 #include "Normalization.h"
 #include "kernel/Dialect/Forms.h"
+#include "kernel/Dialect/Products.h"
 #include "kernel/Dialect/TileBuilder.h"
 
 using namespace mlir;
@@ -52,10 +53,23 @@ static void stripFlags(Operation *op) {
     op->setInherentAttr(StringAttr::get(context, "isExact"), {});
 }
 
-/// The value that takes the place of a cast that is no longer needed, if any.
+static Value makeSynchronous(AsyncDotOp dot) {
+  TileBuilder builder(dot);
+  Value sums = dot.getC();
+  if (dot.getAccumulates())
+    sums = builder.select(dot.getAccumulates(), sums,
+                          builder.zero(sums.getType()));
+  return DotOp::create(builder, dot.getType(), dot.getA(), dot.getB(), sums,
+                       dot.getTransposeA(), dot.getTransposeB(),
+                       /*tf32=*/dot.getA().getType().getElementType().isF32());
+}
+
+/// The value that takes the place of an op that is no longer needed, if any.
 static Value getReplacement(Operation *op) {
-  if (isa<ConvertLayoutOp>(op))
+  if (isa<ConvertLayoutOp, DotWaitOp>(op))
     return op->getOperand(0);
+  if (auto dot = dyn_cast<AsyncDotOp>(op))
+    return makeSynchronous(dot);
   if (!isa<arith::IndexCastOp, arith::IndexCastUIOp>(op) ||
       !op->getOperand(0).getType().isInteger() ||
       !op->getResult(0).getType().isInteger())
@@ -79,6 +93,7 @@ void mlir::kernel::stripAnnotations(FuncOp kernel) {
       access.setMaskShape(MaskShape::Any);
       access.setVectorBitsAttr({});
       access->removeDiscardableAttr(stepsAttrName);
+      access->removeDiscardableAttr(inPlaceAttrName);
       if (wasScheduled)
         access.setVector(std::nullopt);
     } else if (auto buffer = dyn_cast<LocalAllocOp>(op)) {

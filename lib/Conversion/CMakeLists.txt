@@ -1,5 +1,6 @@
 kernel_library(KernelConversion
   ConvertFloats.cpp
+  InlineMatrices.cpp
   InlinePTX.cpp
   KeepLoadsTogether.cpp
   Lower.cpp
@@ -9,7 +10,9 @@ kernel_library(KernelConversion
   LowerCollectives.cpp
   LowerControl.cpp
   LowerFloats.cpp
+  LowerProducts.cpp
   LowerReports.cpp
+  LowerSwizzled.cpp
   LowerTiles.cpp
   Pairs.cpp
   ThreadBuilder.cpp)

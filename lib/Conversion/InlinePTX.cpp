@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "InlineMatrices.h"
 #include "KeepLoadsTogether.h"
 #include "kernel/Conversion/Passes.h"
 
@@ -358,7 +359,8 @@ struct InlinePTX : kernel::impl::InlinePTXPassBase<InlinePTX> {
   void runOnOperation() override {
     getOperation().walk([](Block *block) { keepLoadsTogether(*block); });
     getOperation().walk([](Operation *op) {
-      if (!isa_and_present<ptx::PTXDialect>(op->getDialect()))
+      if (!isa_and_present<ptx::PTXDialect>(op->getDialect()) ||
+          inlineMatrixInstruction(op))
         return;
       // The ops that are not accesses are markers for the simulator.
       Value result = TypeSwitch<Operation *, Value>(op)

@@ -70,7 +70,17 @@ static LogicalResult checkTarget(FuncOp kernel, const Architecture &target) {
                   target.name +
                       " has no atomic add of bf16; accumulate in f32");
   };
-  return failure(kernel.walk(check).wasInterrupted());
+  auto checkProduct = [&](Operation *op) -> WalkResult {
+    bool isFloat8 =
+        isa<DotOp>(op) && getElementTypeOrSelf(op->getOperand(0)).isFloat(8);
+    if (isa<AsyncDotOp, DotWaitOp>(op) ? target.hasWgmma()
+                                       : !isFloat8 || target.hasFloat8Mma())
+      return success();
+    return report(op->getLoc(), Tag::Unsupported,
+                  "this product was not scheduled for " + target.name);
+  };
+  return failure(kernel.walk(check).wasInterrupted() ||
+                 kernel.walk(checkProduct).wasInterrupted());
 }
 
 static void lower(FuncOp kernel, SymbolTable &symbols,

@@ -128,18 +128,9 @@ Value AccessLowering::getAddress(unsigned number) {
 Value AccessLowering::computeAddress(unsigned number) {
   Type type = getBuffer(access).getType();
   auto shared = dyn_cast<SharedType>(type);
-  if (shared && !shared.getSwizzle().empty()) {
-    // The index is an iota, so its position is linear in thread and register.
-    LinearMap swizzle(shared.getSwizzle());
-    LinearMap threads = layout.getThreads().then(swizzle);
-    uint32_t own = swizzle(layout.getRegisters()(number));
-    uint32_t mixed = own & threads.getReachedBits();
-    Value position =
-        lowering.apply<LLVM::XOrOp>(lowering.mapThread(threads), mixed);
-    Value start = lowering.advance(
-        buffer.address, lowering.apply<LLVM::MulOp>(position, elementBytes));
-    return lowering.advance(start, lowering.i32((own ^ mixed) * elementBytes));
-  }
+  if (shared && !shared.getSwizzle().empty())
+    return getSwizzledAddress(access, layout.getThreads(),
+                              layout.getRegisters()(number), lowering);
   // An enabled element is in bounds, so 32 bits are enough in shared memory.
   unsigned bits = shared ? 32 : 64;
   Value address = buffer.address;
@@ -300,9 +291,11 @@ Registers AccessLowering::update(AtomicOp op) {
 }
 
 void mlir::kernel::lowerAccess(AccessOp access, Lowering &lowering) {
-  AccessLowering parts(access, lowering);
   if (writes(access))
     ptx::BeginWriteOp::create(lowering);
+  if (lowerMatrixAccess(access, lowering))
+    return;
+  AccessLowering parts(access, lowering);
   if (auto store = dyn_cast<StoreOp>(*access))
     return parts.store(store);
   auto load = dyn_cast<LoadOp>(*access);

@@ -68,7 +68,7 @@ static Value getSharedMemory(Lowering &lowering) {
         detached, lowering.getLoc(),
         LLVM::LLVMArrayType::get(lowering.getI8Type(), 0),
         /*isConstant=*/false, LLVM::Linkage::External, ptx::sharedMemorySymbol,
-        Attribute(), widestVectorBytes, ptx::sharedAddressSpace);
+        Attribute(), sharedAlignment, ptx::sharedAddressSpace);
     lowering.symbols.insert(
         memory, lowering.symbols.getOp()->getRegion(0).front().begin());
   }

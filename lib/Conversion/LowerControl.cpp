@@ -137,6 +137,8 @@ static void lowerOp(Operation *op, Lowering &lowering) {
         lowerConversion(conversion, lowering);
       })
       .Case([&](AccessOp access) { lowerAccess(access, lowering); })
+      .Case<DotOp, AsyncDotOp, DotWaitOp>(
+          [&](Operation *) { lowerProduct(op, lowering); })
       .Case([&](ReduceOp reduce) { lowerReduce(reduce, lowering); })
       .Case([&](ScanOp scan) { lowerScan(scan, lowering); })
       .Case([&](AssertOp assertion) { lowerAssert(assertion, lowering); })

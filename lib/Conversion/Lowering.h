@@ -71,6 +71,19 @@ void lowerBuffer(Operation *op, Lowering &lowering);
 // LowerAccesses.cpp
 void lowerAccess(AccessOp access, Lowering &lowering);
 
+// LowerSwizzled.cpp
+/// The address of the element whose number is `element`, XORed with the image
+/// of this thread's number under `threads`.
+Value getSwizzledAddress(AccessOp access, const LinearMap &threads,
+                         uint32_t element, Lowering &lowering);
+/// Does nothing, and gives false, unless the access is in place or suits
+/// `ldmatrix` or `stmatrix`.
+bool lowerMatrixAccess(AccessOp access, Lowering &lowering);
+
+// LowerProducts.cpp
+/// A `dot`, an `async_dot` or a `dot_wait`.
+void lowerProduct(Operation *op, Lowering &lowering);
+
 // LowerCollectives.cpp
 void lowerReduce(ReduceOp reduce, Lowering &lowering);
 void lowerScan(ScanOp scan, Lowering &lowering);

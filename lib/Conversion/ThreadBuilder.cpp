@@ -168,6 +168,17 @@ Value ThreadBuilder::mapThread(const LinearMap &map) {
          });
 }
 
+Value ThreadBuilder::mapWarp(const LinearMap &map) {
+  Value image = mapThread(map);
+  if (!map.getReachedBits())
+    return image;
+  Attribute key = getI32ArrayAttr(SmallVector<int32_t>(map.getBases()));
+  if (Value known = threadImages.lookup(key))
+    return known;
+  return threadImages[key] = inPrologue(
+             [&] { return shuffle(image, i32(0), NVVM::ShflKind::idx); });
+}
+
 Value ThreadBuilder::hasBit(uint32_t bit) {
   return compare(LLVM::ICmpPredicate::ne, apply<LLVM::AndOp>(thread, bit), 0);
 }

@@ -58,6 +58,9 @@ public:
 
   /// The image of this thread's number under `map`, as an i32.
   Value mapThread(const LinearMap &map);
+  /// The same for a map that ignores lanes, in a way that lets ptxas keep the
+  /// image in a uniform register.
+  Value mapWarp(const LinearMap &map);
   /// Whether this thread's number has the bit `bit`.
   Value hasBit(uint32_t bit);
   /// Whether this thread owns its elements; null if every thread does.

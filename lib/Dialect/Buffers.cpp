@@ -78,6 +78,11 @@ int64_t mlir::kernel::getBufferAlignment(Value buffer) {
     return std::max<int64_t>(natural, view.getAlign().value_or(1));
   if (buffer.getDefiningOp<WorkspaceOp>())
     return 256;
+  // The hardware swizzles by the bits of an address, up to 8 lines of 128
+  // bytes.
+  if (auto shared = dyn_cast<SharedType>(buffer.getType());
+      shared && !shared.getSwizzle().empty())
+    return std::clamp<int64_t>(getSharedBytes(shared), 16, sharedAlignment);
   auto argument = dyn_cast<BlockArgument>(buffer);
   if (!argument)
     return 16;

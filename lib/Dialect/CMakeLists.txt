@@ -7,11 +7,15 @@ kernel_library(KernelDialect
   CollectiveOps.cpp
   Combiners.cpp
   Diagnostics.cpp
+  DotOps.cpp
+  DotOps.cpp
   Forms.cpp
   KernelDialect.cpp
   KernelOps.cpp
   KernelTypes.cpp
   LaunchOps.cpp
+  Products.cpp
+  Products.cpp
   PTX.cpp
   Signature.cpp
   TileBuilder.cpp

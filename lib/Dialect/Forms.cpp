@@ -6,6 +6,7 @@
 #include "kernel/Dialect/Combiners.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Limits.h"
+#include "kernel/Dialect/Products.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -215,7 +216,7 @@ static StringRef findLayoutFlaw(Operation *op, unsigned warps) {
         projectLayout(op, layoutOf(op->getOperand(0))) != layoutOf(result))
       return "would move data";
   }
-  return "";
+  return findProductFlaw(op, warps);
 }
 
 /// What the steps after layout assignment have left undone to `op`, or nothing.

@@ -4,8 +4,11 @@ kernel_library(KernelSchedule
   AssignLayouts.cpp
   Exchange.cpp
   ExpandCollectives.cpp
+  ExpandDot.cpp
   ExpandScan.cpp
   LayoutCosts.cpp
   LayoutPlan.cpp
   PlaceBarriers.cpp
+  ProductLayouts.cpp
+  StageDots.cpp
   Vectorize.cpp)

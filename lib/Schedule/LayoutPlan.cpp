@@ -3,9 +3,11 @@
 #include "LayoutPlan.h"
 
 #include "LayoutCosts.h"
+#include "ProductLayouts.h"
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Forms.h"
 
 #include "llvm/ADT/IntEqClasses.h"
@@ -44,11 +46,19 @@ struct Access {
   bool hasTwin = false;
 };
 
+/// A tile of this node must be in this layout, or be converted.
+struct Anchor {
+  unsigned node;
+  LinearLayout layout;
+  Cost weight;
+};
+
 struct Group {
   unsigned tileBits = 0;
   /// How often its ops run.
   Cost weight = 0;
   SmallVector<const Access *> accesses;
+  SmallVector<const Anchor *> anchors;
   SmallVector<const Link *> links;
   SmallVector<std::pair<Operation *, Cost>> collectives;
   std::optional<LinearLayout> layout;
@@ -70,6 +80,7 @@ private:
   LogicalResult add(Operation *op);
   LogicalResult addAccess(AccessOp access, unsigned node, Cost weight);
   void linkTwins(Access &access);
+  LogicalResult addProduct(const Product &product, Cost weight);
   void formGroups();
   SmallVector<LinearLayout> getCandidates(unsigned group);
   std::pair<Cost, LinearLayout> chooseForAccess(const Access &access,
@@ -90,6 +101,9 @@ private:
   DenseMap<Value, SmallVector<Source, 1>> sources;
   std::deque<Access> accesses;
   std::deque<Link> links;
+  std::deque<Anchor> anchors;
+  /// The layouts that products dictate.
+  LayoutPlan dictated;
   /// The latest access to each buffer with each pattern of indices.
   DenseMap<std::tuple<Value, Term, unsigned>, Access *> twins;
   SmallVector<Operation *> collectives;
@@ -183,8 +197,57 @@ void Planner::linkTwins(Access &access) {
                    std::min(access.weight, twin->weight)});
 }
 
+/// Whether `op` loads panels, which suit any layout, for products alone.
+static bool loadsFactor(Operation *op) {
+  auto load = dyn_cast<LoadOp>(op);
+  auto buffer =
+      load ? dyn_cast<SharedType>(getBuffer(load).getType()) : nullptr;
+  return buffer && !buffer.getSwizzle().empty() && !op->use_empty() &&
+         llvm::all_of(op->getUses(), [](OpOperand &use) {
+           return Product::is(use.getOwner()) && use.getOperandNumber() < 2;
+         });
+}
+
+LogicalResult Planner::addProduct(const Product &product, Cost weight) {
+  Operation *op = product.op;
+  unsigned warps = kernel.getNumWarps();
+  bool isAsync = isa<AsyncDotOp>(op);
+  if (isAsync ? !product.fitsWarpgroups(warps) : !product.fitsWarps())
+    return report(op->getLoc(), Tag::Unsupported,
+                  "this product needs --kernel-stage-dots first");
+  LinearLayout sums = isAsync ? shareAmongWarpgroups(product, warps)
+                              : shareAmongWarps(product, warps);
+  unsigned node = 0;
+  for (OpOperand &operand : op->getOpOperands().take_front(3)) {
+    Value tile = operand.get();
+    LinearLayout layout = dictated.wanted[&operand] =
+        product.getOperandLayout(operand.getOperandNumber(), sums);
+    if (Operation *load = tile.getDefiningOp(); load && loadsFactor(load)) {
+      dictated.made[tile] = dictated.wanted[&load->getOpOperand(0)] = layout;
+      continue;
+    }
+    node = addNode(getTileBits(tile), weight);
+    use(tile, node, weight);
+    anchors.push_back({node, layout, weight});
+  }
+  // Sums that are in flight cannot be converted at any price.
+  constexpr Cost prohibitive = 1e6;
+  anchors.back().weight *= isAsync ? prohibitive : 2;
+  use(op->getResult(0), node, weight);
+  dictated.made[op->getResult(0)] = sums;
+  for (Operation *user : op->getUsers())
+    if (isa<DotWaitOp>(user))
+      dictated.made[user->getResult(0)] =
+          dictated.wanted[&user->getOpOperand(0)] = sums;
+  return success();
+}
+
 LogicalResult Planner::add(Operation *op) {
   Cost weight = getWeight(op);
+  if (Product::is(op))
+    return addProduct(Product(op), weight);
+  if (loadsFactor(op))
+    return success();
   if (isa<scf::SCFDialect>(op->getDialect())) {
     for (OpOperand &operand : op->getOpOperands()) {
       if (!isTile(operand.get().getType()))
@@ -239,6 +302,8 @@ void Planner::formGroups() {
   }
   for (const Access &access : accesses)
     groups[classes[access.node]].accesses.push_back(&access);
+  for (const Anchor &anchor : anchors)
+    groups[classes[anchor.node]].anchors.push_back(&anchor);
   for (const Link &link : links) {
     groups[classes[link.wide]].links.push_back(&link);
     groups[classes[link.narrow]].links.push_back(&link);
@@ -255,6 +320,8 @@ SmallVector<LinearLayout> Planner::getCandidates(unsigned number) {
     if (candidates.size() < most && !llvm::is_contained(candidates, layout))
       candidates.push_back(layout);
   };
+  for (const Anchor *anchor : group.anchors)
+    add(anchor->layout);
   for (const Access *access : group.accesses)
     llvm::for_each(access->costs.getCandidates(), add);
   for (const Link *link : group.links) {
@@ -287,6 +354,8 @@ Cost Planner::getCost(unsigned number, const LinearLayout &layout) {
   Cost total = group.weight * layout.getRegisterCount();
   for (const Access *access : group.accesses)
     total += access->weight * chooseForAccess(*access, layout).first;
+  for (const Anchor *anchor : group.anchors)
+    total += anchor->weight * getConversionCost(layout, anchor->layout);
   for (auto [op, weight] : group.collectives)
     total += weight * getCollectiveCost(op, layout);
   auto layoutOf = [&](unsigned node) {
@@ -335,6 +404,10 @@ LayoutPlan Planner::finish() {
         plan.made[result] =
             isa<ReduceOp, TransposeOp>(op) ? projectLayout(op, layout) : layout;
   });
+  for (const auto &[tile, layout] : dictated.made)
+    plan.made[tile] = layout;
+  for (const auto &[operand, layout] : dictated.wanted)
+    plan.wanted[operand] = layout;
   return plan;
 }
 
@@ -351,7 +424,8 @@ FailureOr<LayoutPlan> Planner::run() {
     bool follows = llvm::none_of(groups[i].accesses, [](const Access *access) {
       return access->conversions;
     });
-    return std::tuple(-int(groups[i].tileBits), follows, i);
+    return std::tuple(groups[i].anchors.empty(), -int(groups[i].tileBits),
+                      follows, i);
   };
   llvm::sort(order, [&](unsigned a, unsigned b) { return rank(a) < rank(b); });
   for (unsigned group : order) {

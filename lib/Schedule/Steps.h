@@ -12,6 +12,8 @@ namespace mlir::kernel {
 LogicalResult forEachKernel(ModuleOp module,
                             function_ref<LogicalResult(FuncOp)> step);
 
+/// Replaces a product by a loop of multiply-adds.
+void expandDot(DotOp dot);
 /// Does nothing to a kernel that has layouts already.
 LogicalResult assignLayouts(FuncOp kernel);
 void expandCollectives(FuncOp kernel);

@@ -13,7 +13,7 @@ CONTEXT = """func.func private @example(
   return
 }"""
 #: Ops that only the compiler writes, or that the example of another op shows.
-WITHOUT_EXAMPLE = {"convert_layout", "warp_barrier", "guard", "yield"}
+WITHOUT_EXAMPLE = {"convert_layout", "warp_barrier", "guard", "yield", "async_dot", "dot_wait"}
 
 
 def read_examples():

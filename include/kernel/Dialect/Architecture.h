@@ -17,6 +17,10 @@ struct Architecture {
   int64_t sharedBytes;
   int64_t threadsPerMultiprocessor;
 
+  bool hasWgmma() const { return capability == 90; }
+  /// Elsewhere ptxas would only convert the operands to halves.
+  bool hasFloat8Mma() const { return capability == 89 || capability == 120; }
+
   static ArrayRef<Architecture> getAll();
   /// Null if there is none by that name.
   static const Architecture *find(StringRef name);

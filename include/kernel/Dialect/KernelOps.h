@@ -26,6 +26,9 @@ constexpr unsigned warpSize = 32;
 /// The most bytes that one instruction moves for one thread.
 constexpr int64_t widestVectorBytes = 16;
 
+/// The alignment of the block's shared memory, and the most that a buffer
+/// needs.
+constexpr int64_t sharedAlignment = 1024;
 /// The largest extent or stride that may be read as an `i32`.
 constexpr int64_t largestNarrowExtent = (int64_t(1) << 31) - (1 << 20);
 

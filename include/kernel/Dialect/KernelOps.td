@@ -32,6 +32,7 @@ include "kernel/Dialect/TileOps.td"
 include "kernel/Dialect/BufferOps.td"
 include "kernel/Dialect/AccessOps.td"
 include "kernel/Dialect/CollectiveOps.td"
+include "kernel/Dialect/DotOps.td"
 include "kernel/Dialect/CheckOps.td"
 
 #endif // KERNEL_OPS_TD

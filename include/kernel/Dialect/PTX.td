@@ -98,4 +98,6 @@ def PTX_BeginWriteOp : PTX_Op<"begin_write"> {
   let assemblyFormat = "attr-dict";
 }
 
+include "kernel/Dialect/PTXMatrices.td"
+
 #endif // KERNEL_PTX_TD

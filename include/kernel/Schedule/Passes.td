@@ -9,6 +9,26 @@ class SchedulePass<string flag> : Pass<flag, "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::kernel::KernelDialect"];
 }
 
+def StageDotsPass : SchedulePass<"kernel-stage-dots"> {
+  let summary = "Choose each product's instruction, and stage its factors";
+  let description = [{
+    A product takes `wgmma` if the target has it and a warpgroup has 64 rows,
+    else `mma.sync` if the types and extents fit it, else a loop of
+    multiply-adds. Transposes of its factors, and an addition to its result,
+    become part of it.
+
+    Requires: normal form.
+
+    Ensures: every `dot` fits `mma.sync`, every `async_dot` has its wait, and
+    factors that come from memory are loaded from swizzled scratch.
+  }];
+  let dependentDialects = ["::mlir::kernel::KernelDialect",
+                           "::mlir::math::MathDialect"];
+  let options = [
+    Option<"architecture", "arch", "std::string", "\"sm_90a\"", "The target">,
+  ];
+}
+
 def AssignLayoutsPass : SchedulePass<"kernel-assign-layouts"> {
   let summary = "Decide which thread holds each element";
   let description = [{

@@ -1,0 +1,166 @@
+//===- LowerSwizzled.cpp - Accesses to swizzled buffers -------------------===//
+//
+// The index is an iota, so an element's position is linear in its thread
+// and its register. Where the lanes lie as they do in a fragment, one
+// `ldmatrix` or `stmatrix` moves four registers of each.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Lowering.h"
+#include "Pairs.h"
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/PTX.h"
+#include "kernel/Dialect/Products.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+static Value unpackWord(Value word, Type element, unsigned position,
+                        ThreadBuilder &builder) {
+  int64_t count = 4 / getElementBytes(element);
+  if (count == 1)
+    return builder.bitcast(word, element);
+  return LLVM::ExtractElementOp::create(
+      builder, builder.bitcast(word, VectorType::get(count, element)),
+      builder.i32(position));
+}
+
+Value mlir::kernel::getSwizzledAddress(AccessOp access,
+                                       const LinearMap &threads,
+                                       uint32_t element, Lowering &lowering) {
+  auto type = cast<SharedType>(getBuffer(access).getType());
+  int64_t bytes = getElementBytes(type.getElementType());
+  Value address = lowering.buffers.at(getBuffer(access)).address;
+  LinearMap swizzle(type.getSwizzle());
+  LinearMap positions = threads.then(swizzle);
+  uint32_t own = swizzle(element), mixed = own & positions.getReachedBits();
+  if (positions.getReachedBits()) {
+    Value position =
+        lowering.apply<LLVM::XOrOp>(lowering.mapThread(positions), mixed);
+    address =
+        lowering.advance(address, lowering.apply<LLVM::MulOp>(position, bytes));
+  }
+  return lowering.advance(address, lowering.i32((own ^ mixed) * bytes));
+}
+
+namespace {
+/// Bits of an element's number, by what they select in the instruction.
+struct Matrices {
+  bool transposed;
+  /// The elements of one register, and the lines of one matrix.
+  SmallVector<uint32_t, 3> word, lines;
+};
+} // namespace
+
+static std::optional<Matrices> matchMatrices(SharedType buffer,
+                                             const LinearLayout &layout) {
+  // The bits that select within 16 bytes, and change nothing else.
+  int64_t bytes = getElementBytes(buffer.getElementType());
+  ArrayRef<uint32_t> bases = buffer.getSwizzle();
+  SmallVector<uint32_t, 4> line;
+  for (uint32_t position : splitBits(widestVectorBytes / bytes - 1)) {
+    const uint32_t *basis = llvm::find(bases, position);
+    if (basis == bases.end() ||
+        llvm::count_if(bases, [&](uint32_t b) { return b & position; }) != 1)
+      return std::nullopt;
+    line.push_back(1U << (basis - bases.begin()));
+  }
+
+  ArrayRef<uint32_t> lanes = layout.getLanes();
+  uint32_t registers = layout.getRegisterBits();
+  if (bytes > 4 || buffer.getElementType().isInteger(1) ||
+      llvm::is_contained(lanes, 0U))
+    return std::nullopt;
+  ArrayRef<uint32_t> word = ArrayRef(line).drop_back(2);
+  if (ArrayRef(line).take_back(2) == lanes.take_front(2) &&
+      !(LinearMap(word).getReachedBits() & ~registers))
+    return Matrices{false, SmallVector<uint32_t, 3>(word),
+                    SmallVector<uint32_t, 3>(lanes.drop_front(2))};
+  // Transposed, a register holds one element of each of two lines.
+  uint32_t pair = lanes[0] / 2;
+  if (bytes == 2 && ArrayRef(line) == lanes.drop_front(2) && (pair & registers))
+    return Matrices{true, {pair}, {pair, lanes[0], lanes[1]}};
+  return std::nullopt;
+}
+
+static void moveMatrices(AccessOp access, const Matrices &matrices,
+                         Lowering &lowering) {
+  LinearLayout layout = lowering.layoutOf(access.getPointer());
+  LinearMap word(matrices.word);
+  SmallVector<uint32_t, 10> others =
+      splitBits(layout.getRegisterBits() & ~word.getReachedBits());
+  // A fragment's registers are neighbours along K or across 8 lines, and ptxas
+  // need not move them if one instruction gives them all.
+  auto distance = [&](uint32_t bit) {
+    uint32_t lanes = layout.getLaneBits();
+    return std::pair(!(bit / 2 & lanes), bit);
+  };
+  llvm::sort(others,
+             [&](uint32_t a, uint32_t b) { return distance(a) < distance(b); });
+  LinearMap together(ArrayRef(others).take_front(2));
+  LinearMap apart(ArrayRef(others).drop_front(together.getInputBits()));
+
+  SmallVector<uint32_t, 3> threads(matrices.lines);
+  llvm::append_range(threads, together.getBases());
+  threads.resize(laneBits, 0);
+  llvm::append_range(threads, layout.getWarps());
+
+  auto store = dyn_cast<StoreOp>(*access);
+  Registers registers = store ? lowering.get(store.getValue())
+                              : Registers(layout.getRegisterCount());
+  const LoweredBuffer &buffer = lowering.buffers.at(getBuffer(access));
+  Type element =
+      lowering.getRegisterType(getBufferElement(getBuffer(access).getType()));
+  unsigned count = 1U << together.getInputBits();
+  unsigned packing = 1U << word.getInputBits();
+  for (unsigned i = 0; i < 1U << apart.getInputBits(); ++i) {
+    auto at = [&](unsigned matrix, unsigned position) -> Value & {
+      return registers[layout.findRegister(apart(i) | together(matrix) |
+                                           word(position))];
+    };
+    Value address =
+        getSwizzledAddress(access, LinearMap(threads), apart(i), lowering);
+    if (store) {
+      SmallVector<Value, 4> words;
+      for (unsigned matrix = 0; matrix < count; ++matrix) {
+        SmallVector<Value, 4> elements;
+        for (unsigned position = 0; position < packing; ++position)
+          elements.push_back(at(matrix, position));
+        words.push_back(joinBits(elements, lowering));
+      }
+      ptx::StoreMatricesOp::create(lowering, address, words, buffer.number,
+                                   matrices.transposed);
+      continue;
+    }
+    auto load = ptx::LoadMatricesOp::create(
+        lowering, SmallVector<Type>(count, lowering.getI32Type()), address,
+        buffer.number, matrices.transposed);
+    for (auto [matrix, bits] : llvm::enumerate(load.getFragment()))
+      for (unsigned position = 0; position < packing; ++position)
+        at(matrix, position) = unpackWord(bits, element, position, lowering);
+  }
+  if (!store)
+    lowering.registers[access->getResult(0)] = registers;
+}
+
+bool mlir::kernel::lowerMatrixAccess(AccessOp access, Lowering &lowering) {
+  auto buffer = dyn_cast<SharedType>(getBuffer(access).getType());
+  if (!buffer || buffer.getSwizzle().empty() || access.getMask() ||
+      isa<AtomicOp>(access))
+    return false;
+  if (!writes(access) && isInPlace(access->getResult(0))) {
+    Value address = getSwizzledAddress(access, LinearMap(), 0, lowering);
+    lowering.registers[access->getResult(0)] = {address};
+    return true;
+  }
+
+  constexpr unsigned firstWithStmatrix = 90;
+  LinearLayout layout = lowering.layoutOf(access.getPointer());
+  if ((runsInOwnersOnly(access) && layout.getCopyBits()) ||
+      (writes(access) && lowering.target.capability < firstWithStmatrix))
+    return false;
+  std::optional<Matrices> matrices = matchMatrices(buffer, layout);
+  if (matrices)
+    moveMatrices(access, *matrices, lowering);
+  return matrices.has_value();
+}

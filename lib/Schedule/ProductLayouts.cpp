@@ -1,0 +1,52 @@
+//===- ProductLayouts.cpp - Sharing a product out among the warps ---------===//
+
+#include "ProductLayouts.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+/// Rows come first, since a wide instruction reads `a` least often.
+LinearLayout mlir::kernel::shareAmongWarpgroups(const Product &product,
+                                                unsigned warps) {
+  SmallVector<uint32_t> bases;
+  int64_t rows = fragmentRows, columns = product.n;
+  for (; warps > 1; warps /= 2) {
+    if (rows < product.m)
+      bases.push_back(product.at(std::exchange(rows, 2 * rows), 0));
+    else if (columns > fragmentColumns)
+      bases.push_back(product.at(0, columns /= 2));
+    else
+      bases.push_back(0);
+  }
+  return product.getSumLayout(bases);
+}
+
+/// Whether the kernel computes the `a` of one product from the sums of another,
+/// as far as a glance can tell.
+static bool chainsProducts(FuncOp kernel) {
+  unsigned count = 0;
+  bool isComputed = false;
+  kernel.walk([&](DotOp dot) {
+    ++count;
+    isComputed |= !dot.getA().getDefiningOp<LoadOp>();
+  });
+  return count > 1 && isComputed;
+}
+
+/// A square share loads the fewest operands. But a warp that has whole rows of
+/// one product's sums has its `a` of the next.
+LinearLayout mlir::kernel::shareAmongWarps(const Product &product,
+                                           unsigned warps) {
+  bool keepsRows = chainsProducts(product.op->getParentOfType<FuncOp>());
+  SmallVector<uint32_t> bases;
+  int64_t rows = product.m, columns = product.n;
+  for (; warps > 1; warps /= 2) {
+    if (rows > fragmentRows && (keepsRows || rows >= columns))
+      bases.push_back(product.at(rows /= 2, 0));
+    else if (columns > fragmentColumns)
+      bases.push_back(product.at(0, columns /= 2));
+    else
+      bases.push_back(0);
+  }
+  return product.getSumLayout(bases);
+}
