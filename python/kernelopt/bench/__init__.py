@@ -1,0 +1,1 @@
+"""Checks and times the shipped ops beside their peers: `python -m kernelopt.bench`."""
