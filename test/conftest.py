@@ -11,9 +11,7 @@ collect_ignore = ["lit.cfg.py"]
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--bin", type=Path, default=find_bin_folder(), help="folder of the three tools"
-    )
+    parser.addoption("--bin", type=Path, default=find_bin_folder(), help="folder of the tools")
     parser.addoption("--device", choices=["sim", "cuda"], default="sim", help="where kernels run")
 
 
@@ -26,3 +24,15 @@ def tools(request, tmp_path):
 @pytest.fixture(scope="session")
 def ptxas():
     return find_ptxas() or pytest.skip("ptxas is not installed")
+
+
+@pytest.fixture
+def driver(tools, monkeypatch):
+    """Gives new processes a CUDA driver. Whether it is real; the mock loads, and runs nothing."""
+    if tools.device == "cuda":
+        return True
+    mock = tools.folder.parent / "test" / "mock"
+    if not (mock / "libcuda.so.1").exists():
+        pytest.skip("the mock driver is not built")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(mock))
+    return False
