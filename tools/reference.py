@@ -17,8 +17,8 @@ STAGES = ("Checks", "Schedule", "Verify", "Conversion")
 
 
 def generate(source: Path, *flags: str) -> str:
-    command = [LLVM / "bin/mlir-tblgen", f"-I{LLVM}/include", f"-I{SOURCES.parent}", source, *flags]
-    text = subprocess.check_output(command, text=True)
+    command = [f"{LLVM}/bin/mlir-tblgen", f"-I{LLVM}/include", f"-I{SOURCES.parent}", *flags]
+    text = subprocess.check_output([*command, source], text=True)
     # What only C++ code needs, and a marker that only MLIR's web site expands.
     text = re.sub(r"^(<!--|\[TOC\]|Traits:|Interfaces:|Effects:).*\n", "", text, flags=re.MULTILINE)
     return re.sub(r"^(### `.*`) \(.*\)$", r"\1", text, flags=re.MULTILINE)

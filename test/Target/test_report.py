@@ -43,3 +43,14 @@ def test_report(tools):
     assert [line(each["location"]) for each in kernel["launch_checks"]] == [2]
     widths = {line(each["location"]): each["vector"] for each in kernel["accesses"]}
     assert (widths[10], widths[14]) == (1, 4)
+
+
+def test_an_access_has_its_proof_and_its_place(tools):
+    (kernel,) = tools.compile(SOURCE).expect().kernels
+    bounds = {(line(each["location"]), each["bounds"]) for each in kernel["accesses"]}
+    assert bounds == {(5, "guarded"), (8, "proved"), (10, "proved"), (12, "proved"), (14, "proved")}
+
+    (buffer,) = kernel["buffers"]
+    steps = [each["step"] for each in kernel["accesses"] if each.get("allocation") == 0]
+    assert (steps[0], steps[-1]) == (buffer["lifetime"]["begin"], buffer["lifetime"]["end"])
+    assert steps[-2] < kernel["barrier_sites"][-1]["step"] < steps[-1]

@@ -1,6 +1,5 @@
 """What the README and the dialect's page show is what the tools do."""
 
-import re
 import subprocess
 import sys
 
@@ -8,26 +7,23 @@ import numpy as np
 
 from harness import Status
 from locations import ROOT
-
-
-def get_block(page, language):
-    return re.search(rf"\n\n```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+from manual import get_blocks
 
 
 def test_the_python_example_runs(tmp_path):
     script = tmp_path / "example.py"
-    script.write_text(get_block("README.md", "python"))
+    script.write_text("\n".join(get_blocks("README.md", "python")))
     subprocess.run([sys.executable, script], check=True)
 
 
 def test_the_error_is_quoted_exactly(tools):
     outcome = tools.opt(ROOT / "docs/examples/select-bug.mlir", "--kernel-check")
     outcome.expect(Status.REFUSED_BY_COMPILER, "speculative-load")
-    for line in get_block("README.md", "").splitlines():
+    for line in get_blocks("README.md", "")[0].splitlines():
         assert line in outcome.stderr
 
 
 def test_the_dialect_example_reverses(tools):
     x = np.arange(1, 101, dtype=np.int32)
-    _, out = tools.run(get_block("docs/dialect.md", "mlir"), x, np.ones(128, np.int32))
+    _, out = tools.run(get_blocks("docs/dialect.md", "mlir")[0], x, np.ones(128, np.int32))
     assert (out == np.pad(x, (0, 28))[::-1]).all()

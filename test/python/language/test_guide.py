@@ -6,6 +6,7 @@ import runpy
 import kernelopt.language as tl
 from kernelopt.language.extra import libdevice
 from locations import ROOT
+from manual import get_blocks
 
 GUIDE = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
 
@@ -17,7 +18,7 @@ def get_listed(module):
 
 def test_the_examples_run(tmp_path):
     script = tmp_path / "guide.py"
-    script.write_text("\n".join(re.findall(r"```python\n(.*?)```", GUIDE, re.DOTALL)))
+    script.write_text("\n".join(get_blocks("docs/python.md", "python")))
     assert runpy.run_path(str(script))["out"][100] == 199
 
 

@@ -3,7 +3,6 @@
 import pickle
 import runpy
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -12,6 +11,7 @@ from kernels import blocks, gather, make_add, put, put_constant
 
 import kernelopt
 import kernelopt.language as tl
+from manual import get_blocks
 
 add = make_add()
 SCALE = tl.constexpr(2)
@@ -236,7 +236,6 @@ def test_sizes():
 
 
 def test_the_example_in_the_docs(tmp_path):
-    page = Path(__file__).parents[3] / "docs" / "launching.md"
     script = tmp_path / "example.py"
-    script.write_text(page.read_text().split("```python\n")[1].split("```")[0])
+    script.write_text(get_blocks("docs/launching.md", "python")[0])
     assert runpy.run_path(str(script))["out"].sum() == 3000
