@@ -57,6 +57,15 @@ SmallVector<Carried> Invariants::findRelevant(Term question) {
   return relevant;
 }
 
+/// Whether `op` compares data that goes nowhere else, as a search does. Its key
+/// then bounds no carried value, and can be slow to rule out as a bound.
+static bool onlyInspectsData(Operation *op) {
+  return isa<arith::CmpIOp>(op) &&
+         llvm::any_of(op->getOperands(), [](Value operand) {
+           return operand.getDefiningOp<LoadOp>() && operand.hasOneUse();
+         });
+}
+
 SmallVector<Invariants::Invariant> Invariants::guess(const Carried &subject) {
   SymbolicValues &values = prover.values;
   Operation *loop = getLoop(subject);
@@ -90,7 +99,9 @@ SmallVector<Invariants::Invariant> Invariants::guess(const Carried &subject) {
   }
   loop->walk([&](Operation *op) {
     if (isa<arith::CmpIOp, arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp,
-            arith::RemSIOp, arith::RemUIOp, arith::AndIOp, arith::SelectOp>(op))
+            arith::RemSIOp, arith::RemUIOp, arith::AndIOp, arith::SelectOp>(
+            op) &&
+        !onlyInspectsData(op))
       for (Value operand : op->getOperands())
         if (isInvariant(operand, loop))
           consider(operand);
@@ -152,14 +163,33 @@ Term Invariants::state(const Invariant &invariant, Moment moment, Term element,
                      invariant.gap);
 }
 
+/// A goal that implies `goal`: that it holds however the searches of `loop`
+/// turn, so that the arithmetic of their keys stays out of its proof.
+static Term forgetKeys(Term goal, Operation *loop, SymbolicValues &values) {
+  loop->walk([&](arith::CmpIOp comparison) {
+    if (isTile(comparison.getType()) || !onlyInspectsData(comparison))
+      return;
+    Term test = values.get(comparison), opposite = ~test;
+    if (test->isTrue() || test->isFalse())
+      return;
+    Term turn = notNegative(values.getTerms().variable(
+        {.value = comparison}, Interval::ofSigned(1), {}));
+    goal = rewrite(goal, [&](Term part) {
+      return part == test ? turn : part == opposite ? ~turn : part;
+    });
+  });
+  return goal;
+}
+
 bool Invariants::check(const Invariant &invariant, Moment moment) {
   Operation *loop = getLoop(invariant.subject);
   Type type = invariant.subject.argument.getType();
   Point point = {moment == Moment::Entry ? loop : getLatch(loop),
                  prover.values.getAnyElement(type), getElementCount(type)};
-  Proof proof = prover.proveWithInvariants(
-      point, prover.terms.truth(true),
-      state(invariant, moment, point.element, nullptr), Effort::Brief);
+  Term goal = forgetKeys(state(invariant, moment, point.element, nullptr), loop,
+                         prover.values);
+  Proof proof = prover.proveWithInvariants(point, prover.terms.truth(true),
+                                           goal, Effort::Brief);
   if (proof.holds())
     for (Term launchCheck : proof.launchChecks)
       if (!llvm::is_contained(checksOfRuns.back(), launchCheck))
