@@ -8,13 +8,18 @@ from kernelopt.ops.moe import (
     get_fused_mapping,
     reduce_fused,
 )
+from kernelopt.ops.mxfp8 import GroupedTensor, MXFP8Quantizer, group_dequantize, group_quantize
 
 __all__ = [
     "FusedMapping",
+    "GroupedTensor",
+    "MXFP8Quantizer",
     "compile_kernels",
     "expand_to_fused",
     "expand_to_fused_with_sf",
     "export",
     "get_fused_mapping",
+    "group_dequantize",
+    "group_quantize",
     "reduce_fused",
 ]

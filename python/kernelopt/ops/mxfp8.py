@@ -1,0 +1,295 @@
+"""Grouped MXFP8: many matrices in one buffer, with a power-of-two scale for each 32 elements."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from kernelopt.errors import LaunchError
+from kernelopt.ops.kernels import members, mxfp8
+from kernelopt.ops.kernels.members import BLOCK, PADDING, Group
+from kernelopt.ops.operators import Out, launch, operator
+from kernelopt.ops.tensors import (
+    Tensor,
+    check_choice,
+    check_integer,
+    check_tensor,
+    empty,
+    get_dtype,
+    get_strides,
+    reinterpret,
+)
+
+NARROW = ("float8_e4m3fn", "float8_e5m2")
+WIDE = ("float32", "bfloat16", "float16")
+PATHS = ("views",)
+#: Extents are 32-bit on the device, even once they are padded.
+LARGEST_EXTENT = 2**31 - PADDING
+
+
+@dataclasses.dataclass(frozen=True)
+class MXFP8Quantizer:
+    """What `group_quantize` makes. `with_2d_quantization` gives each 32 x 32 square one scale."""
+
+    fp8_dtype: Any = "float8_e4m3fn"
+    _: dataclasses.KW_ONLY
+    rowwise: bool = True
+    columnwise: bool = True
+    with_2d_quantization: bool = False
+
+
+@dataclasses.dataclass
+class GroupedTensor:
+    """Row-major matrices back to back in flat tensors; docs/ops.md gives the layout.
+
+    With an `fp8_dtype`, data and scales are uint8. Without, `rowwise_data` holds plain floats.
+    """
+
+    num_tensors: int
+    logical_shape: tuple[int, int]
+    rowwise_data: Tensor | None = None
+    columnwise_data: Tensor | None = None
+    scale_inv: Tensor | None = None
+    columnwise_scale_inv: Tensor | None = None
+    first_dims: Tensor | None = None
+    last_dims: Tensor | None = None
+    tensor_offsets: Tensor | None = None
+    fp8_dtype: Any = None
+
+
+def group_quantize(
+    tensor: Tensor,
+    quantizer: MXFP8Quantizer,
+    num_tensors: int,
+    first_dims: Tensor | None = None,
+    last_dims: Tensor | None = None,
+    tensor_offsets: Tensor | None = None,
+    noop_flag: Tensor | None = None,
+    output: GroupedTensor | None = None,
+    *,
+    path: str = "views",
+) -> GroupedTensor:
+    """Quantizes the members of `tensor`, whose shape is the logical one.
+
+    `tensor_offsets` is computed if it is left out. Nothing is written if `noop_flag[0]` is 1.
+    The result uses the data and scales of `output`, if that is given.
+    """
+    check_tensor("tensor", tensor, (None, None), WIDE)
+    _check_contiguous("tensor", tensor)
+    check_choice("path", path, PATHS)
+    if not isinstance(quantizer, MXFP8Quantizer):
+        raise TypeError("argument 'quantizer' must be an MXFP8Quantizer")
+    narrow = get_dtype(quantizer.fp8_dtype)
+    check_choice("quantizer.fp8_dtype", narrow, NARROW)
+    if not (quantizer.rowwise or quantizer.columnwise):
+        raise LaunchError("argument 'quantizer' must be rowwise, columnwise or both")
+    if noop_flag is not None:
+        check_tensor("noop_flag", noop_flag, (1,), "float32", like=tensor)
+    if output is not None and not isinstance(output, GroupedTensor):
+        raise TypeError("argument 'output' must be a GroupedTensor")
+
+    rows, columns = tensor.shape
+    result = GroupedTensor(num_tensors, (rows, columns), fp8_dtype=narrow)
+    result.first_dims, result.last_dims = first_dims, last_dims
+    result.tensor_offsets = tensor_offsets
+    spans_rows = quantizer.columnwise or quantizer.with_2d_quantization
+    _check_shapes(result, tensor, "", "tensor", spans_rows)
+    for wanted, names in ((quantizer.rowwise, _ROWWISE), (quantizer.columnwise, _COLUMNWISE)):
+        for name, size in zip(names, _count_bytes(result), strict=True):
+            if wanted and output is None:
+                setattr(result, name, empty(tensor, (size,), "uint8"))
+            elif wanted:
+                _check_bytes(f"output.{name}", getattr(output, name), size, tensor)
+                setattr(result, name, getattr(output, name))
+    result.tensor_offsets = _find_offsets(result)
+    _group_quantize(
+        tensor,
+        result.rowwise_data,
+        result.scale_inv,
+        result.columnwise_data,
+        result.columnwise_scale_inv,
+        first_dims,
+        last_dims,
+        result.tensor_offsets,
+        noop_flag,
+        narrow,
+        quantizer.with_2d_quantization,
+        path,
+    )
+    return result
+
+
+def group_dequantize(input: GroupedTensor, otype: Any, *, path: str = "views") -> GroupedTensor:
+    """The same members in `otype`, in `rowwise_data`. `input` has data in one direction."""
+    if not isinstance(input, GroupedTensor):
+        raise TypeError("argument 'input' must be a GroupedTensor")
+    check_choice("input.fp8_dtype", get_dtype(input.fp8_dtype), NARROW)
+    check_choice("otype", get_dtype(otype), WIDE)
+    check_choice("path", path, PATHS)
+    rowwise = input.rowwise_data is not None
+    if rowwise == (input.columnwise_data is not None):
+        raise LaunchError(
+            "argument 'input' must have exactly one of rowwise_data and columnwise_data; "
+            "drop the other with dataclasses.replace"
+        )
+    names = _ROWWISE if rowwise else _COLUMNWISE
+    data, scales = getattr(input, names[0]), getattr(input, names[1])
+    check_tensor(f"input.{names[0]}", data)
+    _check_shapes(input, data, "input.", "input.logical_shape", not rowwise)
+    for name, size in zip(names, _count_bytes(input), strict=True):
+        _check_bytes(f"input.{name}", getattr(input, name), size, data)
+
+    out = empty(data, data.shape, get_dtype(otype))
+    result = GroupedTensor(input.num_tensors, input.logical_shape, out)
+    result.first_dims, result.last_dims = input.first_dims, input.last_dims
+    result.tensor_offsets = _find_offsets(input)
+    _group_dequantize(
+        data,
+        scales,
+        out,
+        list(input.logical_shape),
+        input.first_dims,
+        input.last_dims,
+        result.tensor_offsets,
+        get_dtype(input.fp8_dtype),
+        rowwise,
+        path,
+    )
+    return result
+
+
+_ROWWISE = ("rowwise_data", "scale_inv")
+_COLUMNWISE = ("columnwise_data", "columnwise_scale_inv")
+
+
+def _check_contiguous(name: str, tensor: Tensor) -> None:
+    step = 1
+    for extent, stride in reversed(list(zip(tensor.shape, get_strides(tensor), strict=True))):
+        if extent > 1 and stride != step and 0 not in tensor.shape:
+            raise LaunchError(f"argument '{name}' must be contiguous")
+        step *= extent
+
+
+def _check_bytes(name: str, tensor: Tensor, size: int, like: Tensor) -> None:
+    check_tensor(name, tensor, (size,), "uint8", like=like)
+    _check_contiguous(name, tensor)
+
+
+def _check_shapes(
+    group: GroupedTensor, like: Tensor, prefix: str, shape_name: str, spans_rows: bool
+) -> None:
+    """What the host can know. The kernels check what the arrays hold."""
+    count = group.num_tensors
+    check_integer(f"{prefix}num_tensors", count, 1)
+    for name, size in (("first_dims", count), ("last_dims", count), ("tensor_offsets", count + 1)):
+        if getattr(group, name) is not None:
+            check_tensor(prefix + name, getattr(group, name), (size,), "int64", like=like)
+
+    def demand(holds: bool, rule: str) -> None:
+        if not holds:
+            raise LaunchError(f"argument '{shape_name}' gives {list(group.logical_shape)}; {rule}")
+
+    demand(len(group.logical_shape) == 2, "a logical shape has two extents")
+    rows, columns = group.logical_shape
+    check_integer(shape_name, rows, 0, LARGEST_EXTENT)
+    check_integer(shape_name, columns, 0, LARGEST_EXTENT if group.last_dims is None else None)
+    if group.last_dims is not None and group.first_dims is not None:
+        demand(rows == 1 or rows * columns == 0, "where both dimensions vary, it is one row")
+        demand(columns % PADDING**2 == 0, "members whose extents are multiples of 128 must fill it")
+    elif group.last_dims is not None:
+        demand(columns % PADDING == 0, "varying last dimensions add up to a multiple of 128")
+    elif group.first_dims is None:
+        demand(rows % count == 0, f"its rows must divide among {count} members")
+        demand(
+            not spans_rows or count == 1 or rows // count % BLOCK == 0,
+            "a member's rows must be a multiple of 32, or blocks would span two members",
+        )
+
+
+def _pad(extent: int) -> int:
+    return (extent + PADDING - 1) // PADDING * PADDING
+
+
+def _count_padded(rows: int, columns: int, both_vary: bool) -> int:
+    return rows * columns if both_vary else _pad(rows) * _pad(columns)
+
+
+def _count_bytes(group: GroupedTensor) -> tuple[int, int]:
+    """Of the data and of the scales, in either direction."""
+    rows, columns = group.logical_shape
+    both_vary = group.first_dims is not None and group.last_dims is not None
+    return rows * columns, _count_padded(rows, columns, both_vary) // BLOCK
+
+
+def _find_offsets(group: GroupedTensor) -> Tensor | None:
+    dims = group.last_dims if group.first_dims is None else group.first_dims
+    if dims is None or group.tensor_offsets is not None:
+        return group.tensor_offsets
+    offsets = empty(dims, (group.num_tensors + 1,))
+    _sum_member_sizes(offsets, list(group.logical_shape), group.first_dims, group.last_dims)
+    return offsets
+
+
+@operator
+def _sum_member_sizes(
+    offsets: Out, shape: list[int], first_dims: Tensor | None, last_dims: Tensor | None
+) -> None:
+    launch(members.sum_sizes, 1, Group(shape[0], shape[1], first_dims, last_dims, offsets))
+
+
+def choose_tile(spans_rows: bool, flat: bool, kernel: str, itemsize: int) -> tuple[int, int, int]:
+    """Rows, columns and warps."""
+    return (128, 64, 4) if spans_rows else (32, 128, 4)
+
+
+def _launch_tiles(kernel: Any, group: Group, spans_rows: bool, itemsize: int, *args: Any) -> None:
+    rows, columns, first_dims, last_dims, _ = group
+    if first_dims is None and last_dims is None:
+        group = group._replace(offsets=None)
+    padded = _count_padded(rows, columns, first_dims is not None and last_dims is not None)
+    if not padded:
+        return
+    flat = not spans_rows and padded == rows * columns
+    height, width, warps = choose_tile(spans_rows, flat, kernel.__name__, itemsize)
+    options = {"FLAT": flat, "ROWS": height, "COLUMNS": width, "num_warps": warps}
+    launch(kernel, padded // (height * width), group, *args, **options)
+
+
+@operator
+def _group_quantize(
+    x: Tensor,
+    rowwise_data: Out | None,
+    rowwise_scales: Out | None,
+    columnwise_data: Out | None,
+    columnwise_scales: Out | None,
+    first_dims: Tensor | None,
+    last_dims: Tensor | None,
+    offsets: Tensor | None,
+    noop_flag: Tensor | None,
+    narrow: str,
+    square: bool,
+    path: str,
+) -> None:
+    group = Group(x.shape[0], x.shape[1], first_dims, last_dims, offsets)
+    data, scales = (columnwise_data, rowwise_data), (columnwise_scales, rowwise_scales)
+    spans_rows = square or columnwise_data is not None
+    arguments = (x.reshape(-1), data, scales, noop_flag, narrow, square)
+    _launch_tiles(mxfp8.quantize, group, spans_rows, x.itemsize, *arguments)
+
+
+@operator
+def _group_dequantize(
+    data: Tensor,
+    scales: Tensor,
+    out: Out,
+    shape: list[int],
+    first_dims: Tensor | None,
+    last_dims: Tensor | None,
+    offsets: Tensor | None,
+    narrow: str,
+    rowwise: bool,
+    path: str,
+) -> None:
+    group = Group(shape[0], shape[1], first_dims, last_dims, offsets)
+    arguments = (reinterpret(data, narrow), scales, out, int(rowwise))
+    _launch_tiles(mxfp8.dequantize, group, not rowwise, out.itemsize, *arguments)
