@@ -160,3 +160,14 @@ MaskShape AccessPattern::getMaskShape(unsigned width) const {
   }
   return MaskShape::Interval;
 }
+
+bool AccessPattern::canAggregate(AccessOp access,
+                                 const LinearLayout &layout) const {
+  auto atomic = dyn_cast<AtomicOp>(*access);
+  uint32_t inWarp = layout.getRegisterBits() | layout.getLaneBits();
+  return atomic && atomic.getKind() == AtomicKind::Add &&
+         atomic.getOrdering() == Ordering::Relaxed &&
+         getElementTypeOrSelf(atomic.getType()).isInteger() && inWarp &&
+         llvm::all_of(splitBits(inWarp),
+                      [&](uint32_t bit) { return getExactStep(bit) == 0; });
+}

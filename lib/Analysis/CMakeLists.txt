@@ -8,4 +8,5 @@ kernel_library(KernelAnalysis
   SymbolicValues.cpp
   Term.cpp
   TermRules.cpp
-  TermWalks.cpp)
+  TermWalks.cpp
+  Uniformity.cpp)

@@ -4,6 +4,7 @@
 
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Clusters.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -47,5 +48,10 @@ SmallVector<Lifetime> mlir::kernel::computeLifetimes(FuncOp kernel) {
     life.last = user;
     life.end = end;
   });
+
+  // A peer that is ahead or behind can get to a buffer at any time.
+  for (Lifetime &life : lifetimes)
+    if (isSharedWithPeers(life.buffer))
+      std::tie(life.begin, life.end) = spans.at(kernel);
   return lifetimes;
 }

@@ -2,6 +2,7 @@ kernel_library(KernelChecks
   BoundsDiagnostics.cpp
   CarryIndices.cpp
   CheckBounds.cpp
+  CheckClusters.cpp
   CheckInitialization.cpp
   CheckLimits.cpp
   CheckState.cpp

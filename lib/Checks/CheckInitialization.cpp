@@ -3,8 +3,10 @@
 #include "Coverage.h"
 #include "Witness.h"
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Analysis/Uniformity.h"
 #include "kernel/Checks/Passes.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Clusters.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/TileBuilder.h"
 
@@ -40,10 +42,11 @@ enum class Verdict { Written, Unknown, Unwritten };
 
 class BufferChecker {
 public:
-  BufferChecker(Prover &prover, LocalAllocOp buffer,
-                ArrayRef<AccessOp> accesses)
-      : prover(prover), buffer(buffer), accesses(accesses),
-        unit(getUnit(accesses)), positions(prover, buffer, unit) {
+  BufferChecker(Prover &prover, const Uniformity &uniformity,
+                LocalAllocOp buffer, ArrayRef<AccessOp> accesses)
+      : prover(prover), uniformity(uniformity), buffer(buffer),
+        accesses(accesses), unit(getUnit(accesses)),
+        positions(prover, buffer, unit) {
     for (AccessOp access : llvm::make_filter_range(accesses, onlyWrites))
       writes.push_back(
           {access, positions.getTouched(access, getPoint(access), 0)->range});
@@ -62,11 +65,22 @@ private:
     Type type = access.getPointer().getType();
     return {access, prover.values.getAnyElement(type), getElementCount(type)};
   }
+  /// Whether `write`, as this block runs it, says what is in the memory that
+  /// `read` touches. For a peer's memory it does if every block runs it alike.
+  bool speaksFor(AccessOp write, AccessOp read) const {
+    return !getPeer(getBuffer(write)) &&
+           (!getPeer(getBuffer(read)) ||
+            (uniformity.isUniform(write.getPointer()) &&
+             uniformity.isUniform(write.getMask()) &&
+             !uniformity.findDivergence(write)));
+  }
+
   Coverage getCoverage(AccessOp read, const Interval &range);
   Verdict check(AccessOp read);
   void explain(const Point &point, Term unwritten, Valuation example);
 
   Prover &prover;
+  const Uniformity &uniformity;
   LocalAllocOp buffer;
   ArrayRef<AccessOp> accesses;
   int64_t unit;
@@ -82,6 +96,10 @@ Coverage BufferChecker::getCoverage(AccessOp read, const Interval &range) {
   for (const auto &[write, written] : writes) {
     if (!written.overlaps(range))
       continue;
+    if (!speaksFor(write, read)) {
+      possibly.push_back(terms.truth(true));
+      continue;
+    }
     constexpr size_t mostWrites = 256;
     if (surely.size() > mostWrites)
       return {terms.any(surely), terms.truth(true)};
@@ -202,9 +220,10 @@ static LogicalResult checkInitialization(FuncOp kernel) {
   if (accesses.empty())
     return success();
   Prover prover(kernel, {.plainCounters = true});
+  Uniformity uniformity(kernel);
   SmallVector<LocalAllocOp> unknown;
   for (auto &[buffer, list] : accesses) {
-    Verdict verdict = BufferChecker(prover, buffer, list).run();
+    Verdict verdict = BufferChecker(prover, uniformity, buffer, list).run();
     if (verdict == Verdict::Unwritten)
       return failure();
     if (verdict == Verdict::Unknown)

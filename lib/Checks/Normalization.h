@@ -27,6 +27,10 @@ LogicalResult carryIndices(FuncOp kernel);
 LogicalResult checkGlobals(ModuleOp module);
 LogicalResult checkLaunchValues(FuncOp kernel);
 
+/// Makes each buffer that peers view at the kernel's start, and states what
+/// clusters ask of the grid and of ranks.
+LogicalResult checkClusters(FuncOp kernel);
+
 /// States, as requires and asserts, what the ops' contracts ask for.
 LogicalResult addImplicitChecks(FuncOp kernel);
 

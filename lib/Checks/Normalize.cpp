@@ -20,7 +20,7 @@ static LogicalResult normalize(ModuleOp module) {
     stripAnnotations(kernel);
     if (failed(checkSupported(kernel)) || failed(checkTileLimits(kernel)) ||
         failed(carryIndices(kernel)) || failed(checkLaunchValues(kernel)) ||
-        failed(addImplicitChecks(kernel)))
+        failed(checkClusters(kernel)) || failed(addImplicitChecks(kernel)))
       return failure();
     kernel->setAttr(normalAttrName, UnitAttr::get(module.getContext()));
   }

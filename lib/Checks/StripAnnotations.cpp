@@ -94,6 +94,7 @@ void mlir::kernel::stripAnnotations(FuncOp kernel) {
       access.setVectorBitsAttr({});
       access->removeDiscardableAttr(stepsAttrName);
       access->removeDiscardableAttr(inPlaceAttrName);
+      access->removeDiscardableAttr(aggregatedAttrName);
       if (wasScheduled)
         access.setVector(std::nullopt);
     } else if (auto buffer = dyn_cast<LocalAllocOp>(op)) {

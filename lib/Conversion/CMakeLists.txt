@@ -1,4 +1,5 @@
 kernel_library(KernelConversion
+  AggregateAtomics.cpp
   ConvertFloats.cpp
   InlineMatrices.cpp
   InlinePTX.cpp
@@ -7,6 +8,7 @@ kernel_library(KernelConversion
   LowerAccesses.cpp
   LowerArithmetic.cpp
   LowerBuffers.cpp
+  LowerClusters.cpp
   LowerCollectives.cpp
   LowerControl.cpp
   LowerFloats.cpp

@@ -26,12 +26,17 @@ namespace mlir::kernel {
 using namespace mlir;
 using namespace mlir::kernel;
 
+static unsigned getSpace(Value address) {
+  return cast<LLVM::LLVMPointerType>(address.getType()).getAddressSpace();
+}
+
 static bool isShared(Value address) {
-  return cast<LLVM::LLVMPointerType>(address.getType()).getAddressSpace() ==
-         ptx::sharedAddressSpace;
+  return getSpace(address) != ptx::globalAddressSpace;
 }
 
 static StringRef spellSpace(Value address) {
+  if (getSpace(address) == ptx::clusterAddressSpace)
+    return ".shared::cluster";
   return isShared(address) ? ".shared" : ".global";
 }
 

@@ -62,6 +62,9 @@ static void bindParameters(ArrayRef<Parameter> parameters, ValueRange passed,
 }
 
 static LogicalResult checkTarget(FuncOp kernel, const Architecture &target) {
+  if (kernel.getClusterSize() > 1 && target.capability < 90)
+    return report(kernel.getLoc(), Tag::Unsupported,
+                  target.name + " has no clusters; use a cluster_size of 1");
   auto check = [&](AtomicOp atomic) -> WalkResult {
     if (target.capability >= 90 ||
         !getElementTypeOrSelf(atomic.getType()).isBF16())
@@ -96,6 +99,16 @@ static void lower(FuncOp kernel, SymbolTable &symbols,
                                   types));
   function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(),
                     builder.getUnitAttr());
+  if (auto blocks = int32_t(kernel.getClusterSize()); blocks > 1)
+    function->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(),
+                      builder.getDenseI32ArrayAttr({blocks, 1, 1}));
+  if (std::optional<uint64_t> registers = kernel.getMaxRegisters()) {
+    constexpr uint64_t registersInBlock = 1 << 16;
+    uint64_t available = registersInBlock / (kernel.getNumWarps() * warpSize);
+    function->setAttr(
+        NVVM::NVVMDialect::getMaxnregAttrName(),
+        builder.getI32IntegerAttr(int32_t(std::min(*registers, available))));
+  }
   symbols.insert(function);
 
   Lowering lowering(kernel, function, symbols, target);

@@ -9,6 +9,7 @@
 #include "Lowering.h"
 #include "Pairs.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Clusters.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/PTX.h"
 
@@ -44,8 +45,8 @@ private:
   Value pack(ArrayRef<Value> elements);
   SmallVector<Value> unpack(Value bits, unsigned count);
   Value gather(const Registers &registers, const Vector &vector);
-  Value updateOne(AtomicOp op, const Vector &vector, Value value,
-                  Value expected);
+  Value updateOne(AtomicOp op, Value address, Value value, Value expected,
+                  Value predicate);
   /// Gives lanes that hold copies what their owners got.
   Registers shareInWarp(Registers results);
 
@@ -125,6 +126,18 @@ Value AccessLowering::getAddress(unsigned number) {
   return lowering.advance(base, lowering.i32(distance));
 }
 
+/// What `index` is wherever `enabled` holds. An address that serves just one
+/// element need not be right elsewhere.
+static Value getWhereEnabled(Value index, Value enabled) {
+  auto choice = index.getDefiningOp<LLVM::SelectOp>();
+  auto both = enabled.getDefiningOp<LLVM::AndOp>();
+  if (choice && (enabled == choice.getCondition() ||
+                 (both && llvm::is_contained(both->getOperands(),
+                                             choice.getCondition()))))
+    return choice.getTrueValue();
+  return index;
+}
+
 Value AccessLowering::computeAddress(unsigned number) {
   Type type = getBuffer(access).getType();
   auto shared = dyn_cast<SharedType>(type);
@@ -134,10 +147,16 @@ Value AccessLowering::computeAddress(unsigned number) {
   // An enabled element is in bounds, so 32 bits are enough in shared memory.
   unsigned bits = shared ? 32 : 64;
   Value address = buffer.address;
+  bool isPrivate = !mask.empty() && access.getVector().value_or(1) == 1 &&
+                   !access->hasAttr(aggregatedAttrName) &&
+                   llvm::none_of(steps, llvm::identity());
   for (const auto &[index, stride] : indices) {
     Value pitch = lowering.apply<LLVM::MulOp>(lowering.resize(stride, bits),
                                               elementBytes);
-    Value widened = lowering.resize(index[number % index.size()], bits);
+    Value position = index[number % index.size()];
+    if (isPrivate)
+      position = getWhereEnabled(position, mask[number]);
+    Value widened = lowering.resize(position, bits);
     address =
         lowering.advance(address, lowering.apply<LLVM::MulOp>(widened, pitch));
   }
@@ -256,19 +275,20 @@ void AccessLowering::store(StoreOp op) {
     });
 }
 
-Value AccessLowering::updateOne(AtomicOp op, const Vector &vector, Value value,
-                                Value expected) {
+Value AccessLowering::updateOne(AtomicOp op, Value address, Value value,
+                                Value expected, Value predicate) {
   using enum AtomicKind;
-  Scope scope = isa<SharedType>(getBuffer(access).getType()) ? Scope::Block
-                                                             : op.getScope();
+  Scope scope = op.getScope();
+  if (Value root = getRoot(getBuffer(access)); isa<SharedType>(root.getType()))
+    scope = isSharedWithPeers(root) ? Scope::Device : Scope::Block;
   if (op.getKind() != Add)
     value = lowering.getBits(value);
   auto run = [&](AtomicKind kind, Value condition) -> Value {
     return ptx::AtomicOp::create(
-        lowering, value.getType(), kind, op.getOrdering(), scope,
-        vector.address, value, expected ? lowering.getBits(expected) : Value(),
-        lowering.both(lowering.both(isOwner, vector.isWhole), condition),
-        buffer.number, getInterleaveClass(access));
+        lowering, value.getType(), kind, op.getOrdering(), scope, address,
+        value, expected ? lowering.getBits(expected) : Value(),
+        lowering.both(predicate, condition), buffer.number,
+        getInterleaveClass(access));
   };
   if (element.isInteger() || (op.getKind() != Max && op.getKind() != Min))
     return lowering.bitcast(run(op.getKind(), Value()), element);
@@ -285,8 +305,23 @@ Registers AccessLowering::update(AtomicOp op) {
   Registers values = lowering.get(op.getValue());
   Registers expected = op.getExpected() ? lowering.get(op.getExpected())
                                         : Registers(values.size());
-  for (auto [vector, value, old] : llvm::zip(vectors, values, expected))
-    value = updateOne(op, vector, value, old);
+  Registers enabled =
+      llvm::map_to_vector<4>(vectors, [&](const Vector &vector) {
+        return lowering.both(isOwner, vector.isWhole);
+      });
+  if (op->hasAttr(aggregatedAttrName)) {
+    auto add = [&](Value total, Value isLeader) {
+      return updateOne(op, vectors[0].address, total, Value(), isLeader);
+    };
+    values = addForWarp(values, enabled, add, lowering);
+    // Every later use of a mask from this very block comes after this op.
+    if (op.getMask() && !isOwner &&
+        op.getMask().getParentBlock() == op->getBlock())
+      lowering.registers[op.getMask()] = enabled;
+    return shareInWarp(values);
+  }
+  for (auto [i, value] : llvm::enumerate(values))
+    value = updateOne(op, vectors[i].address, value, expected[i], enabled[i]);
   return shareInWarp(values);
 }
 

@@ -89,6 +89,8 @@ void mlir::kernel::lowerBuffer(Operation *op, Lowering &lowering) {
         getBytes(cast<DenseElementsAttr>(global.getInitialValueAttr())));
   } else if (auto view = dyn_cast<ViewOp>(op)) {
     LoweredBuffer source = lowering.buffers.at(view.getSource());
+    if (view.getPeer())
+      source.address = mapToPeer(source.address, view.getPeer(), lowering);
     Value offset = lowering.apply<LLVM::MulOp>(
         lowering.resize(lowering.getScalar(view.getOffset()),
                         isa<SharedType>(view.getType()) ? 32 : 64),

@@ -147,7 +147,7 @@ static void lowerOp(Operation *op, Lowering &lowering) {
       .Case([&](scf::IfOp branch) { lowerIf(branch, lowering); })
       .Case([&](scf::ForOp loop) { lowerFor(loop, lowering); })
       .Case([&](scf::WhileOp loop) { lowerWhile(loop, lowering); })
-      .Case([&](BarrierOp) { NVVM::Barrier0Op::create(lowering); })
+      .Case([&](BarrierOp barrier) { lowerBarrier(barrier, lowering); })
       .Case([&](WarpBarrierOp) {
         NVVM::SyncWarpOp::create(lowering, lowering.i32(-1));
       })

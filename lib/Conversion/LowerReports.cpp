@@ -87,6 +87,7 @@ void mlir::kernel::lowerAssert(AssertOp assertion, Lowering &lowering) {
   lowering.when(lowering.negate(holds), [&] {
     reportFailures(assertion, assertion.getCondition(), Value(), Value(),
                    lowering);
+    outlivePeerAccesses(lowering);
     LLVM::ReturnOp::create(lowering, ValueRange());
   });
 }

@@ -84,6 +84,20 @@ bool lowerMatrixAccess(AccessOp access, Lowering &lowering);
 /// A `dot`, an `async_dot` or a `dot_wait`.
 void lowerProduct(Operation *op, Lowering &lowering);
 
+// AggregateAtomics.cpp
+/// The old value for each of `amounts`. An entry of `enabled` is null if it is
+/// true, and may be replaced by an equal that is cheaper to keep. `add` takes
+/// an amount and a predicate, and gives the old value.
+Registers addForWarp(const Registers &amounts, Registers &enabled,
+                     function_ref<Value(Value, Value)> add, Lowering &lowering);
+
+// LowerClusters.cpp
+void lowerBarrier(BarrierOp barrier, Lowering &lowering);
+/// Where `address` of shared memory is in the block of `rank`.
+Value mapToPeer(Value address, Value rank, Lowering &lowering);
+/// Keeps a block that ends early alive until its peers are done with it.
+void outlivePeerAccesses(Lowering &lowering);
+
 // LowerCollectives.cpp
 void lowerReduce(ReduceOp reduce, Lowering &lowering);
 void lowerScan(ScanOp scan, Lowering &lowering);

@@ -36,6 +36,8 @@ LogicalResult ViewOp::verify() {
   Type source = getSource().getType();
   if (isa<SharedType>(source) != isa<SharedType>(getType()))
     return emitOpError("cannot change the memory space");
+  if (getPeer() && !isa<SharedType>(source))
+    return emitOpError("only a shared buffer has a copy in each peer");
   if (!isRowMajor(source))
     return emitOpError("the source must be row-major");
   uint64_t align = getAlign().value_or(1);

@@ -61,6 +61,14 @@ LogicalResult FuncOp::verify() {
                       " warps, not " + Twine(warps));
   if (warps <= 0 || !llvm::isPowerOf2_64(warps))
     return emitOpError() << "num_warps must be a power of two, not " << warps;
+  if (getClusterSize() > limits::clusterBlocks ||
+      !llvm::isPowerOf2_64(getClusterSize()))
+    return emitOpError() << "cluster_size must be 1, 2, 4 or 8, not "
+                         << int64_t(getClusterSize());
+  if (uint64_t registers = getMaxRegisters().value_or(32);
+      registers < 24 || registers > 255)
+    return emitOpError() << "max_registers must be from 24 to 255, not "
+                         << int64_t(registers);
   if (!getResultTypes().empty())
     return emitOpError("returns nothing; write results to a buffer");
   return success();

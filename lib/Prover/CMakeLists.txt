@@ -1,4 +1,5 @@
 kernel_library(KernelProver
+  ClusterCollisions.cpp
   Collisions.cpp
   Facts.cpp
   IntegerSolver.cpp

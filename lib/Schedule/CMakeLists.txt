@@ -9,6 +9,7 @@ kernel_library(KernelSchedule
   LayoutCosts.cpp
   LayoutPlan.cpp
   PlaceBarriers.cpp
+  PlaceClusterBarriers.cpp
   ProductLayouts.cpp
   StageDots.cpp
   Vectorize.cpp)

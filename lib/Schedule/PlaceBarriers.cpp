@@ -269,6 +269,8 @@ static LogicalResult placeBarriers(FuncOp kernel, bool remarks) {
       failed(allocateShared(kernel, *Architecture::find("sm_90a"),
                             /*forceReuse=*/false, /*remarks=*/false)))
     return failure();
+  // These come first, since each is a block's barrier too.
+  placeClusterBarriers(kernel, remarks);
   BarrierPlacer(kernel).run(remarks);
   return success();
 }

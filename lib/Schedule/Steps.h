@@ -20,6 +20,8 @@ void expandCollectives(FuncOp kernel);
 LogicalResult allocateShared(FuncOp kernel, const Architecture &target,
                              bool forceReuse, bool remarks);
 
+void placeClusterBarriers(FuncOp kernel, bool remarks);
+
 } // namespace mlir::kernel
 
 #endif // KERNEL_LIB_SCHEDULE_STEPS_H

@@ -26,6 +26,8 @@ static LogicalResult vectorize(FuncOp kernel) {
     // Layout assignment has honoured any demand, and the re-check sees to it.
     uint64_t width = access.getVector().value_or(widest);
     access.setVector(width);
+    if (pattern.canAggregate(access, layout))
+      access->setAttr(aggregatedAttrName, UnitAttr::get(kernel.getContext()));
     auto steps = llvm::map_to_vector(
         layout.getRegisters().getBases(),
         [&](uint32_t bit) { return pattern.getExactStep(bit).value_or(0); });

@@ -76,8 +76,15 @@ void Block::beginBuffer(Thread &thread, uint32_t buffer, Address address,
 void Block::access(Thread &thread, uint32_t site, Address address) {
   Mark mark = {warpTicks[thread.threadId / warpSize], thread.threadId, site};
   Access access = {thread, launch.sites.accesses[site], mark, address};
-  if (!checkBounds(access) ||
-      !(access.site.shared ? accessShared(access) : accessGlobal(access))) {
+  bool isInCluster = access.site.shared && launch.sites.clusterSize > 1;
+  uint32_t target = rank;
+  if (isInCluster && address >> rankShift) {
+    target = (address >> rankShift) - 1;
+    access.address -= getPeerAddress(0, target);
+  }
+  if (!checkBounds(access) || !(isInCluster ? accessCluster(access, target)
+                                : access.site.shared ? accessShared(access)
+                                                     : accessGlobal(access))) {
     thread.state = Thread::State::Faulted;
     thread.fiber.pause();
   } else if (access.site.polls && thread.polls.add(address)) {
@@ -119,20 +126,25 @@ bool Block::checkRaces(const Access &access, Cell *cells,
 }
 
 bool Block::accessShared(const Access &access) {
+  uint64_t offset = access.address - sharedBase;
+  return checkRaces(access, &sharedCells[offset >> sharedShift], sharedShift) &&
+         performShared(access, *this);
+}
+
+bool Block::performShared(const Access &access, Block &home) {
   const AccessSite &site = access.site;
   uint64_t offset = access.address - sharedBase;
-  if (!checkRaces(access, &sharedCells[offset >> sharedShift], sharedShift))
-    return false;
-  uint64_t instance = access.getWindow().instance;
+  uint64_t instance =
+      home.threads[access.thread.threadId].windows[site.buffer].instance;
   for (uint32_t byte = 0; byte < site.bytes; byte += 1U << sharedShift) {
-    uint64_t &owner = sharedOwners[(offset + byte) >> sharedShift];
+    uint64_t &owner = home.sharedOwners[(offset + byte) >> sharedShift];
     if (site.reads && owner != instance) {
       reportUnwritten(access, access.address + byte);
       return false;
     }
     owner = site.zeroFill ? 0 : instance;
   }
-  perform(site, &shared[offset], access.thread);
+  perform(site, &home.shared[offset], access.thread);
   return true;
 }
 

@@ -17,8 +17,9 @@ static unsigned getGranuleShift(const Sites &sites, bool shared) {
   return std::countr_zero(bytes);
 }
 
-Block::Block(Launch &launch)
-    : launch(launch), threads(launch.kernel.threads),
+Block::Block(Launch &launch, Cluster &cluster, uint32_t rank)
+    : launch(launch), cluster(cluster), rank(rank),
+      threads(launch.kernel.threads),
       windows(threads.size() * launch.sites.buffers.size()),
       warpTicks(llvm::divideCeil(threads.size(), warpSize)),
       sharedShift(getGranuleShift(launch.sites, /*shared=*/true)),
@@ -110,7 +111,8 @@ bool Block::runWarp(uint32_t warp) {
       polling |= thread.state == State::Ready;
     }
     const MeetingSite *meeting = findMeeting(lanes);
-    if (!meeting || meeting->kind == MeetingSite::Kind::Barrier)
+    if (!meeting || meeting->kind == MeetingSite::Kind::Barrier ||
+        meeting->kind == MeetingSite::Kind::ClusterBarrier)
       return polling;
     if (meeting->kind == MeetingSite::Kind::WarpBarrier)
       warpTicks[warp] = ++clock;
@@ -126,10 +128,12 @@ void Block::beginEpoch() {
     clock = 0;
     llvm::fill(sharedCells, Cell());
     globalCells = {};
+    peerCells = {};
   }
   epoch = ++clock;
   llvm::fill(warpTicks, epoch);
   globalCells.recycle();
+  peerCells.recycle();
 }
 
 Block::Outcome Block::run() {
@@ -148,12 +152,15 @@ Block::Outcome Block::run() {
       return Outcome::Polling;
     if (llvm::none_of(threads, isLive))
       return Outcome::Finished;
-    if (!findMeeting(threads)) {
+    const MeetingSite *meeting = findMeeting(threads);
+    if (!meeting) {
       reportDeadlock();
       return Outcome::Faulted;
     }
     beginEpoch();
     wake(threads);
+    if (meeting->kind == MeetingSite::Kind::ClusterBarrier)
+      return Outcome::Waiting;
   }
 }
 

@@ -14,6 +14,7 @@
 namespace kernelopt::sim {
 
 class Block;
+class Cluster;
 
 /// What one thread was last told of a buffer.
 struct Window {
@@ -66,17 +67,22 @@ struct Thread : Registers {
 /// memory, so a launch keeps few of these.
 class Block {
 public:
-  enum class Outcome : uint8_t { Finished, Faulted, Polling };
+  enum class Outcome : uint8_t { Finished, Faulted, Polling, Waiting };
 
-  explicit Block(Launch &launch);
+  Block(Launch &launch, Cluster &cluster, uint32_t rank);
   Block(const Block &) = delete;
   Block &operator=(const Block &) = delete;
 
   void start(const std::array<uint32_t, 3> &blockId);
-  /// After `Polling` it may be called again.
+  /// After `Polling`, or `Waiting` at a cluster barrier, it may be called
+  /// again.
   Outcome run();
   Status takeFault() { return std::move(fault); }
   Error reportEndlessPoll(size_t waitingBlocks, int64_t unstartedBlocks) const;
+
+  /// Holds the fault that a peer's access may have come after this block's end.
+  void reportEarlyEnd(uint32_t visitor, Mark mark);
+  unsigned getSharedShift() const { return sharedShift; }
 
   /// Another block may run between these two.
   void saveStacks();
@@ -109,7 +115,9 @@ private:
   void beginEpoch();
 
   // These return false after holding a fault.
+  bool accessCluster(const Access &access, uint32_t target);
   bool accessShared(const Access &access);
+  bool performShared(const Access &access, Block &home);
   bool accessGlobal(const Access &access);
   bool checkBounds(const Access &access);
   bool checkRaces(const Access &access, Cell *cells, unsigned granuleShift);
@@ -128,10 +136,14 @@ private:
   void reportDeadlock();
   void hold(Error error);
   std::string describe(const Access &access) const;
+  static void addNote(Error &error, const SourceLocation &location,
+                      const std::string &text);
   Error makeFault(const std::string &text, const SourceLocation &location,
                   const std::string &tag) const;
 
   Launch &launch;
+  Cluster &cluster;
+  uint32_t rank;
   std::vector<Thread> threads;
   std::vector<Window> windows;
   std::vector<std::byte> savedStacks;
@@ -148,7 +160,7 @@ private:
   std::vector<Cell> sharedCells;
   /// For each granule, the `Window::instance` that last wrote it, or 0.
   std::vector<uint64_t> sharedOwners;
-  SparseShadow globalCells;
+  SparseShadow globalCells, peerCells;
 };
 
 } // namespace kernelopt::sim

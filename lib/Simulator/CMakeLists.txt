@@ -2,11 +2,13 @@ kernel_library(KernelSimulator
   Accesses.cpp
   Atomics.cpp
   Block.cpp
+  Cluster.cpp
   Fibers.cpp
   HostCode.cpp
   Instrument.cpp
   Launch.cpp
   Library.cpp
+  PeerAccesses.cpp
   Print.cpp
   Races.cpp
   Regions.cpp

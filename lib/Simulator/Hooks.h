@@ -28,6 +28,12 @@ constexpr uint32_t widestAccess = 16;
 /// Every block sees its own shared memory at this address.
 constexpr Address sharedBase = 1024;
 
+/// And that of the cluster's block `rank` at these.
+constexpr unsigned rankShift = 32;
+constexpr Address getPeerAddress(Address own, uint32_t rank) {
+  return own + ((Address{rank} + 1) << rankShift);
+}
+
 /// Fills what nothing has written. It is a huge number in every type.
 constexpr uint8_t junk = 0x7b;
 
@@ -76,6 +82,7 @@ struct AccessSite {
 struct MeetingSite {
   enum class Kind : uint8_t {
     Barrier,
+    ClusterBarrier,
     WarpBarrier,
     ShuffleButterfly,
     ShuffleIndex,
@@ -103,6 +110,7 @@ struct Sites {
   std::vector<Buffer> buffers;
   std::vector<AccessSite> accesses;
   std::vector<MeetingSite> meetings;
+  uint32_t clusterSize = 1;
 };
 
 /// Simulated code calls each of these as "simulator." and its name.

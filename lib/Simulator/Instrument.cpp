@@ -36,6 +36,8 @@ public:
         pointer(LLVM::LLVMPointerType::get(module.getContext())) {}
 
   Result<Sites> run(LLVM::LLVMFuncOp kernel) {
+    auto cluster = kernel->getAttrOfType<DenseI32ArrayAttr>(
+        NVVM::NVVMDialect::getClusterDimAttrName());
     makeEntry(kernel);
     Operation *unknown = nullptr;
     for (Block &block : entry.getBody())
@@ -48,7 +50,10 @@ public:
                            unknown->getName().getStringRef().str(),
                        kernel::getSourceLocation(unknown->getLoc()),
                        "unsupported");
-    return table.take();
+    Result<Sites> sites = table.take();
+    if (cluster && !sites.failed())
+      sites->clusterSize = cluster[0];
+    return sites;
   }
 
 private:
@@ -88,6 +93,7 @@ private:
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case<ptx::LoadOp, ptx::StoreOp, ptx::AtomicOp, ptx::BeginBufferOp,
               ptx::BeginWriteOp, NVVM::Barrier0Op, NVVM::SyncWarpOp,
+              NVVM::ClusterArriveOp, NVVM::ClusterWaitOp, NVVM::MapaOp,
               NVVM::ShflOp, NVVM::VoteSyncOp, NVVM::ReduxOp, NVVM::Exit,
               NVVM::ConvertF32x2ToF8x2Op, NVVM::ConvertF8x2ToF16x2Op,
               LLVM::AddressOfOp, LLVM::AllocaOp, LLVM::CallOp,
@@ -196,6 +202,22 @@ private:
   LogicalResult convert(NVVM::Barrier0Op op) {
     meet(Meeting::Barrier);
     return replace(op, {});
+  }
+
+  /// Lowering puts nothing between a cluster barrier's two halves.
+  LogicalResult convert(NVVM::ClusterArriveOp op) {
+    if (!isa<NVVM::ClusterWaitOp>(op->getNextNode()))
+      return failure();
+    meet(Meeting::ClusterBarrier);
+    return replace(op, {});
+  }
+
+  LogicalResult convert(NVVM::ClusterWaitOp op) { return replace(op, {}); }
+
+  LogicalResult convert(NVVM::MapaOp op) {
+    return replace(op, LLVM::IntToPtrOp::create(
+                           builder, op.getType(),
+                           call("mapToPeer", i64, op->getOperands())));
   }
 
   LogicalResult convert(NVVM::SyncWarpOp op) {

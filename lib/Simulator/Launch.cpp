@@ -3,13 +3,13 @@
 // Blocks run one after another, in order. One that keeps polling an address in
 // global memory may be waiting for another, so it is set aside: the next block
 // starts if a GPU would have room for it, and otherwise those that have started
-// take turns.
+// take turns. The blocks of a cluster do all this together.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Launch.h"
 
-#include "Block.h"
+#include "Cluster.h"
 
 #include <deque>
 
@@ -32,48 +32,40 @@ static size_t getPatience(size_t waitingBlocks) {
   return std::max<size_t>(1 << 14, 64 * waitingBlocks);
 }
 
-static std::array<uint32_t, 3> getBlockId(const Grid &grid, int64_t number) {
-  return {static_cast<uint32_t>(number % grid[0]),
-          static_cast<uint32_t>(number / grid[0] % grid[1]),
-          static_cast<uint32_t>(number / grid[0] / grid[1])};
-}
-
 Status sim::runGrid(Launch &launch) {
   const int64_t total = launch.grid[0] * launch.grid[1] * launch.grid[2];
   const size_t residentLimit = getResidentLimit(launch.kernel);
-  std::deque<std::unique_ptr<Block>> waiting;
-  std::unique_ptr<Block> finished;
+  const uint32_t size = launch.sites.clusterSize;
+  std::deque<std::unique_ptr<Cluster>> waiting;
+  std::unique_ptr<Cluster> finished;
   size_t idleTurns = 0;
 
   for (int64_t started = 0; started < total || !waiting.empty();) {
-    std::unique_ptr<Block> block;
-    if (started < total && waiting.size() < residentLimit) {
-      block = std::exchange(finished, nullptr);
-      if (!block)
-        block = std::make_unique<Block>(launch);
-      block->start(getBlockId(launch.grid, started++));
+    std::unique_ptr<Cluster> cluster;
+    if (started < total && (waiting.size() + 1) * size <= residentLimit) {
+      cluster = std::exchange(finished, nullptr);
+      if (!cluster)
+        cluster = std::make_unique<Cluster>(launch);
+      cluster->start(std::exchange(started, started + size));
     } else {
-      block = std::move(waiting.front());
+      cluster = std::move(waiting.front());
       waiting.pop_front();
-      block->restoreStacks();
     }
 
     launch.progress = false;
-    switch (block->run()) {
-    case Block::Outcome::Faulted:
-      return block->takeFault();
-    case Block::Outcome::Finished:
-      finished = std::move(block);
+    Block::Outcome outcome = cluster->run();
+    if (outcome == Block::Outcome::Faulted)
+      return cluster->getCurrent().takeFault();
+    if (outcome == Block::Outcome::Finished) {
+      finished = std::move(cluster);
       idleTurns = 0;
-      break;
-    case Block::Outcome::Polling:
-      idleTurns = launch.progress ? 0 : idleTurns + 1;
-      if (idleTurns > getPatience(waiting.size() + 1))
-        return block->reportEndlessPoll(waiting.size() + 1, total - started);
-      block->saveStacks();
-      waiting.push_back(std::move(block));
-      break;
+      continue;
     }
+    size_t running = (waiting.size() + 1) * size;
+    idleTurns = launch.progress ? 0 : idleTurns + 1;
+    if (idleTurns > getPatience(running))
+      return cluster->getCurrent().reportEndlessPoll(running, total - started);
+    waiting.push_back(std::move(cluster));
   }
   return {};
 }

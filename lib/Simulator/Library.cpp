@@ -113,6 +113,7 @@ struct Library {
     add("access", hooks::access);
     add("beginBuffer", hooks::beginBuffer);
     add("meet", hooks::meet);
+    add("mapToPeer", getPeerAddress);
     add("exit", hooks::exit);
     add("vprintf", print);
   }

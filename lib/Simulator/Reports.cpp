@@ -9,7 +9,7 @@ using namespace kernelopt::sim;
 
 using llvm::formatv;
 
-static void addNote(Error &error, const SourceLocation &location,
+void Block::addNote(Error &error, const SourceLocation &location,
                     const std::string &text) {
   error.message += "\n" + location.getPrefix() + "note: " + text;
 }
@@ -24,6 +24,8 @@ static llvm::StringRef getNoun(const MeetingSite &site) {
   switch (site.kind) {
   case MeetingSite::Kind::Barrier:
     return "barrier";
+  case MeetingSite::Kind::ClusterBarrier:
+    return "cluster barrier";
   case MeetingSite::Kind::WarpBarrier:
     return "warp barrier";
   default:

@@ -12,7 +12,8 @@ using Meeting = MeetingSite::Kind;
 
 bool sim::isShared(Type type) {
   auto pointer = dyn_cast<LLVM::LLVMPointerType>(type);
-  return pointer && pointer.getAddressSpace() == ptx::sharedAddressSpace;
+  return pointer && (pointer.getAddressSpace() == ptx::sharedAddressSpace ||
+                     pointer.getAddressSpace() == ptx::clusterAddressSpace);
 }
 
 Meeting sim::getMeetingKind(NVVM::ShflKind kind) {
@@ -80,8 +81,8 @@ static ElementType getAtomicType(Type type) {
 }
 
 uint32_t SiteTable::getBuffer(uint32_t number, Value address) {
-  auto [entry, isNew] =
-      buffers.try_emplace({number, address.getType()}, sites.buffers.size());
+  auto [entry, isNew] = buffers.try_emplace(
+      {number, isShared(address.getType())}, sites.buffers.size());
   if (isNew)
     sites.buffers.push_back(
         {"buffer " + std::to_string(number), isShared(address.getType())});

@@ -36,7 +36,7 @@ private:
   uint32_t addAccess(Op op, mlir::Type type, AccessSite site);
 
   Sites sites;
-  llvm::DenseMap<std::pair<uint64_t, mlir::Type>, uint32_t> buffers;
+  llvm::DenseMap<std::pair<uint64_t, unsigned>, uint32_t> buffers;
   /// By location, attributes, type, and the site's kind and flags.
   llvm::DenseMap<
       std::tuple<mlir::Location, mlir::Attribute, mlir::Type, unsigned>,

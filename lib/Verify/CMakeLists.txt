@@ -1,1 +1,5 @@
-kernel_library(KernelVerify VerifyBarriers.cpp VerifyOffsets.cpp VerifySchedule.cpp)
+kernel_library(KernelVerify
+  VerifyBarriers.cpp
+  VerifyClusters.cpp
+  VerifyOffsets.cpp
+  VerifySchedule.cpp)

@@ -14,6 +14,10 @@ LogicalResult verifyVectors(FuncOp kernel, SymbolicValues &values);
 /// No two conflicting accesses can run without a barrier between them.
 LogicalResult verifyBarriers(FuncOp kernel, Collisions &collisions);
 
+/// The same between the blocks of a cluster, none of which ends while another
+/// can touch its memory.
+LogicalResult verifyClusters(FuncOp kernel, Prover &prover);
+
 } // namespace mlir::kernel
 
 #endif // KERNEL_LIB_VERIFY_RECHECKS_H

@@ -19,11 +19,16 @@ LogicalResult mlir::kernel::verifyVectors(FuncOp kernel,
                                           SymbolicValues &values) {
   auto verify = [&](AccessOp access) -> WalkResult {
     uint64_t width = access.getVector().value_or(1);
-    if (width == 1 && !access->hasAttr(stepsAttrName))
+    bool isAggregated = access->hasAttr(aggregatedAttrName);
+    if (width == 1 && !isAggregated && !access->hasAttr(stepsAttrName))
       return success();
     AccessPattern pattern(access, values);
     LinearLayout layout =
         getLayout(access.getPointer().getType(), kernel.getNumWarps());
+    if (isAggregated && !pattern.canAggregate(access, layout))
+      return report(access.getLoc(), Tag::MisalignedVector,
+                    "this is not proved to be a relaxed integer add to one "
+                    "address in each warp");
     for (auto [bit, step] : llvm::zip(layout.getRegisters().getBases(),
                                       getRegisterSteps(access, layout)))
       if (step && step != pattern.getExactStep(bit))
@@ -54,6 +59,7 @@ static LogicalResult verifySchedule(FuncOp kernel) {
   constexpr unsigned patience = 8;
   Collisions collisions(kernel, patience);
   return success(succeeded(verifyVectors(kernel, collisions.prover.values)) &&
+                 succeeded(verifyClusters(kernel, collisions.prover)) &&
                  succeeded(verifyBarriers(kernel, collisions)));
 }
 

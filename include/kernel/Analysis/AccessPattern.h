@@ -37,6 +37,10 @@ public:
   /// The alignment, in bytes, of the vectors' first elements.
   int64_t getAlignment() const { return alignment; }
 
+  /// Whether `access` is a relaxed integer add in which each warp is proved to
+  /// name a single address.
+  bool canAggregate(AccessOp access, const LinearLayout &layout) const;
+
 private:
   void analyzeSwizzled(AccessOp access, const LinearMap &swizzle);
 

@@ -126,11 +126,29 @@ def Kernel_BarrierOp : Kernel_Op<"barrier"> {
     `placed`. Write one only to order relaxed atomics or `unordered` stores among
     themselves. It is legal anywhere and never removed.
 
+    `{cluster}` waits for all blocks of the cluster, and orders their accesses,
+    global ones too. They must all reach it: the loops and branches around it
+    depend only on what is alike in them.
+
     ```mlir
     kernel.barrier
     ```
   }];
-  let arguments = (ins UnitAttr:$placed);
+  let arguments = (ins UnitAttr:$placed, UnitAttr:$cluster);
+  let assemblyFormat = "attr-dict";
+}
+
+def Kernel_GridBarrierOp : Kernel_Op<"grid_barrier"> {
+  let summary = "Orders every earlier access of the grid before every later one";
+  let description = [{
+    Each block waits until all have reached a grid barrier. The launcher refuses
+    a grid whose blocks the device cannot hold at once. A block that ends, by a
+    fault or not, while others wait for it makes them end with `[assert]`.
+
+    ```mlir
+    kernel.grid_barrier
+    ```
+  }];
   let assemblyFormat = "attr-dict";
 }
 

@@ -66,6 +66,11 @@ def Kernel_ViewOp : Kernel_BufferOp<"view", [Pure, AttrSizedOperandSegments]> {
     checked on the device, where a failure ends the block. Accesses are then
     proved against the view's own extents.
 
+    With `peer`, the view is of the same shared buffer in the cluster's block of
+    that rank, which is checked in the same way. Such a buffer is not made in a
+    loop. The compiler places cluster barriers, so that the blocks access it as
+    if they ran in step.
+
     ```mlir
     %rows = kernel.view %bytes[%n : i32] extents [%n : i32] {align = 16}
         : memref<?xi8> -> memref<?x64xf32>
@@ -75,12 +80,19 @@ def Kernel_ViewOp : Kernel_BufferOp<"view", [Pure, AttrSizedOperandSegments]> {
                        Variadic<Kernel_Extent>:$extents,
                        Variadic<Kernel_Extent>:$strides,
                        OptionalAttr<StrAttr>:$label,
-                       OptionalAttr<I64Attr>:$align);
+                       OptionalAttr<I64Attr>:$align, Optional<I32>:$peer);
   let results = (outs Kernel_Buffer:$result);
+  let builders = [
+    OpBuilder<(ins "Type":$type, "Value":$source, "Value":$offset,
+                   "ValueRange":$extents, "ValueRange":$strides,
+                   "StringAttr":$label, "IntegerAttr":$align), [{
+      build($_builder, $_state, type, source, offset, extents, strides, label,
+            align, Value());
+    }]>];
   let assemblyFormat = [{
     `` custom<Label>($label) $source `[` $offset `:` type($offset) `]`
     (`extents` ` ` `[` $extents^ `:` type($extents) `]`)?
-    (`strides` ` ` `[` $strides^ `:` type($strides) `]`)?
+    (`strides` ` ` `[` $strides^ `:` type($strides) `]`)? (`peer` $peer^)?
     attr-dict `:` type($source) `->` type($result)
   }];
 }

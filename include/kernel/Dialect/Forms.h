@@ -29,6 +29,9 @@ LogicalResult checkScheduledForm(FuncOp kernel);
 SmallVector<uint32_t, 4> getVectorBits(AccessOp access,
                                        const LinearLayout &layout);
 
+/// On a scheduled atomic: each warp sums its elements, and adds just once.
+constexpr StringLiteral aggregatedAttrName = "kernel.aggregated";
+
 /// On a scheduled access: for each bit of a register's number, the bytes by
 /// which it moves the address, or 0 where the address must be computed anew.
 constexpr StringLiteral stepsAttrName = "kernel.steps";

@@ -11,7 +11,13 @@ def Kernel_FuncOp : Kernel_Op<"func", [
     not overlap itself, nor another argument unless the kernel is `may_alias`.
 
     `num_warps` is a power of two up to 32, and 4 if omitted. It changes speed
-    and the rounding of float reductions, and nothing else.
+    and the rounding of float reductions, and nothing else. Nor does
+    `max_registers`, a cap for each thread that lets more blocks run at once.
+
+    `cluster_size` is 1, 2, 4 or 8; above 1 it needs sm_90. That many
+    consecutive blocks along `x` form a cluster: they run at the same time, and
+    can view each other's shared buffers. A block's rank is its `program_id x`
+    modulo the size, and the launcher checks that the grid has whole clusters.
 
     ```mlir
     kernel.func @nothing(%x: memref<?xf32> {kernel.align = 16}, %n: i32)
@@ -25,7 +31,9 @@ def Kernel_FuncOp : Kernel_Op<"func", [
                        OptionalAttr<DictArrayAttr>:$arg_attrs,
                        OptionalAttr<DictArrayAttr>:$res_attrs,
                        DefaultValuedOptionalAttr<I64Attr, "4">:$num_warps,
-                       UnitAttr:$may_alias);
+                       UnitAttr:$may_alias,
+                       DefaultValuedOptionalAttr<I64Attr, "1">:$cluster_size,
+                       OptionalAttr<I64Attr>:$max_registers);
   let regions = (region SizedRegion<1>:$body);
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;

@@ -14,6 +14,7 @@ constexpr int64_t ops = 200'000;
 constexpr int64_t tileRank = 5;
 constexpr int64_t elementsPerThread = 1024;
 constexpr int64_t warps = 32;
+constexpr int64_t clusterBlocks = 8;
 /// The elements that one thread computes in all of a kernel's ops together.
 constexpr int64_t instructions = 2'000'000;
 

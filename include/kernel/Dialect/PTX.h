@@ -15,6 +15,8 @@ namespace mlir::ptx {
 
 constexpr unsigned globalAddressSpace = 1;
 constexpr unsigned sharedAddressSpace = 3;
+/// The shared memory of any block of the cluster.
+constexpr unsigned clusterAddressSpace = 7;
 
 /// The external array that is the block's dynamic shared memory.
 constexpr StringLiteral sharedMemorySymbol = "kernel_shared_memory";

@@ -62,12 +62,14 @@ def write_view(
     label: str,
     align: int = 0,
     ssa: str = "",
+    peer: tensor | None = None,
 ) -> Handle:
     """Writes a `kernel.view`, under the name `ssa` if it has been promised one."""
     start = convert_to_index(offset, "a view's offset")
     op = (
         f"kernel.view {source.ssa}[{start.use()} : {start.mlir}]"
         f"{spell_dynamic(' extents', shape)}{spell_dynamic(' strides', strides or ())}"
+        f"{'' if peer is None else f' peer {peer.use()}'}"
         f"{spell_attributes(label=label, align=align)} : {source.mlir} -> {mlir}"
     )
     if ssa:
@@ -183,6 +185,15 @@ class Buffer:
             strides,
             label=result.name,
             align=result.align,
+        )
+        return result
+
+    def in_peer(self, rank: tensor) -> Buffer:
+        """This shared buffer in another block of the cluster."""
+        result = Buffer(self.name, self.dtype, self.shape, is_shared=True, align=self.align)
+        own = self.get_shaped()
+        result.shaped = write_view(
+            own, 0, own.mlir, self.shape, label=self.name, align=self.align, peer=rank
         )
         return result
 

@@ -69,11 +69,13 @@ class Builder:
         *,
         unproved: str | None,
         contract: bool,
+        cluster_size: int = 1,
     ) -> None:
         self.location = location
         #: Lowers a call. The language reaches the interpreter only through this.
         self.inline = inline
         self.unproved = unproved
+        self.cluster_size = cluster_size
         self.contract = " fastmath<contract>" if contract else ""
         #: The variable being assigned, after which a new buffer is named.
         self.label = ""

@@ -18,6 +18,8 @@ def lower(
     arguments: Sequence[Argument],
     *,
     num_warps: int = 4,
+    cluster_size: int = 1,
+    max_registers: int | None = None,
     may_alias: bool = False,
     unproved: str | None = None,
     enable_fp_fusion: bool = True,
@@ -36,7 +38,9 @@ def lower(
         )
     tree = function.tree
     start = Location(function.filename, tree.lineno, tree.col_offset + 1)
-    builder = Builder(start, inline, unproved=unproved, contract=enable_fp_fusion)
+    builder = Builder(
+        start, inline, unproved=unproved, contract=enable_fp_fusion, cluster_size=cluster_size
+    )
     try:
         with builder.activate():
             signature, body = _lower_body(builder, function, arguments)
@@ -54,6 +58,10 @@ def lower(
 
     declarations = ",".join(f"\n    {each}" for each in signature.declarations)
     attributes = f"num_warps = {num_warps:d}{', may_alias' if may_alias else ''}"
+    if cluster_size > 1:
+        attributes += f", cluster_size = {cluster_size:d}"
+    if max_registers is not None:
+        attributes += f", max_registers = {max_registers:d}"
     kernel = (
         f"kernel.func @{quote(function.__name__)}({declarations})\n"
         f"    attributes {{{attributes}}} {body} loc({builder.get_alias(start)})\n"

@@ -46,6 +46,13 @@ from kernelopt.language.accesses import (
 )
 from kernelopt.language.block_pointers import advance, make_block_ptr
 from kernelopt.language.buffers import global_ptr, local_alloc, local_ptr, view, workspace
+from kernelopt.language.clusters import (
+    cluster_barrier,
+    cluster_id,
+    cluster_rank,
+    cluster_size,
+    peer,
+)
 from kernelopt.language.conversions import cast
 from kernelopt.language.indexing import gather, histogram
 from kernelopt.language.math import (
@@ -165,6 +172,10 @@ __all__ = [
     "cdiv",
     "ceil",
     "clamp",
+    "cluster_barrier",
+    "cluster_id",
+    "cluster_rank",
+    "cluster_size",
     "condition",
     "const",
     "constexpr",
@@ -219,6 +230,7 @@ __all__ = [
     "multiple_of",
     "num_programs",
     "pair_uniform_to_normal",
+    "peer",
     "permute",
     "philox",
     "philox_impl",

@@ -18,8 +18,10 @@ from kernelopt.runtime.variants import Node, Specialization
 #: One to three counts of blocks, or a function from the arguments by name to those.
 Grid = int | Sequence[int] | Callable[[dict[str, Any]], int | Sequence[int]]
 
+#: The options that reach the compiler.
+_OPTIONS = frozenset({"num_warps", "cluster_size", "maxnreg", "enable_fp_fusion"})
 #: Triton's options that tune its compiler, and cannot change what a kernel computes.
-_IGNORED_OPTIONS = frozenset({"num_stages", "maxnreg", "debug", "sanitize_overflow"})
+_IGNORED_OPTIONS = frozenset({"num_stages", "debug", "sanitize_overflow"})
 #: Its options for features that kernelopt lacks, each with the value that asks for nothing.
 _NEUTRAL_OPTIONS = {"num_ctas": 1, "launch_cooperative_grid": False, "launch_pdl": False}
 
@@ -136,7 +138,7 @@ class JITFunction(KernelFunction):
         for name, value in options.items():
             if name in _NEUTRAL_OPTIONS and value != _NEUTRAL_OPTIONS[name]:
                 raise TypeError(f"{self.__name__}() cannot be launched with {name}={value!r}")
-            if name not in {"num_warps", "enable_fp_fusion", *_IGNORED_OPTIONS, *_NEUTRAL_OPTIONS}:
+            if name not in {*_OPTIONS, *_IGNORED_OPTIONS, *_NEUTRAL_OPTIONS}:
                 raise TypeError(f"{self.__name__}() has no parameter or option '{name}'")
         # A parameter may be called num_warps too, and then sets it.
         num_warps = unwrap(named.get("num_warps", 4))
@@ -148,8 +150,15 @@ class JITFunction(KernelFunction):
             raise TypeError(f"the parameter num_warps of {self.__name__}() must be a tl.constexpr")
         if isinstance(num_warps, bool | float) or num_warps not in (1, 2, 4, 8, 16, 32):
             raise ValueError(f"num_warps is a power of two up to 32, not {num_warps!r}")
+        cluster_size, registers = unwrap(named.get("cluster_size", 1)), options.get("maxnreg")
+        if isinstance(cluster_size, bool | float) or cluster_size not in (1, 2, 4, 8):
+            raise ValueError(f"cluster_size is 1, 2, 4 or 8, not {cluster_size!r}")
+        if registers is not None and registers not in range(24, 256):
+            raise ValueError(f"maxnreg is from 24 to 255, not {registers!r}")
         lowering = {
             "num_warps": int(num_warps),
+            "cluster_size": int(cluster_size),
+            "max_registers": None if registers is None else int(registers),
             "unproved": self.unproved,
             "enable_fp_fusion": bool(options.get("enable_fp_fusion", True)),
         }

@@ -1,0 +1,154 @@
+//===- PlaceClusterBarriers.cpp - Ordering a cluster's blocks -------------===//
+//
+// The blocks of a cluster run their accesses to the buffers that they share as
+// if in step. A cluster barrier can stand only where all blocks get to, so a
+// loop or branch that they may take differently counts as one op. The re-check
+// refuses a conflict inside such an op.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Steps.h"
+#include "kernel/Analysis/Loops.h"
+#include "kernel/Analysis/Uniformity.h"
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Clusters.h"
+#include "kernel/Prover/ClusterCollisions.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+namespace {
+
+/// What no cluster barrier has yet ordered.
+struct Pending {
+  SetVector<Operation *> accesses;
+  /// The blocks' start, before which their memory does not exist.
+  bool start = true;
+
+  /// Returns whether that added anything.
+  bool join(const Pending &other) {
+    bool grows = accesses.set_union(other.accesses) || (other.start && !start);
+    start |= other.start;
+    return grows;
+  }
+};
+
+class ClusterBarrierPlacer {
+public:
+  ClusterBarrierPlacer(FuncOp kernel, bool remarks)
+      : kernel(kernel), prover(kernel), uniformity(kernel),
+        collisions(kernel, prover, Effort::Brief), remarks(remarks) {}
+
+  void run() {
+    Pending pending;
+    walk(kernel.getBody(), pending);
+    Operation *end = kernel.front().getTerminator();
+    for (Operation *op : pending.accesses)
+      if (getPeer(getBuffer(cast<AccessOp>(op))))
+        return place(end, op, end, pending);
+  }
+
+private:
+  void walk(Region &region, Pending &pending) {
+    for (Operation &op : region.getOps())
+      walk(&op, pending);
+  }
+
+  void walk(Operation *op, Pending &pending);
+  /// Places a barrier before `op` if one of `accesses` needs it.
+  void order(Operation *op, ArrayRef<AccessOp> accesses, Pending &pending);
+  void place(Operation *before, Operation *earlier, Operation *later,
+             Pending &pending) const;
+
+  FuncOp kernel;
+  Prover prover;
+  Uniformity uniformity;
+  ClusterCollisions collisions;
+  bool remarks;
+  /// What has reached the head of each loop so far.
+  DenseMap<Operation *, Pending> heads;
+};
+
+} // namespace
+
+void ClusterBarrierPlacer::place(Operation *before, Operation *earlier,
+                                 Operation *later, Pending &pending) const {
+  OpBuilder builder(before);
+  BarrierOp::create(builder,
+                    getBarrierLocation(earlier->getLoc(), later->getLoc()),
+                    /*placed=*/true, /*cluster=*/true);
+  pending = {{}, false};
+  if (!remarks)
+    return;
+  auto name = [](Operation *op, const char *otherwise) {
+    auto access = dyn_cast<AccessOp>(op);
+    return access ? ("this " + getAccessNoun(access) + " of '" +
+                     getBufferName(getBuffer(access)) + "'")
+                        .str()
+                  : otherwise;
+  };
+  InFlightDiagnostic remark = emitRemark(later->getLoc())
+                              << "a cluster barrier comes before "
+                              << name(later, "the block's end");
+  remark.attachNote(earlier->getLoc())
+      << "to order it after " << name(earlier, "the start")
+      << " in the other blocks";
+}
+
+void ClusterBarrierPlacer::order(Operation *op, ArrayRef<AccessOp> accesses,
+                                 Pending &pending) {
+  for (AccessOp later : accesses) {
+    for (Operation *earlier : pending.accesses)
+      if (collisions.conflict(cast<AccessOp>(earlier), later))
+        return place(op, earlier, later, pending);
+    if (pending.start && getPeer(getBuffer(later)))
+      return place(op, kernel, later, pending);
+  }
+}
+
+void ClusterBarrierPlacer::walk(Operation *op, Pending &pending) {
+  if (isClusterBarrier(op)) {
+    pending = {{}, false};
+    return;
+  }
+  if (!isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op) ||
+      uniformity.diverges(op)) {
+    SmallVector<AccessOp> accesses = getClusterAccesses(op);
+    order(op, accesses, pending);
+    pending.accesses.insert_range(accesses);
+    return;
+  }
+  if (auto branch = dyn_cast<scf::IfOp>(op)) {
+    Pending other = pending;
+    walk(branch.getThenRegion(), pending);
+    walk(branch.getElseRegion(), other);
+    pending.join(other);
+    return;
+  }
+
+  auto goRound = [&](Pending trip) {
+    do {
+      heads[op].join(trip);
+      trip = heads[op];
+      for (Region &region : op->getRegions())
+        walk(region, trip);
+    } while (heads[op].join(trip));
+  };
+  // Trips are ordered among themselves first. What comes before the loop is
+  // then ordered once, unless every trip has a barrier anyway.
+  if (Pending nothing = {{}, false}; heads.try_emplace(op, nothing).second)
+    goRound(nothing);
+  if (llvm::none_of(llvm::make_pointer_range(op->getRegion(0).front()),
+                    isClusterBarrier))
+    order(op, getClusterAccesses(op), pending);
+  if (heads[op].join(pending))
+    goRound(pending);
+  pending = heads[op];
+  if (auto general = dyn_cast<scf::WhileOp>(op))
+    walk(general.getBefore(), pending);
+}
+
+void mlir::kernel::placeClusterBarriers(FuncOp kernel, bool remarks) {
+  if (kernel.getClusterSize() > 1)
+    ClusterBarrierPlacer(kernel, remarks).run();
+}
