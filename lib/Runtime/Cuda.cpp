@@ -169,13 +169,20 @@ Status GpuKernel::run(const Grid &grid, std::span<uint64_t> parameters,
     pointers[slot] = &parameters[slot];
   const KernelDescription &kernel = getDescription();
   ContextScope scope = gpu.enter();
-  Code code = gpu.driver.cuLaunchKernel(
-      function, grid[0], grid[1], grid[2], kernel.threads, 1, 1,
-      kernel.sharedBytes, stream, pointers.data(), nullptr);
+  auto start = [&](auto launch, auto... rest) {
+    return launch(function, grid[0], grid[1], grid[2], kernel.threads, 1, 1,
+                  kernel.sharedBytes, stream, pointers.data(), rest...);
+  };
+  Code code = kernel.cooperative ? start(gpu.driver.cuLaunchCooperativeKernel)
+                                 : start(gpu.driver.cuLaunchKernel, nullptr);
   if (code == 0)
     return {};
   Status status = gpu.driver.check(code, "launch '" + kernel.name + "'");
   status.getError().kind = ErrorKind::Launch;
+  if (code == errorCooperativeLaunchTooLarge)
+    status.getError().message +=
+        "\nnote: a grid barrier needs all blocks to run at once; launch one "
+        "for each multiprocessor, and let it loop over the work";
   return status;
 }
 

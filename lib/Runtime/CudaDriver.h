@@ -19,6 +19,7 @@ using Pointer = unsigned long long;
 constexpr int attributeCapabilityMajor = 75;
 constexpr int attributeCapabilityMinor = 76;
 constexpr int attributeMaxSharedPerBlockOptIn = 97;
+constexpr int errorCooperativeLaunchTooLarge = 720;
 constexpr int functionMaxDynamicShared = 8;
 constexpr int jitErrorLog = 5;
 constexpr int jitErrorLogSize = 6;
@@ -55,6 +56,8 @@ struct PoolProperties {
   X(cuFuncSetAttribute, , Handle, int, int)                                    \
   X(cuLaunchKernel, , Handle, unsigned, unsigned, unsigned, unsigned,          \
     unsigned, unsigned, unsigned, Handle, void **, void **)                    \
+  X(cuLaunchCooperativeKernel, , Handle, unsigned, unsigned, unsigned,         \
+    unsigned, unsigned, unsigned, unsigned, Handle, void **)                   \
   X(cuMemPoolCreate, , Handle *, const PoolProperties *)                       \
   X(cuMemPoolSetAttribute, , Handle, int, void *)                              \
   X(cuMemAllocFromPoolAsync, , Pointer *, size_t, Handle, Handle)              \

@@ -96,6 +96,7 @@ static Json write(const KernelDescription &kernel) {
           {"shared_bytes", kernel.sharedBytes},
           {"may_alias", kernel.mayAlias},
           {"prints", kernel.prints},
+          {"cooperative", kernel.cooperative},
           {"arguments", write(kernel.arguments)},
           {"parameters", write(kernel.parameters)},
           {"expressions", write(kernel.expressions)},
@@ -287,6 +288,8 @@ private:
                   "shared_bytes") &&
            field(json, "may_alias", kernel.mayAlias) &&
            field(json, "prints", kernel.prints) &&
+           (!json.contains("cooperative") ||
+            field(json, "cooperative", kernel.cooperative)) &&
            field(json, "arguments", kernel.arguments) &&
            field(json, "parameters", kernel.parameters) &&
            field(json, "expressions", kernel.expressions) &&

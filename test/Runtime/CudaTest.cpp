@@ -109,6 +109,15 @@ TEST_F(CudaTest, AFailedLaunchReleasesItsWorkspace) {
   EXPECT_TRUE(mock.allocations.empty());
 }
 
+TEST_F(CudaTest, LaunchesTheBlocksOfAGridBarrierTogether) {
+  description.cooperative = true;
+  ASSERT_FALSE(load()->launch(grid, {}).failed());
+  EXPECT_EQ(mock.calls, Calls{"launch together"});
+  mock.launchResult = 720;
+  EXPECT_NE(load()->launch(grid, {}).getError().message.find("grid barrier"),
+            std::string::npos);
+}
+
 TEST_F(CudaTest, UsesTheCallersWorkspaceIfItFits) {
   addWorkspaces();
   std::unique_ptr<Kernel> kernel = load();

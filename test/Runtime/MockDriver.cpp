@@ -87,6 +87,11 @@ int cuLaunchKernel(void *, unsigned, unsigned, unsigned, unsigned threads,
   return mock.launchResult;
 }
 
+int cuLaunchCooperativeKernel() {
+  note("launch together");
+  return mock.launchResult;
+}
+
 int cuMemAllocFromPoolAsync(uint64_t *address, size_t bytes) {
   *address = (mock.allocations.size() + 1) << 40;
   mock.allocations.insert(*address);
