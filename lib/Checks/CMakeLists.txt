@@ -7,6 +7,7 @@ kernel_library(KernelChecks
   CheckLimits.cpp
   CheckState.cpp
   Coverage.cpp
+  GridBarriers.cpp
   Guards.cpp
   ImplicitChecks.cpp
   InlineCalls.cpp

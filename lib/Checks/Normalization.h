@@ -19,6 +19,9 @@ LogicalResult inlineCalls(ModuleOp module);
 /// and an earlier schedule. `index` becomes `i64`.
 void stripAnnotations(FuncOp kernel);
 
+/// Turns grid barriers into atomics on a counter in a workspace.
+void expandGridBarriers(FuncOp kernel);
+
 /// Makes each access name its buffer and its indices directly.
 LogicalResult carryIndices(FuncOp kernel);
 

@@ -18,6 +18,7 @@ static LogicalResult normalize(ModuleOp module) {
     return failure();
   for (FuncOp kernel : module.getOps<FuncOp>()) {
     stripAnnotations(kernel);
+    expandGridBarriers(kernel);
     if (failed(checkSupported(kernel)) || failed(checkTileLimits(kernel)) ||
         failed(carryIndices(kernel)) || failed(checkLaunchValues(kernel)) ||
         failed(checkClusters(kernel)) || failed(addImplicitChecks(kernel)))

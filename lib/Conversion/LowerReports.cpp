@@ -1,6 +1,7 @@
 //===- LowerReports.cpp - Faults and printing -----------------------------===//
 
 #include "Lowering.h"
+#include "kernel/Dialect/GridCounter.h"
 #include "kernel/Dialect/Signature.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -59,6 +60,16 @@ static Value pickIndex(Value indices,
   return pick([&](unsigned i) { return lowering.registers.at(indices)[i]; });
 }
 
+/// Frees the blocks that wait for this one at a grid barrier. They fault in
+/// turn, so only a thread that has seen the record claimed may do this.
+static void leaveGrid(Lowering &lowering) {
+  WorkspaceOp counter = findGridCounter(lowering.kernel);
+  if (counter && lowering.buffers.contains(counter))
+    LLVM::AtomicRMWOp::create(lowering, LLVM::AtomicBinOp::_or,
+                              lowering.buffers.at(counter).address,
+                              lowering.i32(blockHasLeft), monotonic);
+}
+
 /// Reports the first of this thread's elements that fails, if any does.
 static void reportFailures(Operation *site, Value passes, Value indices,
                            Value extent, Lowering &lowering) {
@@ -78,6 +89,8 @@ static void reportFailures(Operation *site, Value passes, Value indices,
         pickFirst([&](unsigned i) { return lowering.getElement(layout, i); });
     Value index = indices ? pickIndex(indices, pickFirst, lowering) : Value();
     recordFault(site, element, index, extent, lowering);
+    if (isa<AssertOp>(site))
+      leaveGrid(lowering);
   });
 }
 

@@ -35,6 +35,14 @@ static size_t getPatience(size_t waitingBlocks) {
 Status sim::runGrid(Launch &launch) {
   const int64_t total = launch.grid[0] * launch.grid[1] * launch.grid[2];
   const size_t residentLimit = getResidentLimit(launch.kernel);
+  if (launch.kernel.cooperative && std::cmp_greater(total, residentLimit))
+    return makeError(ErrorKind::Launch,
+                     "cannot launch '" + launch.kernel.name +
+                         "': a grid barrier needs all blocks to run at once, "
+                         "and an H100 holds at most " +
+                         std::to_string(residentLimit) + " of these, not " +
+                         std::to_string(total));
+
   const uint32_t size = launch.sites.clusterSize;
   std::deque<std::unique_ptr<Cluster>> waiting;
   std::unique_ptr<Cluster> finished;

@@ -4,6 +4,7 @@
 
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/GridCounter.h"
 #include "kernel/Dialect/Signature.h"
 #include "kernel/Runtime/Fault.h"
 #include "kernel/Target/Messages.h"
@@ -291,6 +292,7 @@ FailureOr<KernelDescription> mlir::kernel::describe(FuncOp kernel) {
   description.threads = kernel.getNumWarps() * warpSize;
   description.sharedBytes = getSharedBytes(kernel);
   description.mayAlias = kernel.getMayAlias();
+  description.cooperative = bool(findGridCounter(kernel));
   description.prints =
       kernel.walk([](PrintOp) { return WalkResult::interrupt(); })
           .wasInterrupted();

@@ -46,6 +46,11 @@ def debug_barrier() -> None:
     get_builder().perform("kernel.barrier")
 
 
+def grid_barrier() -> None:
+    """Waits for every block, and orders all their accesses. They must all fit the GPU at once."""
+    get_builder().perform("kernel.grid_barrier")
+
+
 def multiple_of(input: _T, values: object) -> _T:
     """Gives `input`. No hint is trusted, so a false one does no harm."""
     return input
