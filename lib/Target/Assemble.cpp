@@ -52,7 +52,8 @@ mlir::kernel::assemble(std::string_view ptx,
   llvm::SmallString<128> folder;
   if (std::error_code error = fs::createUniqueDirectory("kernelopt", folder))
     return refuse("there is no temporary folder: " + error.message());
-  llvm::scope_exit remove([&] { (void)fs::remove_directories(folder); });
+  llvm::scope_exit remove(
+      [&] { std::ignore = fs::remove_directories(folder); });
 
   std::string input = (folder + "/kernel.ptx").str(),
               output = (folder + "/kernel.cubin").str(),
