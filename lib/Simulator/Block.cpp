@@ -22,6 +22,7 @@ Block::Block(Launch &launch, Cluster &cluster, uint32_t rank)
       threads(launch.kernel.threads),
       windows(threads.size() * launch.sites.buffers.size()),
       warpTicks(llvm::divideCeil(threads.size(), warpSize)),
+      matrixUnits(launch.sites.matrices.empty() ? 0 : warpTicks.size()),
       sharedShift(getGranuleShift(launch.sites, /*shared=*/true)),
       globalShift(getGranuleShift(launch.sites, /*shared=*/false)),
       shared(launch.kernel.sharedBytes, std::byte{junk}),
@@ -36,6 +37,8 @@ Block::Block(Launch &launch, Cluster &cluster, uint32_t rank)
 }
 
 void Block::start(const std::array<uint32_t, 3> &blockId) {
+  for (MatrixUnit &unit : matrixUnits)
+    unit.reset();
   uint64_t instance = 0;
   for (const Thread &thread : threads)
     instance = std::max(instance, thread.instance);
@@ -54,6 +57,7 @@ void Block::runThread(void *thread) {
   auto *self = static_cast<Thread *>(thread);
   const Launch &launch = self->block->launch;
   launch.entry(self, launch.parameters.data());
+  self->block->checkProductsRetired(*self);
   hooks::exit(self);
 }
 

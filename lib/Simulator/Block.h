@@ -9,6 +9,7 @@
 #define KERNEL_SIMULATOR_BLOCK_H
 
 #include "Launch.h"
+#include "Matrices.h"
 #include "Races.h"
 
 namespace kernelopt::sim {
@@ -92,6 +93,10 @@ public:
   void beginBuffer(Thread &thread, uint32_t buffer, Address address,
                    int64_t bytes);
   void access(Thread &thread, uint32_t site, Address address);
+  void runMatrixInstruction(Thread &thread, uint32_t site, uint32_t *words);
+  void checkProductsRetired(Thread &thread);
+  void stopAtRace(Thread &thread, const std::string &text,
+                  const SourceLocation &location);
 
 private:
   /// One instruction of one thread.
@@ -153,6 +158,7 @@ private:
   /// The latest tick, that of the last block barrier, and each warp's.
   uint32_t clock = 0, epoch = 0;
   std::vector<uint32_t> warpTicks;
+  std::vector<MatrixUnit> matrixUnits;
 
   /// The narrowest access to each space is its granule.
   unsigned sharedShift, globalShift;

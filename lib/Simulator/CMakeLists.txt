@@ -8,6 +8,8 @@ kernel_library(KernelSimulator
   Instrument.cpp
   Launch.cpp
   Library.cpp
+  Matrices.cpp
+  MatrixSites.cpp
   PeerAccesses.cpp
   Print.cpp
   Races.cpp
@@ -15,6 +17,7 @@ kernel_library(KernelSimulator
   Reports.cpp
   Simulator.cpp
   SiteTable.cpp
+  TensorCore.cpp
   WarpOperations.cpp)
 
 set(Boost_USE_STATIC_LIBS ON)

@@ -73,6 +73,8 @@ struct AccessSite {
   bool polls = false;
   bool nonCoherent = false;
   bool zeroFill = false;
+  /// Whether it goes through the async proxy, as the reads of `wgmma` do.
+  bool byProxy = false;
   mlir::kernel::AtomicKind atomic = {};
   ElementType type = ElementType::I32;
   SourceLocation location = {};
@@ -103,6 +105,32 @@ struct MeetingSite {
   SourceLocation location = {};
 };
 
+/// An instruction of Matrices.h.
+struct MatrixSite {
+  enum class Kind : uint8_t {
+    Load,
+    Store,
+    Multiply,
+    Start,
+    Fence,
+    Commit,
+    Wait
+  };
+
+  Kind kind = Kind::Load;
+  /// The registers that it moves, sums in, or passes through.
+  uint32_t count = 0;
+  uint32_t pending = 0;
+  ElementType aType = ElementType::F16, bType = ElementType::F16;
+  bool describesA = false;
+  /// The first is also the `.trans` of a load or a store.
+  bool transposeA = false, transposeB = false;
+  /// The sites of `a` and `b`; or of one element, and of a whole row.
+  std::array<uint32_t, 2> accesses = {};
+  uint32_t meeting = 0;
+  SourceLocation location = {};
+};
+
 struct Sites {
   /// An access site's number has this many bits in shadow memory.
   static constexpr unsigned accessBits = 22;
@@ -110,6 +138,7 @@ struct Sites {
   std::vector<Buffer> buffers;
   std::vector<AccessSite> accesses;
   std::vector<MeetingSite> meetings;
+  std::vector<MatrixSite> matrices;
   uint32_t clusterSize = 1;
 };
 
@@ -123,6 +152,8 @@ void access(Registers *thread, uint32_t site, Address address,
 /// `lane` and `clamp` are a shuffle's operands `b` and `c`.
 uint32_t meet(Registers *thread, uint32_t site, uint32_t value, uint32_t lane,
               uint32_t clamp);
+/// `words` are the operands, one after another, and become the results.
+void matrix(Registers *thread, uint32_t site, uint32_t *words);
 void exit(Registers *thread);
 } // namespace hooks
 

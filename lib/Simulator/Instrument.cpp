@@ -90,6 +90,8 @@ private:
   LogicalResult rewrite(Operation *op) {
     builder.setInsertionPoint(op);
     builder.setLoc(op->getLoc());
+    if (isMatrixInstruction(op))
+      return convertMatrixInstruction(op);
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case<ptx::LoadOp, ptx::StoreOp, ptx::AtomicOp, ptx::BeginBufferOp,
               ptx::BeginWriteOp, NVVM::Barrier0Op, NVVM::SyncWarpOp,
@@ -172,6 +174,34 @@ private:
     builder.setInsertionPoint(op);
     op.getArraySizeMutable().assign(constant(count.getZExtValue()));
     return success();
+  }
+
+  LogicalResult convertMatrixInstruction(Operation *op) {
+    // Each operand takes one word, or two for a descriptor.
+    uint32_t count = std::max(op->getNumOperands() + 2, op->getNumResults());
+    if (count > matrixWordCount) {
+      OpBuilder::InsertionGuard guard(builder);
+      builder.setInsertionPointToStart(&entry.getBody().front());
+      matrixWordCount = count;
+      matrixWords =
+          LLVM::AllocaOp::create(builder, pointer, i32, constant(count), 8);
+    }
+    size_t offset = 0;
+    for (Value operand : op->getOperands()) {
+      if (isShared(operand.getType()))
+        operand = LLVM::PtrToIntOp::create(builder, i32, operand);
+      else if (operand.getType().isInteger(1))
+        operand = widen(operand);
+      store(operand, advance(matrixWords, offset));
+      offset += operand.getType().getIntOrFloatBitWidth() / 8;
+    }
+    call("matrix", {},
+         {thread, constant(table.addMatrixInstruction(op)), matrixWords});
+    for (OpResult result : op->getResults())
+      result.replaceAllUsesWith(load(
+          result.getType(),
+          advance(matrixWords, result.getResultNumber() * sizeof(uint32_t))));
+    return replace(op, {});
   }
 
   void access(uint32_t site, Value address, Value predicate) {
@@ -436,6 +466,9 @@ private:
   LLVM::LLVMFuncOp entry;
   /// The entry's `Registers`.
   Value thread;
+  /// Where matrix instructions take their operands and leave their results.
+  Value matrixWords;
+  uint32_t matrixWordCount = 0;
   llvm::StringMap<LLVM::LLVMFuncOp> declarations;
   SiteTable table;
 };

@@ -80,12 +80,11 @@ static ElementType getAtomicType(Type type) {
   return type.isF32() ? ElementType::F32 : ElementType::F64;
 }
 
-uint32_t SiteTable::getBuffer(uint32_t number, Value address) {
-  auto [entry, isNew] = buffers.try_emplace(
-      {number, isShared(address.getType())}, sites.buffers.size());
+uint32_t SiteTable::getBuffer(uint32_t number, bool shared) {
+  auto [entry, isNew] =
+      buffers.try_emplace({number, shared}, sites.buffers.size());
   if (isNew)
-    sites.buffers.push_back(
-        {"buffer " + std::to_string(number), isShared(address.getType())});
+    sites.buffers.push_back({"buffer " + std::to_string(number), shared});
   return entry->second;
 }
 
@@ -101,7 +100,8 @@ uint32_t SiteTable::addAccess(Op op, Type type, AccessSite site) {
       sites.accesses.size());
   if (isNew) {
     site.bytes = countBytes(type);
-    site.buffer = getBuffer(op.getBuffer(), op.getAddress());
+    site.buffer =
+        getBuffer(op.getBuffer(), isShared(op.getAddress().getType()));
     site.location = kernel::getSourceLocation(op.getLoc());
     sites.accesses.push_back(std::move(site));
   }
@@ -136,7 +136,8 @@ uint32_t SiteTable::add(ptx::AtomicOp op) {
 }
 
 uint32_t SiteTable::add(ptx::BeginBufferOp op) {
-  uint32_t buffer = getBuffer(op.getBuffer(), op.getAddress());
+  uint32_t buffer =
+      getBuffer(op.getBuffer(), isShared(op.getAddress().getType()));
   sites.buffers[buffer].label = op.getLabel();
   return buffer;
 }

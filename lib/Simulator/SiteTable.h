@@ -11,6 +11,7 @@
 namespace kernelopt::sim {
 
 bool isShared(mlir::Type type);
+bool isMatrixInstruction(mlir::Operation *op);
 
 MeetingSite::Kind getMeetingKind(mlir::NVVM::ShflKind kind);
 /// These two give nothing for an instruction that lowering never makes.
@@ -25,11 +26,12 @@ public:
   uint32_t add(mlir::ptx::AtomicOp op);
   uint32_t add(mlir::ptx::BeginBufferOp op);
   uint32_t add(MeetingSite::Kind kind, mlir::Location location);
+  uint32_t addMatrixInstruction(mlir::Operation *op);
 
   Result<Sites> take();
 
 private:
-  uint32_t getBuffer(uint32_t number, mlir::Value address);
+  uint32_t getBuffer(uint32_t number, bool shared);
   /// Fills in what all accesses have. The instructions of one tile are alike,
   /// and share a site.
   template <typename Op>

@@ -81,6 +81,7 @@ from kernelopt.language.math import (
     sub,
     umulhi,
 )
+from kernelopt.language.products import dot
 from kernelopt.language.program import (
     assume,
     condition,
@@ -187,6 +188,7 @@ __all__ = [
     "device_assert",
     "device_print",
     "div_rn",
+    "dot",
     "dtype",
     "erf",
     "exp",

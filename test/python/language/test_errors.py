@@ -50,7 +50,7 @@ def explain(kernel):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("tl.dot(i, i)", "tl.dot is not supported [unsupported]"),
+        ("tl.dot_scaled(i, i)", "tl.dot_scaled is not supported [unsupported]"),
         ("tle.gpu.wgmma(i)", "tle.gpu.wgmma is not supported [unsupported]"),
         ("tl.extra.libdevice.j0(i)", "libdevice.j0 is not supported [unsupported]"),
         ("i.sideways()", "no attribute 'sideways'"),
