@@ -48,6 +48,10 @@ void insertGuards(AccessOp access, ArrayRef<unsigned> dimensions,
 Value testWholeTile(Value condition, TileBuilder &builder,
                     SymbolicValues &values);
 
+/// Makes unsigned those remainders of indices whose operands an optimistic
+/// launch check keeps from being negative.
+void assumeSigns(FuncOp kernel);
+
 /// Adds a require for a condition on launch values at the start of the kernel.
 class LaunchCheckWriter {
 public:

@@ -1,4 +1,5 @@
 kernel_library(KernelChecks
+  AssumeSigns.cpp
   BoundsDiagnostics.cpp
   CarryIndices.cpp
   CheckBounds.cpp

@@ -189,9 +189,12 @@ struct CheckBounds : kernel::impl::CheckBoundsPassBase<CheckBounds> {
   void runOnOperation() override {
     if (failed(ensureNormalForm(getOperation())))
       return signalPassFailure();
-    for (FuncOp kernel : getOperation().getOps<FuncOp>())
+    for (FuncOp kernel : getOperation().getOps<FuncOp>()) {
+      if (optimistic)
+        assumeSigns(kernel);
       if (failed(BoundsChecker(kernel, unproved, optimistic).run()))
         signalPassFailure();
+    }
   }
 };
 } // namespace

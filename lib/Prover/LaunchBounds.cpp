@@ -238,10 +238,10 @@ Term Bounds::boundByMeaning(Term atom, bool above) {
                                      : getLooser(limit, zero, above);
   }
   case Kind::Remainder: {
-    Term divisor = upper(b);
-    if (!divisor || (!b->isLaunchValue && b->range.low <= 0))
+    Term divisor = upper(b), least = b->range.low > 0 ? divisor : lower(b);
+    if (!divisor || !least)
       return {};
-    return choose(notNegative(divisor - 1), above ? divisor - 1 : zero,
+    return choose(notNegative(least - 1), above ? divisor - 1 : zero,
                   terms.constant(above ? atom->range.high : atom->range.low));
   }
   case Kind::Min:
@@ -323,15 +323,89 @@ static bool isOffset(Term wrapped, const TermSet &variables) {
          });
 }
 
-Term mlir::kernel::getInBoundsCondition(Term index, Term extent, Term facts) {
-  if (!extent->isLaunchValue)
-    return {};
+/// Whether `choice` is how a division, or reading a number as unsigned, deals
+/// with a negative operand.
+static bool correctsSign(Term choice) {
+  if (!choice->is(Kind::Choose) || !choice->operands[0]->is(Kind::NotNegative))
+    return false;
+  Term usual = choice->operands[1], other = choice->operands[2];
+  Term gap = other - usual;
+  if (other == -usual ||
+      (gap->isConstant() &&
+       (gap->constant == powerOfTwo(32) || gap->constant == powerOfTwo(64))))
+    return true;
+  return llvm::any_of(Polynomial(other).monomials, [](const Monomial &x) {
+    return x.factor->is(Kind::Quotient) || x.factor->is(Kind::Remainder) ||
+           correctsSign(x.factor);
+  });
+}
+
+/// A condition that fails for a small grid over round numbers would mostly
+/// fail, and leave the kernel its guards.
+static bool holdsInPlainLaunch(Term condition) {
+  Valuation launch;
+  for (Term variable : getVariables(condition)) {
+    Int value(variable->symbol.role == Symbol::Role::GridSize ? 2 : 4096);
+    launch.set(variable,
+               std::clamp(value, variable->range.low, variable->range.high));
+  }
+  return launch.holds(condition);
+}
+
+namespace {
+/// Without its wraps and its corrections for signs, an index is a polynomial
+/// that masks can be matched to.
+class PlainArithmetic {
+public:
+  explicit PlainArithmetic(Term index) : terms(*index->builder) {
+    variables.insert_range(getVariables(index));
+  }
+
+  /// What `term` equals if the launch meets the conditions that this adds.
+  Term simplify(Term term, SmallVector<Term> &conditions);
+  /// Null if no likely launch keeps `term` from being negative.
+  Term getSignCondition(Term term);
+
+private:
+  TermBuilder &terms;
   TermSet variables;
-  variables.insert_range(getVariables(index));
-  // Without its wraps the index is a polynomial that masks can be matched to.
-  TermBuilder &terms = *index->builder;
+  DenseMap<Term, Term> signConditions;
+};
+} // namespace
+
+Term PlainArithmetic::getSignCondition(Term term) {
+  constexpr size_t mostSigns = 64;
+  if (signConditions.contains(term) || signConditions.size() == mostSigns)
+    return signConditions.lookup(term);
+  signConditions[term] = Term();
   SmallVector<Term> conditions;
-  auto unwrap = [&](Term part) {
+  Term plain = simplify(term, conditions);
+  Term sign = getLaunchCondition(plain, terms.constant(0), plain,
+                                 terms.truth(true), Int(256));
+  if (sign && holdsInPlainLaunch(sign & terms.all(conditions)))
+    signConditions[term] = sign & terms.all(conditions);
+  return signConditions[term];
+}
+
+Term PlainArithmetic::simplify(Term term, SmallVector<Term> &conditions) {
+  // The outermost first, since the arm that it drops has tests of its own.
+  for (bool changed = true; std::exchange(changed, false);) {
+    TermSet parts;
+    collectParts(term, parts);
+    for (Term choice : llvm::reverse(parts)) {
+      Term test = correctsSign(choice) ? choice->operands[0] : Term();
+      Term holds = test ? getSignCondition(test->operands[0]) : Term();
+      if (!holds)
+        continue;
+      conditions.push_back(holds);
+      Term settled = rewrite(term, [&](Term part) {
+        return part == test ? terms.truth(true) : part;
+      });
+      changed = std::exchange(term, settled) != settled;
+      break;
+    }
+  }
+  return rewrite(term, [&](Term part) {
     Term fits = part->is(Kind::Wrap) && isOffset(part, variables)
                     ? getNoWrapCondition(part, terms.truth(true))
                     : Term();
@@ -339,9 +413,21 @@ Term mlir::kernel::getInBoundsCondition(Term index, Term extent, Term facts) {
       return part;
     conditions.push_back(fits);
     return part->operands[0];
-  };
-  index = rewrite(index, unwrap);
-  facts = rewrite(facts, unwrap);
+  });
+}
+
+Term mlir::kernel::getNotNegativeCondition(Term term) {
+  return PlainArithmetic(term).getSignCondition(term);
+}
+
+Term mlir::kernel::getInBoundsCondition(Term index, Term extent, Term facts) {
+  if (!extent->isLaunchValue)
+    return {};
+  TermBuilder &terms = *index->builder;
+  SmallVector<Term> conditions;
+  PlainArithmetic plain(index);
+  index = plain.simplify(index, conditions);
+  facts = plain.simplify(facts, conditions);
   // A table indexed by a byte is usually whole; one indexed by more seldom is.
   Term inside =
       getLaunchCondition(index, terms.constant(0), extent - 1, facts, Int(256));

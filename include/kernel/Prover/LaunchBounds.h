@@ -22,6 +22,10 @@ Term getLaunchCondition(Term term, Term low, Term high, Term facts,
 /// That condition for the operand of `wrapped` fitting its type.
 Term getNoWrapCondition(Term wrapped, Term facts);
 
+/// A launch condition that keeps `term` from being negative; null if none is
+/// found, or if an ordinary launch would not meet it.
+Term getNotNegativeCondition(Term term);
+
 /// A launch condition that keeps `index` inside [0, `extent`) and its
 /// arithmetic from wrapping, as tight as the masks among `facts` allow; null if
 /// none is found.
