@@ -66,3 +66,18 @@ LinearMap mlir::kernel::chooseSwizzle(const LinearLayout &stored,
       .invert(tileBits)
       .value_or(LinearMap::identity(tileBits));
 }
+
+LinearLayout mlir::kernel::gatherFragments(const LinearLayout &layout,
+                                           const LinearLayout &other,
+                                           unsigned elementBytes) {
+  uint32_t packing = 4 / elementBytes, line = 16 / elementBytes - 1;
+  ArrayRef<uint32_t> lanes = layout.getLanes();
+  if (!packing || lanes[0] != packing || lanes[1] != 2 * packing ||
+      layout.getCopyBits() || (~layout.getRegisterBits() & (packing - 1)) ||
+      (~other.getRegisterBits() & line))
+    return layout;
+  SmallVector<uint32_t> threads(lanes.drop_front(2));
+  threads.resize(laneBits, 0);
+  llvm::append_range(threads, layout.getWarps());
+  return {layout.getTileBits(), threads};
+}

@@ -60,8 +60,10 @@ Value Exchange::load(Value buffer, Value index, Value mask, Value other) {
 Value Exchange::passThroughScratch(Value value, const LinearLayout &layout) {
   Type from = value.getType(), element = getElementTypeOrSelf(from);
   Type to = isTile(from) ? getTile(getTileShape(from), element, layout) : from;
+  unsigned bytes = getElementBytes(element);
   LinearMap swizzle =
-      chooseSwizzle(layoutOf(value), layout, getElementBytes(element));
+      chooseSwizzle(gatherFragments(layoutOf(value), layout, bytes),
+                    gatherFragments(layout, layoutOf(value), bytes), bytes);
   bool isPlain = swizzle == LinearMap::identity(layout.getTileBits());
   Value buffer = allocate(getElementCount(from), element,
                           isPlain ? ArrayRef<uint32_t>() : swizzle.getBases());

@@ -5,6 +5,7 @@
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Combiners.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Layout/Swizzle.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -137,8 +138,11 @@ Cost mlir::kernel::getConversionCost(const LinearLayout &from,
     return 0;
   if (convertsByShuffles(from, to))
     return shuffleCost * countShuffles(from, to);
-  return barrierCost +
-         (issueCost + 1) * (from.getRegisterCount() + to.getRegisterCount());
+  // Fragments of 16-bit numbers move 16 bytes at a time, on both sides.
+  bool movesMatrices = gatherFragments(from, to, 2) != from ||
+                       gatherFragments(to, from, 2) != to;
+  return barrierCost + (issueCost + 1) / (movesMatrices ? 4 : 1) *
+                           (from.getRegisterCount() + to.getRegisterCount());
 }
 
 Cost mlir::kernel::getCollectiveCost(Operation *collective,

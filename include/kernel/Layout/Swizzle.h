@@ -14,6 +14,13 @@ namespace mlir::kernel {
 LinearMap chooseSwizzle(const LinearLayout &stored, const LinearLayout &loaded,
                         unsigned elementBytes);
 
+/// If four lanes of `layout` share each 16 bytes that a thread of `other`
+/// holds, as they do in a fragment: the layout of the addresses that `ldmatrix`
+/// and `stmatrix` take, which is the one to keep free of conflicts. Else
+/// `layout`.
+LinearLayout gatherFragments(const LinearLayout &layout,
+                             const LinearLayout &other, unsigned elementBytes);
+
 } // namespace mlir::kernel
 
 #endif // KERNEL_LAYOUT_SWIZZLE_H
