@@ -27,55 +27,11 @@ static Value sumEarlierLanes(Value value, Lowering &lowering) {
   return earlier;
 }
 
-/// How many of `enabled` hold. A thread has only seven predicates, so they wait
-/// for the atomic as the bits of a word, and `enabled` then tests those.
-static Value countAsBits(Registers &enabled, Lowering &lowering) {
-  constexpr size_t wordBits = 32;
-  Value count = lowering.i32(0);
-  for (size_t first = 0; first < enabled.size(); first += wordBits) {
-    MutableArrayRef<Value> part =
-        MutableArrayRef(enabled).drop_front(first).take_front(wordBits);
-    auto getBit = [](size_t number) { return int32_t(1U << number); };
-    Value word = lowering.i32(0);
-    for (auto [number, isEnabled] : llvm::enumerate(part))
-      word = lowering.select(
-          isEnabled, lowering.apply<LLVM::OrOp>(word, getBit(number)), word);
-    count = lowering.apply<LLVM::AddOp>(count,
-                                        LLVM::CtPopOp::create(lowering, word));
-    // A shuffle to the same lane keeps LLVM from going back to the predicates.
-    word = lowering.shuffle(word, lowering.i32(0), NVVM::ShflKind::bfly);
-    for (auto [number, isEnabled] : llvm::enumerate(part))
-      isEnabled = lowering.compare(
-          ne, lowering.apply<LLVM::AndOp>(word, getBit(number)), 0);
-  }
-  return count;
-}
-
-Registers mlir::kernel::addForWarp(const Registers &amounts, Registers &enabled,
-                                   function_ref<Value(Value, Value)> add,
-                                   Lowering &lowering) {
-  Type type = amounts[0].getType();
-  Value zero = lowering.zero(type);
-  // Each step becomes one predicated add.
-  auto advance = [&](Value sum, size_t number) {
-    Value more = lowering.apply<LLVM::AddOp>(sum, amounts[number]);
-    return enabled[number] ? lowering.select(enabled[number], more, sum) : more;
-  };
-
-  Value own = zero, takesPart = lowering.constant(lowering.getI1Type(), 0);
-  if (enabled[0] && enabled.size() > 4 &&
-      llvm::all_of(amounts, [](Value x) { return matchPattern(x, m_One()); })) {
-    own = lowering.resize(countAsBits(enabled, lowering),
-                          type.getIntOrFloatBitWidth());
-    takesPart = lowering.compare(ne, own, 0);
-  } else {
-    for (auto [number, isEnabled] : llvm::enumerate(enabled)) {
-      own = advance(own, number);
-      takesPart = isEnabled ? lowering.apply<LLVM::OrOp>(takesPart, isEnabled)
-                            : lowering.constant(lowering.getI1Type(), -1);
-    }
-  }
-
+/// The old value for this thread's first element. `own` is the sum of its
+/// elements.
+static Value addSums(Value own, Value takesPart,
+                     function_ref<Value(Value, Value)> add,
+                     Lowering &lowering) {
   Value lanes = NVVM::VoteSyncOp::create(lowering, lowering.getI32Type(),
                                          lowering.i32(-1), takesPart,
                                          NVVM::VoteSyncKind::ballot);
@@ -87,14 +43,71 @@ Registers mlir::kernel::addForWarp(const Registers &amounts, Registers &enabled,
   Value earlier = sumEarlierLanes(own, lowering);
   Value old = add(lowering.apply<LLVM::AddOp>(earlier, own),
                   lowering.compare(eq, lane, leader));
-
-  Value next = lowering.apply<LLVM::AddOp>(
+  return lowering.apply<LLVM::AddOp>(
       lowering.shuffle(old, leader, NVVM::ShflKind::idx), earlier);
+}
+
+/// Adds one for each of `enabled`. A thread has only seven predicates, so they
+/// wait for the atomic as the bits of words.
+static Registers countForWarp(Registers &enabled,
+                              function_ref<Value(Value, Value)> add,
+                              Lowering &lowering) {
+  constexpr size_t wordBits = 32;
+  auto getBit = [](size_t number) { return int32_t(1U << number % wordBits); };
+  // LLVM does not see through a move, or it would go back to the predicates.
+  auto hide = [&](Value value) {
+    return lowering.intrinsic("llvm.nvvm.move.i32", value.getType(), value);
+  };
+  Value zero = lowering.i32(0), own = zero;
+  SmallVector<Value> words(llvm::divideCeil(enabled.size(), wordBits), zero);
+  for (auto [number, isEnabled] : llvm::enumerate(enabled)) {
+    Value &word = words[number / wordBits];
+    word = lowering.select(
+        isEnabled, lowering.apply<LLVM::OrOp>(word, getBit(number)), word);
+  }
+  for (Value &word : words) {
+    word = hide(word);
+    own =
+        lowering.apply<LLVM::AddOp>(own, LLVM::CtPopOp::create(lowering, word));
+  }
+
+  Value next = addSums(own, lowering.compare(ne, own, 0), add, lowering);
   Registers results;
   for (auto [number, isEnabled] : llvm::enumerate(enabled)) {
-    results.push_back(isEnabled ? lowering.select(isEnabled, next, zero)
-                                : next);
-    next = advance(next, number);
+    Value bit = hide(
+        lowering.apply<LLVM::AndOp>(words[number / wordBits], getBit(number)));
+    isEnabled = lowering.compare(ne, bit, 0);
+    results.push_back(lowering.select(isEnabled, next, zero));
+    next = lowering.apply<LLVM::AddOp>(
+        next, lowering.apply<LLVM::LShrOp>(bit, int64_t(number % wordBits)));
   }
+  return results;
+}
+
+Registers mlir::kernel::addForWarp(const Registers &amounts, Registers &enabled,
+                                   function_ref<Value(Value, Value)> add,
+                                   Lowering &lowering) {
+  Type type = amounts[0].getType();
+  if (enabled[0] && enabled.size() > 4 && type.isInteger(32) &&
+      llvm::all_of(amounts, [](Value x) { return matchPattern(x, m_One()); }))
+    return countForWarp(enabled, add, lowering);
+
+  Value zero = lowering.zero(type), own = zero;
+  Value takesPart =
+      lowering.constant(lowering.getI1Type(), enabled[0] ? 0 : -1);
+  auto ifEnabled = [&](Value value, size_t number) {
+    return enabled[number] ? lowering.select(enabled[number], value, zero)
+                           : value;
+  };
+  Registers results;
+  for (auto [number, amount] : llvm::enumerate(amounts)) {
+    results.push_back(own);
+    own = lowering.apply<LLVM::AddOp>(own, ifEnabled(amount, number));
+    if (enabled[number])
+      takesPart = lowering.apply<LLVM::OrOp>(takesPart, enabled[number]);
+  }
+  Value first = addSums(own, takesPart, add, lowering);
+  for (auto [number, result] : llvm::enumerate(results))
+    result = ifEnabled(lowering.apply<LLVM::AddOp>(first, result), number);
   return results;
 }

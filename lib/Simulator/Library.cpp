@@ -116,6 +116,7 @@ struct Library {
     add("mapToPeer", getPeerAddress);
     add("exit", hooks::exit);
     add("vprintf", print);
+    add("move.i32", [](uint32_t x) { return x; });
   }
 
   void addMath() {

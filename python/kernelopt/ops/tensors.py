@@ -1,7 +1,7 @@
 """Checking and allocating the tensors of an op, whether PyTorch or NumPy made them.
 
 No framework is imported here: one that made an argument is loaded already. `torch.compile`
-traces all but `count_multiprocessors`, so the rest keep to Python that it understands.
+traces all but the questions about devices, so the rest keep to Python that it understands.
 """
 
 from __future__ import annotations
@@ -135,3 +135,10 @@ def count_multiprocessors(tensor: Tensor) -> int:
             sys.modules["torch"].cuda.get_device_properties(tensor.device).multi_processor_count
         )
     return SIMULATED_MULTIPROCESSORS
+
+
+def has_clusters(tensor: Tensor) -> bool:
+    """Whether the tensor's device can launch clusters of blocks, as the simulator can."""
+    if is_torch(tensor) and tensor.is_cuda:
+        return bool(sys.modules["torch"].cuda.get_device_properties(tensor.device).major >= 9)
+    return True

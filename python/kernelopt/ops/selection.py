@@ -1,0 +1,183 @@
+"""The indices of each row's largest values."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+from kernelopt.errors import LaunchError
+from kernelopt.ops.kernels.topk import Plan, decode_kernel, prefill_kernel, topk_kernel
+from kernelopt.ops.operators import Out, launch, operator
+from kernelopt.ops.tensors import (
+    Tensor,
+    check_integer,
+    check_tensor,
+    count_multiprocessors,
+    empty,
+    get_strides,
+    has_clusters,
+)
+from kernelopt.runtime.jit import JITFunction
+from kernelopt.sizes import next_power_of_2
+
+#: The chosen columns are gathered in shared memory, of which some targets have 99 KB.
+LARGEST_K = 16384
+#: The most values that a block cuts in its registers.
+_LONGEST_TILE = 8192
+#: Columns are int32, with room to add a tile's length.
+_WIDEST_ROW = 2**31 - 2**20
+
+
+class Schedule(NamedTuple):
+    plan: Plan
+    num_warps: int
+    cluster_size: int = 1
+    maxnreg: int | None = None
+
+
+def _clamp(value: int, low: int, high: int) -> int:
+    return min(max(next_power_of_2(value), low), high)
+
+
+def choose_schedule(rows: int, width: int, k: int, blocks: int, clusters: bool) -> Schedule:
+    """For a device that has `blocks` multiprocessors."""
+    slots = _clamp(k, 128, LARGEST_K)
+    if width <= _LONGEST_TILE:
+        tile = _clamp(width, 512, _LONGEST_TILE)
+        warps = _clamp(tile // (256 if rows <= blocks else 1024), 4, 32)
+        return Schedule(Plan(slots, tile, 11 if tile > 2048 else 8, is_short=True), warps)
+    if 2 * slots > _LONGEST_TILE:
+        return Schedule(Plan(slots, _LONGEST_TILE, 11, is_short=False), 16)
+
+    # About 128 of the top k should be in the sample. The list then needs room for the margin
+    # that the kernel adds, and for as much again.
+    sample = _clamp(width * 128 // k, 1024, _LONGEST_TILE)
+    hits = k * sample / width
+    capacity = _clamp(int((hits + 9 * math.sqrt(hits) + 16) * width / sample), 1024, _LONGEST_TILE)
+    capacity = max(capacity, 2 * slots)
+    size = 1
+    while clusters and size < 8 and 4 * size * rows <= blocks and 4 * size * _LONGEST_TILE <= width:
+        size *= 2
+    if rows <= blocks:
+        return Schedule(Plan(slots, 16384, 11, False, sample, capacity), 32, size)
+    return Schedule(Plan(slots, 8192, 11, False, sample, capacity), 16, maxnreg=64)
+
+
+def _launch(kernel: JITFunction, x: Tensor, out: Tensor, *args: Any) -> None:
+    rows, k = out.shape
+    if rows and k:
+        plan, warps, size, registers = choose_schedule(
+            rows, x.shape[1], k, count_multiprocessors(x), has_clusters(x)
+        )
+        options = {"num_warps": warps, "cluster_size": size, "maxnreg": registers}
+        launch(kernel, rows * size, x, *args, PLAN=plan, **options)
+
+
+@operator
+def _topk(x: Tensor, starts: Tensor, ends: Tensor, out: Out, pad: int) -> None:
+    _launch(topk_kernel, x, out, starts, ends, out, pad)
+
+
+@operator
+def _top_k_per_row_prefill(
+    logits: Tensor, starts: Tensor, ends: Tensor, indices: Out, rows: int
+) -> None:
+    out = indices[:rows]
+    _launch(prefill_kernel, logits, out, starts, ends, out)
+
+
+@operator
+def _top_k_per_row_decode(
+    logits: Tensor, next_n: int, seq_lens: Tensor, indices: Out, rows: int
+) -> None:
+    out = indices[:rows]
+    _launch(decode_kernel, logits, out, next_n, seq_lens, out)
+
+
+def _check_values(name: str, values: Tensor) -> None:
+    check_tensor(name, values, (None, None), "float32")
+    if values.shape[1] > _WIDEST_ROW:
+        raise LaunchError(
+            f"argument '{name}' has rows of {values.shape[1]}; at most {_WIDEST_ROW} can be indexed"
+        )
+
+
+def _check_length(name: str, tensor: Tensor, least: int) -> None:
+    if tensor.shape[0] < least:
+        raise LaunchError(f"argument '{name}' has length {tensor.shape[0]}; it needs {least}")
+
+
+def _check_rows(
+    logits: Tensor, indices: Tensor, rows: int, strides: tuple[int, int], k: int
+) -> None:
+    _check_values("logits", logits)
+    check_integer("num_rows", rows, 0, logits.shape[0])
+    check_integer("top_k", k, 0, LARGEST_K)
+    check_tensor("indices", indices, (None, k), "int32", like=logits)
+    _check_length("indices", indices, rows)
+    actual = get_strides(logits)
+    for axis, extent in enumerate((rows, logits.shape[1])):
+        check_integer(f"stride{axis}", strides[axis], 0)
+        if strides[axis] != actual[axis] and extent > 1 and rows and logits.shape[1]:
+            raise LaunchError(
+                f"argument 'stride{axis}' is {strides[axis]}; "
+                f"that stride of 'logits' is {actual[axis]}"
+            )
+
+
+def topk(input: Tensor, starts: Tensor, ends: Tensor, topk: int, *, pad: int = -1) -> Tensor:
+    """The columns of the `topk` largest values of each row, in no particular order.
+
+    Row `r` is searched from `starts[r]` up to `ends[r]`, clamped to the row. If that is fewer
+    than `topk` columns, `pad` follows them. NaN ranks above infinity, and the zeros tie.
+    """
+    _check_values("input", input)
+    check_tensor("starts", starts, input.shape[:1], "int32", like=input)
+    check_tensor("ends", ends, input.shape[:1], "int32", like=input)
+    check_integer("topk", topk, 0, LARGEST_K)
+    check_integer("pad", pad, -(2**31), 2**31 - 1)
+    out = empty(input, (input.shape[0], topk), "int32")
+    _topk(input, starts, ends, out, pad)
+    return out
+
+
+def top_k_per_row_prefill(
+    logits: Tensor,
+    row_starts: Tensor,
+    row_ends: Tensor,
+    indices: Tensor,
+    num_rows: int,
+    stride0: int,
+    stride1: int,
+    top_k: int,
+) -> None:
+    """Fills `indices` as `topk` would, but counts from each row's start, and pads with -1.
+
+    A range that leaves its row is a `KernelFault`.
+    """
+    _check_rows(logits, indices, num_rows, (stride0, stride1), top_k)
+    for name, bounds in (("row_starts", row_starts), ("row_ends", row_ends)):
+        check_tensor(name, bounds, (None,), "int32", like=logits)
+        _check_length(name, bounds, num_rows)
+    _top_k_per_row_prefill(logits, row_starts, row_ends, indices, num_rows)
+
+
+def top_k_per_row_decode(
+    logits: Tensor,
+    next_n: int,
+    seq_lens: Tensor,
+    indices: Tensor,
+    num_rows: int,
+    stride0: int,
+    stride1: int,
+    top_k: int,
+) -> None:
+    """The same, where each sequence has `next_n` rows that start at 0 and grow by one column.
+
+    The last of them has `seq_lens[r // next_n]` columns.
+    """
+    _check_rows(logits, indices, num_rows, (stride0, stride1), top_k)
+    check_integer("next_n", next_n, 1, 2**31 - 1)
+    check_tensor("seq_lens", seq_lens, (None,), "int32", like=logits)
+    _check_length("seq_lens", seq_lens, (num_rows + next_n - 1) // next_n)
+    _top_k_per_row_decode(logits, next_n, seq_lens, indices, num_rows)
