@@ -104,9 +104,9 @@ def assert_same_bits(actual, expected):
 
 def assert_proved(call, tools):
     """Its kernels have no guard, and the tools accept them as exported."""
-    kernels = ops.compile_kernels(call)
-    assert kernels
-    assert [each.report["guards"] for each in kernels] == [0] * len(kernels)
+    with record_launches() as launches:
+        call()
+    assert {each.compile(guarded=True).report["guards"] for each in launches} == {0}
     for path in ops.export(tools.scratch / "exported", call):
         assert "guarded" not in path.read_text()
         tools.compile(path).expect()

@@ -63,16 +63,22 @@ def measure(case: Case, names: Sequence[str] | None = None) -> Measurement:
         if names is not None and name not in names:
             continue
         try:
-            microseconds, results = (_replay if on_gpu else _call_once)(call, copies)
-            kernelopt.synchronize()
-            ends = results[:1] + results[1:][-1:]
-            timings[name] = Timing(microseconds, all(case.check(each, *arguments) for each in ends))
+            timings[name] = _time(case, call, copies, on_gpu)
         except ModuleNotFoundError:
             continue
         except Exception as error:
             # One contender's failure should not cost the others their figures.
             timings[name] = Timing(error=f"{type(error).__name__}: {error}")
+        # Nothing else can use the memory of a graph that is gone.
+        torch.cuda.empty_cache()
     return Measurement(case.name, moved, case.flops, timings)
+
+
+def _time(case: Case, call: Callable[..., Any], copies: list[Any], on_gpu: bool) -> Timing:
+    microseconds, results = (_replay if on_gpu else _call_once)(call, copies)
+    kernelopt.synchronize()
+    ends = results[:1] + results[1:][-1:]
+    return Timing(microseconds, all(case.check(each, *copies[0]) for each in ends))
 
 
 def _call_once(call: Callable[..., Any], copies: list[Any]) -> tuple[float, list[Any]]:
@@ -87,7 +93,7 @@ def _replay(call: Callable[..., Any], copies: list[Any]) -> tuple[float, list[An
     calls = kernelopt.cdiv(_FEWEST_CALLS, len(copies)) * len(copies)
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     torch.cuda.synchronize()
-    # torch.cuda.graph would also empty the allocator's cache, which takes longer than the replays.
+    # torch.cuda.graph may also collect Python's garbage, which takes longer than the replays.
     with torch.cuda.stream(stream):
         graph.capture_begin()
         try:

@@ -76,8 +76,8 @@ class Launch(NamedTuple):
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 
-    def compile(self, arch: str | None = None) -> CompiledKernel:
-        return self.kernel.compile(*self.args, arch=arch, guarded=True, **self.kwargs)
+    def compile(self, arch: str | None = None, *, guarded: bool = False) -> CompiledKernel:
+        return self.kernel.compile(*self.args, arch=arch, guarded=guarded, **self.kwargs)
 
 
 _recorded: contextvars.ContextVar[list[Launch] | None]

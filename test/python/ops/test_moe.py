@@ -13,6 +13,7 @@ from op_checks import (
     assert_repeatable,
     assert_same_bits,
     assert_traces,
+    to_numpy,
     to_torch,
 )
 
@@ -322,3 +323,77 @@ def test_two_streams_and_graphs_give_the_serial_results(gpu):
         return choices, draw((tokens, 576), BF16, seed), quantized, weights, 256, 8 * tokens + 768
 
     assert_repeatable(layer, make(4001, 1), make(1500, 2))
+
+
+def choose_as_upstream(slots, experts, ranks):
+    """Each rank sends 4001 tokens, and those with no expert here are dropped."""
+    choices = choose(4001 * ranks, slots, experts, ranks)
+    return choices[(choices >= 0).any(1)]
+
+
+#: Choices, experts on this rank, ranks, and the hidden size.
+UPSTREAM = [
+    (2, 9, 8, 576),
+    (6, 32, 8, 2048),
+    (8, 4, 64, 2560),
+    (9, 9, 8, 3072),
+    (1, 288, 1, 4096),
+    (7, 384, 1, 6144),
+    (8, 32, 8, 7168),
+]
+
+
+@pytest.mark.parametrize(("slots", "experts", "ranks", "hidden"), UPSTREAM)
+def test_upstream_shapes(gpu, run, slots, experts, ranks, hidden):
+    choices = choose_as_upstream(slots, experts, ranks)
+    for alignment in (128, 64, 16):
+        mapping, _ = check(run, "get_fused_mapping", choices, experts, 0, alignment)
+    positions, owners, to_token = to_torch((mapping[3], mapping[0], mapping[1]), "cuda")
+
+    def assert_expanded(actual, source):
+        bits = getattr(gpu, f"int{8 * source.element_size()}")
+        assert gpu.equal(actual.view(bits), source.view(bits)[to_token] * (to_token >= 0)[:, None])
+
+    x = gpu.randn(len(choices), hidden, device="cuda").bfloat16()
+    assert_expanded(ops.expand_to_fused(x, positions, owners), x)
+    data = x.to(gpu.float8_e4m3fn)
+    for channels, packed in [(32, False), (128, False), (32, True), (128, True)]:
+        scales = gpu.rand(len(x), -(-hidden // (channels * (4 if packed else 1))), device="cuda")
+        scales = scales.view(gpu.int32) if packed else scales
+        out = ops.expand_to_fused_with_sf((data, scales), channels, positions, owners, packed)
+        assert_expanded(out[0], data)
+        assert_expanded(out[1], scales)
+
+    weights = gpu.rand(positions.shape, device="cuda")
+    for dtype in (gpu.bfloat16, gpu.float32):
+        assert_reduces(
+            gpu.randn(len(owners), hidden, device="cuda", dtype=dtype), weights, positions
+        )
+
+
+def assert_reduces(x, weights, positions):
+    """The exact reference is slow, so it checks only a few tokens, the last among them."""
+    sums = ops.reduce_fused(x, weights, positions)
+    rough = sum(
+        x[at].float() * (w * (at >= 0))[:, None]
+        for at, w in zip(positions.T, weights.T, strict=True)
+    )
+    assert sums.float().allclose(rough, 2**-7, 1e-5)
+    sample = slice((len(positions) - 1) % 1000, None, 1000)
+    some = to_numpy(positions[sample].contiguous())
+    rows = to_numpy(x[positions[sample].flatten()])
+    renumbered = np.where(some >= 0, np.arange(some.size).reshape(some.shape), -1)
+    expected = reference.reduce_fused(rows, to_numpy(weights[sample].contiguous()), renumbered)
+    assert_same_bits(sums[sample].contiguous(), expected)
+
+
+def test_tensors_past_two_billion_elements(gpu):
+    choices = to_torch(choose(40_000, 8, 256), "cuda")
+    mapping = ops.get_fused_mapping(choices, 256, 0, 16)
+    x = gpu.randn(len(choices), 7168, device="cuda", dtype=gpu.bfloat16)
+    rows = ops.expand_to_fused(x, mapping.token_topk_to_pos, mapping.pos_to_expert)
+    assert rows.numel() > 2**31
+    for positions in mapping.token_topk_to_pos.T:
+        assert gpu.equal(rows[positions], x)
+    assert not rows[mapping.pos_to_expert < 0].any()
+    assert_reduces(rows.normal_(), gpu.rand(choices.shape, device="cuda"), mapping[3])

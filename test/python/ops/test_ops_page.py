@@ -1,17 +1,17 @@
 """docs/ops.md: its examples run, and it leaves no op out."""
 
-import re
 import runpy
 
 from kernelopt import ops
 from locations import ROOT
+from manual import get_blocks
 
 PAGE = (ROOT / "docs" / "ops.md").read_text(encoding="utf-8")
 
 
 def test_the_examples_run(tmp_path):
     script = tmp_path / "page.py"
-    script.write_text("\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)))
+    script.write_text("\n".join(get_blocks("docs/ops.md", "python")))
     assert "mapping" in runpy.run_path(str(script))
 
 
