@@ -10,6 +10,7 @@ from kernelopt.ops.kernels import dispatch, routing
 from kernelopt.ops.operators import Out, launch, operator, raise_pending_fault
 from kernelopt.ops.tensors import (
     Tensor,
+    check_apart,
     check_choice,
     check_integer,
     check_tensor,
@@ -57,9 +58,7 @@ def get_fused_mapping(
     check_tensor("topk_idx", topk_idx, (None, None), ("int64", "int32"))
     check_integer("num_experts", num_experts, 1, _MOST_EXPERTS)
     check_integer("num_expanded_tokens", num_expanded_tokens, 0, _MOST_ROWS)
-    choices = topk_idx.shape[0] * topk_idx.shape[1]
-    if choices > _MOST_ROWS:
-        raise LaunchError(f"argument 'topk_idx' has {choices} choices; the most is {_MOST_ROWS}")
+    choices = _count_choices("topk_idx", topk_idx)
     check_integer("alignment", alignment, 1, (_MOST_ROWS - choices) // num_experts + 1)
 
     waits = num_expanded_tokens == 0 and not force_no_sync
@@ -77,6 +76,18 @@ def get_fused_mapping(
         used = sum(listed)
         to_expert, to_token, to_choice = to_expert[:used], to_token[:used], to_choice[:used]
     return FusedMapping(to_expert, to_token, to_choice, positions, starts, ends, counts, listed)
+
+
+def _count_choices(name: str, table: Tensor) -> int:
+    choices: int = table.shape[0] * table.shape[1]
+    if choices > _MOST_ROWS:
+        raise LaunchError(f"argument '{name}' has {choices} choices; the most is {_MOST_ROWS}")
+    return choices
+
+
+def _check_extents(name: str, tensor: Tensor) -> None:
+    if any(extent > _MOST_ROWS for extent in tensor.shape):
+        raise LaunchError(f"argument '{name}' has an extent above {_MOST_ROWS}")
 
 
 @operator
@@ -154,10 +165,13 @@ def _unpack(x: object) -> tuple[Tensor, Tensor]:
 
 def _check_expansion(x: Tensor, positions: Tensor, experts: Tensor) -> None:
     check_tensor("x", x, (None, None))
-    if x.dtype.itemsize not in (1, 2, 4, 8):
-        raise LaunchError(f"argument 'x' holds {get_dtype(x)}; an element has at most 8 bytes")
+    if x.dtype.itemsize not in (1, 2, 4, 8) or get_dtype(x) == "object":
+        raise LaunchError(f"argument 'x' holds {get_dtype(x)}, which is no number of 1 to 8 bytes")
     check_tensor("token_topk_to_pos", positions, (x.shape[0], None), "int32", like=x)
     check_tensor("pos_to_expert", experts, (None,), "int32", like=x)
+    _check_extents("x", x)
+    _check_extents("pos_to_expert", experts)
+    _count_choices("token_topk_to_pos", positions)
 
 
 class _Tile(NamedTuple):
@@ -216,6 +230,8 @@ def reduce_fused(
     data, scales = _unpack(x) if isinstance(x, (tuple, list)) else (x, None)
     check_tensor("x", data, (None, None), _FLOATS)
     check_tensor("token_topk_to_pos", token_topk_to_pos, (None, None), "int32", like=data)
+    _check_extents("x", data)
+    _check_extents("token_topk_to_pos", token_topk_to_pos)
     if scales is not None:
         check_tensor("x_sf", scales, (data.shape[0],), "float32", like=data)
     if topk_weights is not None:
@@ -245,6 +261,7 @@ def _reduce(
     sf: Tensor | None,
     out: Out,
 ) -> None:
+    check_apart("out", out, "x", x)
     tile = _choose_tile(x, positions)
     chunks = max(1, cdiv(x.shape[1], tile.COLUMNS))
     arguments = (x, x_sf, weights, positions, sf, out, chunks)

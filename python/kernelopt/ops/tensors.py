@@ -1,7 +1,8 @@
 """Checking and allocating the tensors of an op, whether PyTorch or NumPy made them.
 
 No framework is imported here: one that made an argument is loaded already. `torch.compile`
-traces all but the questions about devices, so the rest keep to Python that it understands.
+traces all but the questions about addresses and devices, which only operators ask, so the rest
+keep to Python that it understands.
 """
 
 from __future__ import annotations
@@ -70,6 +71,8 @@ def check_tensor(
         raise LaunchError(
             f"argument '{name}' is on {get_device(tensor)}; it must be on {get_device(like)}"
         )
+    if not is_torch(tensor) and _is_reversed(tensor):
+        raise LaunchError(f"argument '{name}' has a negative stride; pass a copy")
     allowed = (dtype,) if isinstance(dtype, str) else dtype
     if allowed is not None and get_dtype(tensor) not in allowed:
         raise LaunchError(
@@ -80,6 +83,10 @@ def check_tensor(
         raise LaunchError(
             f"argument '{name}' has shape {list(tensor.shape)}; it must have shape [{wanted}]"
         )
+
+
+def _is_reversed(array: Tensor) -> bool:
+    return any(n > 1 and stride < 0 for n, stride in zip(array.shape, array.strides, strict=True))
 
 
 def _has_shape(tensor: Tensor, shape: Sequence[int | None]) -> bool:
@@ -126,6 +133,20 @@ def _find_dtype(like: Tensor, name: str) -> Any:
 
         return getattr(ml_dtypes, name)
     return sys.modules["numpy"].dtype(name)
+
+
+def check_apart(name: str, result: Tensor, source_name: str, source: Tensor) -> None:
+    """Refuses a result whose span meets that of a source which other blocks may still read."""
+
+    def find_span(tensor: Tensor) -> range:
+        start = tensor.data_ptr() if is_torch(tensor) else tensor.ctypes.data
+        extents = zip(tensor.shape, get_strides(tensor), strict=True)
+        count = 0 if 0 in tensor.shape else 1 + sum((n - 1) * stride for n, stride in extents)
+        return range(start, start + count * tensor.dtype.itemsize)
+
+    written, read = find_span(result), find_span(source)
+    if max(written.start, read.start) < min(written.stop, read.stop):
+        raise LaunchError(f"argument '{name}' overlaps '{source_name}'")
 
 
 def count_multiprocessors(tensor: Tensor) -> int:

@@ -214,6 +214,14 @@ def test_reducing_into_a_view_writes_nothing_around_it(run):
     assert_same_bits(frame, expected)
 
 
+def test_reducing_in_place_is_refused(run):
+    positions, experts = route(21, 8)
+    memory = draw((21 + len(experts), 64), BF16)
+    run(lambda m, at: ops.reduce_fused(m[21:], None, at, out=m[:21]), memory, positions)
+    with pytest.raises(LaunchError, match="'out' overlaps 'x'"):
+        run(lambda m, at: ops.reduce_fused(m[21:], None, at, out=m[1:22]), memory, positions)
+
+
 def test_the_reference_rounds_once():
     # The product is a hair below half of c's last place. Rounded first, it would make a tie.
     a, b, c = np.float32([[1 + 2**-23], [(1 - 2**-23) * 2**-24], [1 + 2**-23]])
@@ -284,6 +292,8 @@ def test_a_select_is_no_mask():
         ("expand_to_fused", 0, TOKENS[::-1], "x"),
         ("expand_to_fused", 0, TOKENS.astype("c16"), "x"),
         ("expand_to_fused", 1, POSITIONS[1:], "token_topk_to_pos"),
+        ("expand_to_fused", 1, POSITIONS[:, ::-1], "token_topk_to_pos"),
+        ("expand_to_fused", 0, np.broadcast_to(np.int8(0), (21, 2**31)), "x"),
         ("expand_to_fused", 2, EXPERTS.astype("i8"), "pos_to_expert"),
         ("expand_to_fused_with_sf", 0, QUANTIZED[0], "x"),
         ("expand_to_fused_with_sf", 1, 64, "num_per_channels"),
