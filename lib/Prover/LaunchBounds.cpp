@@ -144,7 +144,11 @@ Term Bounds::boundByFacts(Polynomial &sum) {
       }
     }
     Term part = matched.monomials.empty() ? Term() : terms.sum(matched);
-    if (!part || (covered && part != covered))
+    // A mask on a sum says more of it than the bounds of its parts do.
+    bool coversMore =
+        !covered ||
+        matched.monomials.size() > Polynomial(covered).monomials.size();
+    if (!part || (!coversMore && part != covered))
       continue;
     facts[i] = Term();
     ++factsInUse;
@@ -153,7 +157,7 @@ Term Bounds::boundByFacts(Polynomial &sum) {
     facts[i] = fact;
     if (!limit)
       continue;
-    if (!covered)
+    if (coversMore)
       best = boundPlainly(matched);
     covered = part;
     best = getTighter(best, quotient(limit * ours, theirs), true);

@@ -1,0 +1,44 @@
+"""Indices made by signed // and %, whose operands a launch check keeps from being negative."""
+
+import numpy as np
+import pytest
+
+import kernelopt
+import kernelopt.language as tl
+
+
+@kernelopt.jit
+def rotate(x, out, start, n):
+    i = tl.arange(0, 1024)
+    tl.store(out + i, tl.load(x + (start + i) % n))
+
+
+@kernelopt.jit
+def mark(out, total, share):
+    tl.store(out + tl.program_id(0) // (total - tl.program_id(0) // share), 1.0)
+
+
+def test_a_wrapped_index_is_a_vector_with_no_guard():
+    x, out = np.arange(48, dtype=np.float32), np.zeros(1024, np.float32)
+    report = rotate[(1,)](x, out, 32, 48).report
+    np.testing.assert_array_equal(out, (32 + np.arange(1024)) % 48)
+    assert (report["guards"], report["accesses"][0]["vector"]) == (0, 4)
+
+
+@pytest.mark.parametrize(("start", "n"), [(-16, 48), (2**31 - 16, 48), (0, 64), (0, 0)])
+def test_a_wrapped_index_that_leaves_its_tensor_faults(start, n):
+    with pytest.raises(kernelopt.KernelFault, match="out-of-bounds"):
+        rotate[(1,)](np.zeros(48, np.float32), np.zeros(1024, np.float32), start, n)
+
+
+def test_a_negative_divisor_keeps_its_meaning():
+    x, out = np.arange(48, dtype=np.float32), np.zeros(1024, np.float32)
+    rotate[(1,)](x, out, 0, -48)
+    np.testing.assert_array_equal(out, np.arange(1024) % 48)
+
+
+def test_a_divisor_that_turns_negative_late_in_the_grid_faults():
+    out = np.zeros(64, np.float32)
+    assert not mark[(8,)](out, 5, 2).report["guards"]
+    with pytest.raises(kernelopt.KernelFault, match="out-of-bounds"):
+        mark[(14,)](out, 5, 2)
