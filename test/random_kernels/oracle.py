@@ -181,6 +181,11 @@ class Oracle:
             rows[0][0] = identity(op.attributes["kind"], rows[0].dtype)
         return [np.moveaxis(x[::direction], 0, axis) for x in rows]
 
+    def run_dot(self, op: Op, a: Array, b: Array, c: Array) -> list[Any]:
+        a = a.T if op.attributes["transpose_a"] else a
+        b = b.T if op.attributes["transpose_b"] else b
+        return [c + a.astype(c.dtype) @ b.astype(c.dtype)]
+
     # Buffers and pointers.
 
     def run_local_alloc(self, op: Op) -> list[Any]:

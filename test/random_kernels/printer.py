@@ -4,7 +4,17 @@ from collections.abc import Iterable
 
 from .ir import Argument, Block, Op, Program, Value
 
-UNIT_ATTRIBUTES = ("guarded", "is_volatile", "unordered", "exclusive", "reverse", "zeroed")
+UNIT_ATTRIBUTES = (
+    "guarded",
+    "is_volatile",
+    "unordered",
+    "exclusive",
+    "reverse",
+    "zeroed",
+    "transpose_a",
+    "transpose_b",
+    "tf32",
+)
 
 
 def spell(program: Program) -> str:
@@ -101,6 +111,8 @@ def _operands_and_types(op: Op) -> str:
             text = f"{kind}{_join(operands)} axis {attributes['axis']}{_flags(op)}"
             arrow = f" -> {_types(op.results)}" if op.name == "kernel.reduce" else ""
             return f"{text} : {_types(operands)}{arrow}"
+        case "dot":
+            return f"{_join(operands)}{_flags(op)} : {_types(operands[:2])} -> {result}"
         case "require":
             return f'{operands[0]}, "{attributes["message"]}"'
         case "assert":

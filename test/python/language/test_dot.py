@@ -87,3 +87,78 @@ def test_the_two_eight_bit_floats_mix(run):
 )
 def test_what_the_tensor_cores_lack_is_multiplied_and_added(run, dtype, shape, how):
     assert "mma" not in check(run, dtype, shape, 4, how=how).replace("kernel_", "")
+
+
+def measure_error(run, how):
+    a, b = np.random.default_rng(0).standard_normal((2, 64, 64), np.float32)
+    c, out = np.zeros((2, 64, 64), np.float32)
+    run(lambda *args: product[(1,)](*args, 64, 64, 64, how) and None, a, b, c, out)
+    return np.abs(out - a.astype(np.float64) @ b).max()
+
+
+def test_each_precision_of_float32_is_as_good_as_it_says(run):
+    assert 1e-3 < measure_error(run, "") < 1e-1
+    assert measure_error(run, "x3") < 1e-4
+    assert measure_error(run, "ieee") < 2e-5
+
+
+@kernelopt.jit
+def sum_products(x, out, trips, HOW: tl.constexpr):
+    i = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+    tile, sums = tl.load(x + i), tl.zeros((64, 64), tl.float32)
+    for _ in range(trips):
+        if HOW == "+=":
+            sums += tl.dot(tile, tile)
+        else:
+            sums = tl.dot(tile, tile, sums, max_num_imprecise_acc=HOW)
+    tl.store(out + i, sums)
+
+
+@pytest.mark.parametrize(("how", "is_exact"), [(None, False), ("+=", True), (64, True), (32, True)])
+def test_long_sums_of_eight_bit_floats_can_keep_all_their_bits(run, how, is_exact):
+    x, out = np.full((64, 64), 1.125, "float8_e4m3fn"), np.zeros((64, 64), np.float32)
+    run(lambda *args: sum_products[(1,)](*args, 12, how) and None, x, out)
+    assert (out == 12 * 64 * 1.125**2).all() == is_exact
+
+
+def test_an_addition_joins_the_product():
+    assert "arith.addf" not in sum_products.compile(tl.float16, tl.float32, 3, "+=").ir()
+
+
+@kernelopt.jit
+def batched(x, out):
+    i = tl.arange(0, 4 * 16 * 16).reshape(4, 16, 16)
+    tiles = tl.load(x + i)
+    tl.store(out + i, tl.dot(tiles, tiles.T, tiles, out_dtype=tl.float16))
+
+
+def test_a_batch_gives_each_product(run):
+    x = make_factor(np.random.default_rng(0), (4, 16, 16), "float16", "C")
+    out = np.zeros_like(x)
+    run(lambda *args: batched[(1,)](*args) and None, x, out)
+    np.testing.assert_array_equal(out, x @ x.swapaxes(1, 2) + x)
+
+
+@kernelopt.jit
+def misuse(A: tl.constexpr, B: tl.constexpr, K: tl.constexpr, REST: tl.constexpr):
+    tl.dot(tl.zeros((16, 32), A), tl.zeros((K, 16), B), *REST)
+
+
+HALVES = (tl.float16, tl.float16, 32)
+
+
+@pytest.mark.parametrize(
+    ("factors", "rest", "message"),
+    [
+        ((tl.float16, tl.float16, 16), (), r"it takes shapes \[M, K\] and \[K, N\]"),
+        ((tl.float16, tl.bfloat16, 32), (), r"cannot multiply fp16\[16, 32\] by bf16"),
+        ((tl.uint8, tl.uint8, 32), (), "or of int8"),
+        (HALVES, (1.0,), r"must be fp32\[16, 16\], not fp32"),
+        (HALVES, (None, "exact"), "input_precision is one of"),
+        (HALVES, (None, "ieee", True), "not both"),
+        (HALVES, (None, None, None, None, tl.bfloat16), "cannot give bf16"),
+    ],
+)
+def test_misuse_is_explained(factors, rest, message):
+    with pytest.raises(kernelopt.CompileError, match=message):
+        misuse.compile(*factors, rest)
