@@ -19,6 +19,8 @@ Tensor: TypeAlias = Any
 
 #: Few enough to be quick, and enough that the blocks of a persistent grid must share the work.
 SIMULATED_MULTIPROCESSORS = 4
+#: As on sm_90a.
+SIMULATED_SHARED_BYTES = 227 << 10
 
 
 def is_torch(value: object) -> bool:
@@ -163,3 +165,11 @@ def has_clusters(tensor: Tensor) -> bool:
     if is_torch(tensor) and tensor.is_cuda:
         return bool(sys.modules["torch"].cuda.get_device_properties(tensor.device).major >= 9)
     return True
+
+
+def get_shared_bytes(tensor: Tensor) -> int:
+    """The most shared memory that a block may have on the tensor's device."""
+    if is_torch(tensor) and tensor.is_cuda:
+        properties = sys.modules["torch"].cuda.get_device_properties(tensor.device)
+        return int(properties.shared_memory_per_block_optin)
+    return SIMULATED_SHARED_BYTES
