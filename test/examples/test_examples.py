@@ -98,4 +98,4 @@ def test_demo(tools):
     assert "[speculative-load]" in shown
     assert "1024 bytes, the kernel's 'bins'" in shown
     assert "barrier between radix-histogram.mlir:" in shown
-    assert shown.count("match NumPy's") == 2
+    assert shown.count("match NumPy's") == 3
