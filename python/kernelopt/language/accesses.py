@@ -121,7 +121,7 @@ def load(
     return access.perform(
         f"kernel.load {access.pointer.use()}{access.mask}{fill and f' other {fill}'}"
         f"{_spell_cache(cache_modifier, eviction_policy, _LOAD_MODIFIERS)}"
-        f"{access.spell_ending(guarded, vector, volatile=is_volatile)}"
+        f"{access.spell_ending(guarded, vector, is_volatile=is_volatile)}"
     )
 
 

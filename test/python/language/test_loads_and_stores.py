@@ -58,6 +58,21 @@ def test_hints_change_nothing_even_when_false():
     assert_array_equal(out, 3 * x[3:])
 
 
+@pytest.mark.parametrize(("volatile", "modifier"), [(True, ""), (False, ".cv")])
+def test_a_volatile_load_sees_what_a_later_block_writes(volatile, modifier):
+    @kernelopt.jit
+    def wait(flag, VOLATILE: tl.constexpr, MODIFIER: tl.constexpr):
+        if tl.program_id(0) == 0:
+            while tl.load(flag, cache_modifier=MODIFIER, volatile=VOLATILE) == 0:
+                pass
+        tl.atomic_add(flag, 1, sem="relaxed")
+
+    flag = np.zeros(1, np.int32)
+    assert "ld.volatile.global" in wait.compile(flag, volatile, modifier).ptx
+    wait[2](flag, volatile, modifier)
+    assert flag == 2
+
+
 @pytest.mark.parametrize(("padding", "fill"), [("zero", 0), ("nan", np.nan)])
 def test_block_pointers_advance_and_clip(padding, fill):
     @kernelopt.jit
