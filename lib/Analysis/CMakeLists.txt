@@ -1,5 +1,6 @@
 kernel_library(KernelAnalysis
   AccessPattern.cpp
+  BulkStores.cpp
   Liveness.cpp
   Loops.cpp
   SymbolicArithmetic.cpp

@@ -3,6 +3,7 @@
 #include "kernel/Analysis/Liveness.h"
 
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Clusters.h"
 
@@ -27,31 +28,29 @@ SmallVector<Lifetime> mlir::kernel::computeLifetimes(FuncOp kernel) {
       positions[buffer] = lifetimes.size();
       lifetimes.push_back({buffer, 0, 0, nullptr, nullptr});
     }
-    auto access = dyn_cast<AccessOp>(op);
-    auto position =
-        access ? positions.find(getRoot(getBuffer(access))) : positions.end();
-    if (position == positions.end())
-      return;
-    Lifetime &life = lifetimes[position->second];
-    // A later trip may read what this one left, so the buffer lives throughout
-    // every loop that it is older than.
-    Operation *user = op;
-    for (Operation *around = op->getParentOp();
-         !around->isAncestor(life.buffer); around = around->getParentOp())
-      if (isLoop(around))
-        user = around;
-    auto [begin, end] = spans.at(user);
-    if (!life.first) {
-      life.first = user;
-      life.begin = begin;
+    for (SharedUse use : getSharedUses(op)) {
+      Lifetime &life = lifetimes[positions.at(use.buffer)];
+      // A later trip may read what this one left, so the buffer lives
+      // throughout every loop that it is older than.
+      Operation *user = op;
+      for (Operation *around = op->getParentOp();
+           !around->isAncestor(life.buffer); around = around->getParentOp())
+        if (isLoop(around))
+          user = around;
+      auto [begin, end] = spans.at(user);
+      if (!life.first) {
+        life.first = user;
+        life.begin = begin;
+      }
+      life.last = user;
+      life.end = end;
     }
-    life.last = user;
-    life.end = end;
   });
 
-  // A peer that is ahead or behind can get to a buffer at any time.
+  // A peer that is ahead or behind can get to a buffer at any time, and a
+  // failed assert to a ring.
   for (Lifetime &life : lifetimes)
-    if (isSharedWithPeers(life.buffer))
+    if (isSharedWithPeers(life.buffer) || getRingInit(life.buffer))
       std::tie(life.begin, life.end) = spans.at(kernel);
   return lifetimes;
 }

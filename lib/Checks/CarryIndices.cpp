@@ -17,6 +17,7 @@
 #include "Normalization.h"
 #include "Provenance.h"
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Forms.h"
@@ -306,7 +307,8 @@ LogicalResult IndexCarrier::rewriteRegions(Operation *op) {
 LogicalResult IndexCarrier::rewrite(Operation *op) {
   if (isa<scf::ForOp, scf::WhileOp, scf::IfOp>(op))
     return rewriteRegions(op);
-  if (llvm::none_of(op->getOperandTypes(), isPointerOrBuffer))
+  if (llvm::none_of(op->getOperandTypes(), isPointerOrBuffer) ||
+      isa<DescriptorLoadOp, DescriptorStoreOp>(op))
     return success();
   if (auto access = dyn_cast<AccessOp>(op)) {
     rewriteAccess(access);
@@ -388,6 +390,13 @@ static void bypass(Operation *op) {
           receiver.replaceAllUsesWith(passed.get());
 }
 
+/// Whether `buffer` comes out of a select, a branch or a loop.
+static bool isChosen(Value buffer) {
+  Operation *op = buffer.getDefiningOp();
+  return op ? op->getNumRegions() || isa<arith::SelectOp>(op)
+            : !isa<FuncOp>(buffer.getParentBlock()->getParentOp());
+}
+
 LogicalResult mlir::kernel::carryIndices(FuncOp kernel) {
   // A constant table is the same buffer wherever it is named.
   kernel.walk([&](memref::GetGlobalOp table) {
@@ -395,6 +404,12 @@ LogicalResult mlir::kernel::carryIndices(FuncOp kernel) {
   });
   if (hasDirectAccesses(kernel))
     return success();
+  // The copy engine cannot choose between buffers.
+  kernel.walk([&](Operation *op) {
+    if (isa<DescriptorLoadOp, DescriptorStoreOp>(op) &&
+        isChosen(op->getOperand(0)))
+      expandDescriptorAccess(op);
+  });
   FailureOr<Provenance> provenance = Provenance::compute(kernel);
   if (failed(provenance) ||
       failed(IndexCarrier(std::move(*provenance)).run(kernel)))

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Normalization.h"
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/TileBuilder.h"
@@ -26,6 +27,7 @@ public:
 
 private:
   void checkMeasure(Operation *op, unsigned dimension);
+  void checkBox(Operation *op);
   LogicalResult checkWords(AtomicOp atomic);
   TileBuilder atEntry(Operation *op) {
     return {op->getLoc(), OpBuilder::atBlockBegin(&kernel.front())};
@@ -69,6 +71,35 @@ void ImplicitChecks::checkMeasure(Operation *op, unsigned dimension) {
   result.replaceAllUsesWith(builder.resize(
       measure(builder), result.getType().getIntOrFloatBitWidth()));
   op->erase();
+}
+
+/// The copy engine's coordinates have 32 bits, and a store's have no sign.
+void ImplicitChecks::checkBox(Operation *op) {
+  Value buffer = op->getOperand(0);
+  TileBuilder builder(op);
+  builder.setInsertionPointAfterValue(buffer);
+  for (auto [dimension, extent] :
+       llvm::enumerate(getBufferShape(buffer.getType()))) {
+    Value given = ShapedType::isDynamic(extent)
+                      ? getGivenExtent(buffer, dimension)
+                      : Value();
+    if (!given || given.getType().isInteger(64))
+      checkMeasure(
+          DimOp::create(builder, builder.getI32Type(), buffer, dimension),
+          dimension);
+  }
+  auto store = dyn_cast<DescriptorStoreOp>(op);
+  if (!store)
+    return;
+  builder.setInsertionPoint(op);
+  Value fits;
+  for (Value coordinate : store.getOrigin())
+    fits = builder.both(fits,
+                        builder.compare(ule, coordinate, largestNarrowExtent));
+  AssertOp::create(builder, fits,
+                   "the box that is stored in '" + getBufferName(buffer) +
+                       "' begins at coordinates from 0 to 2^31 - 2^20",
+                   Value(), FaultKind::OutOfBounds);
 }
 
 /// A 16-bit atomic reads and rewrites the word around its element.
@@ -194,6 +225,15 @@ LogicalResult ImplicitChecks::add(Operation *op) {
     return checkWords(atomic);
   if (isa<DimOp, StrideOp>(op)) {
     checkMeasure(op, op->getAttrOfType<IntegerAttr>("dimension").getInt());
+  } else if (isa<DescriptorLoadOp, DescriptorStoreOp>(op)) {
+    checkBox(op);
+  } else if (isPipelineOp(op)) {
+    InFlightDiagnostic error =
+        report(op->getLoc(), Tag::Unsupported,
+               "a kernel that has been pipelined cannot be compiled again");
+    error.attachNote() << "start from its source; only the compiler writes '"
+                       << op->getName() << "'";
+    return error;
   } else if (auto view = dyn_cast<ViewOp>(op)) {
     checkInside(view);
     return checkAlignment(view);

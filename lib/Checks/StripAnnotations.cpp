@@ -1,6 +1,7 @@
 //===- StripAnnotations.cpp - Removing what cannot be trusted -------------===//
 
 #include "Normalization.h"
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/Products.h"
 #include "kernel/Dialect/TileBuilder.h"
@@ -94,12 +95,14 @@ void mlir::kernel::stripAnnotations(FuncOp kernel) {
       access.setVectorBitsAttr({});
       access->removeDiscardableAttr(stepsAttrName);
       access->removeDiscardableAttr(inPlaceAttrName);
+      access->removeDiscardableAttr(declinedAttrName);
       access->removeDiscardableAttr(aggregatedAttrName);
       if (wasScheduled)
         access.setVector(std::nullopt);
     } else if (auto buffer = dyn_cast<LocalAllocOp>(op)) {
       buffer.setOffset(std::nullopt);
       buffer.setScratch(false);
+      buffer->removeDiscardableAttr(alignAttrName);
     } else if (auto assertion = dyn_cast<AssertOp>(op)) {
       assertion.getAllMutable().clear();
     }
@@ -108,7 +111,7 @@ void mlir::kernel::stripAnnotations(FuncOp kernel) {
     auto barrier = dyn_cast<BarrierOp>(op);
     if (replacement)
       op->getResult(0).replaceAllUsesWith(replacement);
-    else if (!isa<WarpBarrierOp>(op) &&
+    else if (!isa<WarpBarrierOp, ProxyFenceOp>(op) &&
              !(wasScheduled && barrier && barrier.getPlaced()))
       return WalkResult::advance();
     op->erase();

@@ -1,12 +1,14 @@
 kernel_library(KernelConversion
   AggregateAtomics.cpp
   ConvertFloats.cpp
+  InlineAsync.cpp
   InlineMatrices.cpp
   InlinePTX.cpp
   KeepLoadsTogether.cpp
   Lower.cpp
   LowerAccesses.cpp
   LowerArithmetic.cpp
+  LowerAsync.cpp
   LowerBuffers.cpp
   LowerClusters.cpp
   LowerCollectives.cpp

@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "InlineAsync.h"
 #include "InlineMatrices.h"
 #include "KeepLoadsTogether.h"
 #include "kernel/Conversion/Passes.h"
@@ -367,7 +368,8 @@ struct InlinePTX : kernel::impl::InlinePTXPassBase<InlinePTX> {
       if (!isa_and_present<ptx::PTXDialect>(op->getDialect()) ||
           inlineMatrixInstruction(op))
         return;
-      // The ops that are not accesses are markers for the simulator.
+      inlineAsync(op);
+      // The other ops that are not accesses are markers for the simulator.
       Value result = TypeSwitch<Operation *, Value>(op)
                          .Case<ptx::LoadOp, ptx::StoreOp, ptx::AtomicOp>(
                              [](auto access) { return convert(access); })

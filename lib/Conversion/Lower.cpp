@@ -2,6 +2,7 @@
 
 #include "Lowering.h"
 #include "kernel/Conversion/Passes.h"
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Forms.h"
@@ -29,6 +30,7 @@ static Type getParameterType(const Parameter &parameter, Builder &builder) {
   case Kind::Extent:
   case Kind::Stride:
     return builder.getI64Type();
+  case Kind::TensorMap:
   case Kind::FaultRecord:
     return LLVM::LLVMPointerType::get(context);
   default:
@@ -41,6 +43,8 @@ static void bindParameters(ArrayRef<Parameter> parameters, ValueRange passed,
   for (auto [parameter, value] : llvm::zip(parameters, passed)) {
     if (parameter.kind == Kind::FaultRecord) {
       lowering.faultRecord = value;
+    } else if (isa<TensorMapType>(parameter.value.getType())) {
+      lowering.registers[parameter.value] = {value};
     } else if (parameter.kind == Kind::Scalar) {
       Type type = lowering.getRegisterType(parameter.value.getType());
       lowering.registers[parameter.value] = {
@@ -86,6 +90,18 @@ static LogicalResult checkTarget(FuncOp kernel, const Architecture &target) {
                  kernel.walk(checkProduct).wasInterrupted());
 }
 
+/// The copy engine reads a `grid_constant` parameter where it lies.
+static void passMapByValue(LLVM::LLVMFuncOp function, unsigned number) {
+  Builder builder(function.getContext());
+  function.setArgAttr(number, LLVM::LLVMDialect::getByValAttrName(),
+                      TypeAttr::get(LLVM::LLVMArrayType::get(
+                          builder.getI8Type(), tensorMapBytes)));
+  function.setArgAttr(number, LLVM::LLVMDialect::getAlignAttrName(),
+                      builder.getI64IntegerAttr(tensorMapBytes / 2));
+  function.setArgAttr(number, NVVM::NVVMDialect::getGridConstantAttrName(),
+                      builder.getUnitAttr());
+}
+
 static void lower(FuncOp kernel, SymbolTable &symbols,
                   const Architecture &target) {
   OpBuilder builder(kernel.getContext());
@@ -109,6 +125,9 @@ static void lower(FuncOp kernel, SymbolTable &symbols,
         NVVM::NVVMDialect::getMaxnregAttrName(),
         builder.getI32IntegerAttr(int32_t(std::min(*registers, available))));
   }
+  for (auto [number, parameter] : llvm::enumerate(parameters))
+    if (parameter.kind == Kind::TensorMap)
+      passMapByValue(function, number);
   symbols.insert(function);
 
   Lowering lowering(kernel, function, symbols, target);

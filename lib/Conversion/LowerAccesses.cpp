@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Lowering.h"
+#include "LowerAsync.h"
 #include "Pairs.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Clusters.h"
@@ -29,6 +29,7 @@ public:
   AccessLowering(AccessOp access, Lowering &lowering);
   Registers load(LoadOp op);
   void store(StoreOp op);
+  void copy(AsyncLoadOp op);
   Registers update(AtomicOp op);
 
 private:
@@ -275,6 +276,13 @@ void AccessLowering::store(StoreOp op) {
     });
 }
 
+void AccessLowering::copy(AsyncLoadOp op) {
+  SmallVector<CopySource> sources;
+  for (const Vector &vector : vectors)
+    sources.push_back({vector.registers[0], vector.address, vector.isWhole});
+  lowerAsyncLoad(op, sources, lowering);
+}
+
 Value AccessLowering::updateOne(AtomicOp op, Value address, Value value,
                                 Value expected, Value predicate) {
   using enum AtomicKind;
@@ -333,6 +341,8 @@ void mlir::kernel::lowerAccess(AccessOp access, Lowering &lowering) {
   AccessLowering parts(access, lowering);
   if (auto store = dyn_cast<StoreOp>(*access))
     return parts.store(store);
+  if (auto copy = dyn_cast<AsyncLoadOp>(*access))
+    return parts.copy(copy);
   auto load = dyn_cast<LoadOp>(*access);
   Registers results =
       load ? parts.load(load) : parts.update(cast<AtomicOp>(*access));

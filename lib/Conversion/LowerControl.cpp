@@ -1,6 +1,7 @@
 //===- LowerControl.cpp - Ops in order, loops and branches ----------------===//
 
-#include "Lowering.h"
+#include "LowerAsync.h"
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 
 #include "mlir/IR/Matchers.h"
@@ -167,6 +168,8 @@ static void lowerOp(Operation *op, Lowering &lowering) {
       .Default([&](Operation *) {
         if (isElementwise(op))
           lowerElementwise(op, lowering);
+        else if (isPipelineOp(op) || isa<ProxyFenceOp>(op))
+          lowerAsync(op, lowering);
         else
           lowerBuffer(op, lowering);
       });

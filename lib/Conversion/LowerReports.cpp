@@ -1,6 +1,6 @@
 //===- LowerReports.cpp - Faults and printing -----------------------------===//
 
-#include "Lowering.h"
+#include "LowerAsync.h"
 #include "kernel/Dialect/GridCounter.h"
 #include "kernel/Dialect/Signature.h"
 
@@ -100,6 +100,7 @@ void mlir::kernel::lowerAssert(AssertOp assertion, Lowering &lowering) {
   lowering.when(lowering.negate(holds), [&] {
     reportFailures(assertion, assertion.getCondition(), Value(), Value(),
                    lowering);
+    drainCopies(lowering);
     outlivePeerAccesses(lowering);
     LLVM::ReturnOp::create(lowering, ValueRange());
   });

@@ -11,7 +11,7 @@ ArrayRef<Architecture> Architecture::getAll() {
   constexpr int64_t kib = 1024;
   static const Architecture all[] = {
       {"sm_80", 80, 78, 163 * kib, 2048},  {"sm_89", 89, 84, 99 * kib, 1536},
-      {"sm_90a", 90, 81, 227 * kib, 2048}, {"sm_100", 100, 86, 227 * kib, 2048},
+      {"sm_90a", 90, 83, 227 * kib, 2048}, {"sm_100", 100, 86, 227 * kib, 2048},
       {"sm_120", 120, 87, 99 * kib, 1536},
   };
   return all;

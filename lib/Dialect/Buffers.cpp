@@ -78,6 +78,11 @@ int64_t mlir::kernel::getBufferAlignment(Value buffer) {
     return std::max<int64_t>(natural, view.getAlign().value_or(1));
   if (buffer.getDefiningOp<WorkspaceOp>())
     return 256;
+  if (auto local = buffer.getDefiningOp<LocalAllocOp>())
+    if (auto claimed = local->getAttrOfType<IntegerAttr>(alignAttrName))
+      return int64_t(std::max<uint64_t>(
+          widestVectorBytes,
+          llvm::bit_ceil(claimed.getValue().getLimitedValue(sharedAlignment))));
   // The hardware swizzles by the bits of an address, up to 8 lines of 128
   // bytes.
   if (auto shared = dyn_cast<SharedType>(buffer.getType());
@@ -101,6 +106,8 @@ std::string mlir::kernel::getBufferName(Value buffer) {
   Operation *op = buffer.getDefiningOp();
   if (auto table = dyn_cast<memref::GetGlobalOp>(op))
     return table.getName().str();
+  if (auto slot = dyn_cast<SlotOp>(op))
+    return getBufferName(slot.getSlots());
   if (auto label = op->getAttrOfType<StringAttr>("label"))
     return label.str();
   return isa<LocalAllocOp>(op) ? "shared" : op->getName().stripDialect().str();
@@ -130,7 +137,10 @@ bool mlir::kernel::isWritten(Value root) {
     for (Operation *user : derived.pop_back_val().getUsers()) {
       if (auto access = dyn_cast<AccessOp>(user); access && writes(access))
         return true;
-      if (isa<ViewOp, GlobalPtrOp, LocalPtrOp>(user))
+      if (isa<DescriptorStoreOp, BulkStoreOp>(user) &&
+          isa<MemRefType>(root.getType()))
+        return true;
+      if (isa<ViewOp, GlobalPtrOp, LocalPtrOp, TensorMapOp>(user))
         derived.push_back(user->getResult(0));
     }
   }

@@ -1,21 +1,22 @@
 kernel_library(KernelDialect
   AccessOps.cpp
   Architecture.cpp
+  Async.cpp
+  Boxes.cpp
   BufferOps.cpp
   Buffers.cpp
   Bytecode.cpp
   Clusters.cpp
   CollectiveOps.cpp
   Combiners.cpp
+  DescriptorOps.cpp
   Diagnostics.cpp
-  DotOps.cpp
   DotOps.cpp
   Forms.cpp
   KernelDialect.cpp
   KernelOps.cpp
   KernelTypes.cpp
   LaunchOps.cpp
-  Products.cpp
   Products.cpp
   PTX.cpp
   Signature.cpp

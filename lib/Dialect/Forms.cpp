@@ -2,6 +2,7 @@
 
 #include "kernel/Dialect/Forms.h"
 
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Combiners.h"
 #include "kernel/Dialect/Diagnostics.h"
@@ -37,6 +38,7 @@ static LogicalResult checkType(Value value) {
   if (buffer       ? isSupportedBuffer(buffer)
       : isArgument ? isElement(type)
                    : isData(type) || isPointers(type) || isBuffer(type) ||
+                         isa_and_nonnull<TensorMapOp>(op) ||
                          (type.isInteger(128) && op &&
                           isa<arith::ArithDialect>(op->getDialect())))
     return success();
@@ -122,8 +124,9 @@ bool mlir::kernel::hasDirectAccesses(FuncOp kernel) {
   auto check = [](Operation *op) {
     for (Type type : op->getOperandTypes())
       if ((isPointers(type) && !isa<AccessOp>(op)) ||
-          (isBuffer(type) &&
-           !isa<GlobalPtrOp, LocalPtrOp, ViewOp, DimOp, StrideOp>(op)))
+          (isBuffer(type) && !isPipelineOp(op) &&
+           !isa<GlobalPtrOp, LocalPtrOp, ViewOp, DimOp, StrideOp,
+                DescriptorLoadOp, DescriptorStoreOp>(op)))
         return WalkResult::interrupt();
     return WalkResult::advance();
   };
@@ -226,6 +229,8 @@ static StringRef findScheduleFlaw(Operation *op, unsigned warps) {
   };
   if (auto buffer = dyn_cast<LocalAllocOp>(op); buffer && !buffer.getOffset())
     return "has no offset";
+  if (isa<DescriptorLoadOp, DescriptorStoreOp>(op))
+    return "has been given no instruction";
   if (isa<ConvertLayoutOp>(op) &&
       !layoutOf(op->getOperand(0)).coversWarpsOf(layoutOf(op->getResult(0))))
     return "spans warps";

@@ -15,7 +15,7 @@ using namespace mlir::kernel;
 #include "kernel/Dialect/KernelAttrs.cpp.inc"
 
 void KernelDialect::registerTypes() {
-  addTypes<PointerType, SharedType>();
+  addTypes<PointerType, SharedType, TensorMapType>();
   addAttributes<LayoutAttr>();
 }
 

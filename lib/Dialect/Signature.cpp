@@ -28,6 +28,10 @@ SmallVector<Parameter> mlir::kernel::getParameters(FuncOp kernel) {
   }
   for (WorkspaceOp workspace : kernel.getOps<WorkspaceOp>())
     parameters.push_back({Kind::Workspace, workspace});
+  kernel.walk([&](TensorMapOp map) {
+    parameters.push_back(
+        {map.getOnDevice() ? Kind::MapStorage : Kind::TensorMap, map});
+  });
   if (!getFaultSites(kernel).empty())
     parameters.push_back({Kind::FaultRecord, Value()});
   return parameters;

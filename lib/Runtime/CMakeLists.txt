@@ -12,5 +12,6 @@ kernel_library(KernelRuntime NO_LLVM
   Fault.cpp
   FaultRecords.cpp
   LaunchChecks.cpp
-  Measure.cpp)
+  Measure.cpp
+  TensorMap.cpp)
 target_link_libraries(KernelRuntime PRIVATE nlohmann_json::nlohmann_json)

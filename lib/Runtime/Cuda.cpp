@@ -67,6 +67,7 @@ public:
                 Stream stream) override;
   Status download(void *to, Address from, int64_t bytes,
                   Stream stream) override;
+  Status encode(const TensorMap &map, EncodedTensorMap &encoded) override;
   Status synchronize() override;
   Status takeFault(Stream stream) override;
   Status wait(Stream stream) override;
@@ -166,7 +167,10 @@ Status GpuKernel::run(const Grid &grid, std::span<uint64_t> parameters,
     parameters.back() = reinterpret_cast<uintptr_t>(record);
   Scratch<void *> pointers(parameters.size());
   for (size_t slot = 0; slot < parameters.size(); ++slot)
-    pointers[slot] = &parameters[slot];
+    pointers[slot] = getDescription().parameters[slot].kind ==
+                             ParameterDescription::Kind::TensorMap
+                         ? std::bit_cast<void *>(parameters[slot])
+                         : &parameters[slot];
   const KernelDescription &kernel = getDescription();
   ContextScope scope = gpu.enter();
   auto start = [&](auto launch, auto... rest) {
@@ -315,6 +319,25 @@ Status Gpu::download(void *to, Address from, int64_t bytes, Stream stream) {
   Code code = driver.cuMemcpyDtoHAsync(to, from, bytes, stream);
   return driver.check(code ? code : driver.cuStreamSynchronize(stream),
                       "copy from the GPU");
+}
+
+Status Gpu::encode(const TensorMap &map, EncodedTensorMap &encoded) {
+  if (!driver.cuTensorMapEncodeTiled)
+    return makeError(ErrorKind::Device,
+                     "the CUDA driver is too old: it has no tensor maps");
+  // The unsigned types of 1, 2, 4 and 8 bytes are numbered 0, 1, 2 and 4, and
+  // the swizzles from 1 for 32 bytes.
+  constexpr std::array<uint32_t, TensorMap::mostDimensions> steps = {1, 1, 1, 1,
+                                                                     1};
+  constexpr int promoteTo128Bytes = 2;
+  ContextScope scope = enter();
+  return driver.check(
+      driver.cuTensorMapEncodeTiled(
+          &encoded, int(map.elementBytes / 2), map.rank,
+          std::bit_cast<void *>(map.address), map.extents.data(),
+          map.strides.data(), map.box.data(), steps.data(), 0,
+          std::bit_width(map.swizzle / 32), promoteTo128Bytes, 0),
+      "encode a tensor map");
 }
 
 Status Gpu::synchronize() {

@@ -20,6 +20,9 @@ static Status open(Driver &driver) {
                      "the CUDA driver is too old: it has no " #name);
   KERNEL_CUDA_FUNCTIONS(KERNEL_LOAD)
 #undef KERNEL_LOAD
+  driver.cuTensorMapEncodeTiled =
+      reinterpret_cast<decltype(driver.cuTensorMapEncodeTiled)>(
+          dlsym(library, "cuTensorMapEncodeTiled"));
   return driver.check(driver.cuInit(0), "start the CUDA driver");
 }
 

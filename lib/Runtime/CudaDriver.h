@@ -80,6 +80,11 @@ struct Driver {
 #define KERNEL_DECLARE(name, version, ...) Code (*name)(__VA_ARGS__) = nullptr;
   KERNEL_CUDA_FUNCTIONS(KERNEL_DECLARE)
 #undef KERNEL_DECLARE
+  /// Null before CUDA 12, whose GPUs have no use for it.
+  Code (*cuTensorMapEncodeTiled)(void *, int, unsigned, void *,
+                                 const uint64_t *, const uint64_t *,
+                                 const uint32_t *, const uint32_t *, int, int,
+                                 int, int) = nullptr;
 
   /// The initialised driver, or why there is none.
   static Result<const Driver *> get();

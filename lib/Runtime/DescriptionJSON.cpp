@@ -1,6 +1,7 @@
 //===- DescriptionJSON.cpp - The launch description as JSON ---------------===//
 
 #include "kernel/Runtime/Description.h"
+#include "kernel/Runtime/TensorMap.h"
 
 #include <nlohmann/json.hpp>
 
@@ -14,7 +15,8 @@ using Kind = ParameterDescription::Kind;
 
 /// In the order of `ParameterDescription::Kind`.
 static constexpr std::string_view parameterKinds[] = {
-    "scalar", "address", "extent", "stride", "workspace", "fault_record"};
+    "scalar",    "address",    "extent",      "stride",
+    "workspace", "tensor_map", "fault_record"};
 
 //===----------------------------------------------------------------------===//
 // Writing
@@ -71,6 +73,13 @@ static Json write(const WorkspaceDescription &workspace) {
           {"zeroed", workspace.zeroed}};
 }
 
+static Json write(const TensorMapDescription &map) {
+  return {{"argument", map.argument}, {"offset", map.offset},
+          {"extents", map.extents},   {"strides", map.strides},
+          {"box", map.box},           {"element_bytes", map.elementBytes},
+          {"swizzle", map.swizzle}};
+}
+
 static Json write(const FaultSite &site) {
   return {{"tag", site.tag},
           {"message", site.message},
@@ -102,6 +111,7 @@ static Json write(const KernelDescription &kernel) {
           {"expressions", write(kernel.expressions)},
           {"requirements", write(kernel.requirements)},
           {"workspaces", write(kernel.workspaces)},
+          {"tensor_maps", write(kernel.tensorMaps)},
           {"fault_sites", write(kernel.faultSites)}};
 }
 
@@ -267,6 +277,23 @@ private:
            field(json, "zeroed", workspace.zeroed);
   }
 
+  bool read(const Json &json, TensorMapDescription &map) {
+    return field(json, "argument", map.argument) &&
+           field(json, "offset", map.offset) &&
+           field(json, "extents", map.extents) &&
+           field(json, "strides", map.strides) && field(json, "box", map.box) &&
+           field(json, "element_bytes", map.elementBytes) &&
+           field(json, "swizzle", map.swizzle) &&
+           expect(!map.box.empty() &&
+                      map.box.size() <= TensorMap::mostDimensions &&
+                      map.extents.size() == map.box.size() &&
+                      map.strides.size() == map.box.size(),
+                  "box") &&
+           expect(std::has_single_bit(map.elementBytes) &&
+                      map.elementBytes <= 8,
+                  "element_bytes");
+  }
+
   bool read(const Json &json, FaultSite &site) {
     return field(json, "tag", site.tag) &&
            field(json, "message", site.message) &&
@@ -295,6 +322,8 @@ private:
            field(json, "expressions", kernel.expressions) &&
            field(json, "requirements", kernel.requirements) &&
            field(json, "workspaces", kernel.workspaces) &&
+           (!json.contains("tensor_maps") ||
+            field(json, "tensor_maps", kernel.tensorMaps)) &&
            field(json, "fault_sites", kernel.faultSites) &&
            expect(hasValidParameters(kernel), "parameters") &&
            expect(hasValidRows(kernel), "expressions");
@@ -329,6 +358,8 @@ private:
                                       parameter.dimension);
                  case Kind::Workspace:
                    return parameter.index < kernel.workspaces.size();
+                 case Kind::TensorMap:
+                   return parameter.index < kernel.tensorMaps.size();
                  case Kind::FaultRecord:
                    break;
                  }
@@ -358,6 +389,11 @@ private:
       if (!isValidRow(kernel, number))
         return false;
     auto isRow = [&](uint32_t row) { return row < kernel.expressions.size(); };
+    for (const TensorMapDescription &map : kernel.tensorMaps)
+      if (!isArgument(kernel, map.argument, true) || !isRow(map.offset) ||
+          !std::ranges::all_of(map.extents, isRow) ||
+          !std::ranges::all_of(map.strides, isRow))
+        return false;
     return std::ranges::all_of(kernel.requirements, isRow,
                                &Requirement::condition) &&
            std::ranges::all_of(

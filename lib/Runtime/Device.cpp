@@ -9,7 +9,8 @@ using namespace kernelopt;
 
 static uint64_t getParameter(const ParameterDescription &parameter,
                              std::span<const Argument> arguments,
-                             const WorkspaceLayout &layout, Address workspace) {
+                             const WorkspaceLayout &layout, Address workspace,
+                             std::span<EncodedTensorMap> maps) {
   using Kind = ParameterDescription::Kind;
   switch (parameter.kind) {
   case Kind::Scalar:
@@ -24,6 +25,8 @@ static uint64_t getParameter(const ParameterDescription &parameter,
     return arguments[parameter.index].strides[parameter.dimension];
   case Kind::Workspace:
     return workspace + layout.offsets[parameter.index];
+  case Kind::TensorMap:
+    return reinterpret_cast<uintptr_t>(&maps[parameter.index]);
   case Kind::FaultRecord:
     break;
   }
@@ -54,6 +57,26 @@ static Status checkSuppliedWorkspace(const KernelDescription &kernel,
   return {};
 }
 
+Status Device::encode(const TensorMap &map, EncodedTensorMap &encoded) {
+  static_assert(sizeof map <= sizeof encoded);
+  new (encoded.bytes.data()) TensorMap(map);
+  return {};
+}
+
+static Status encodeMaps(const KernelDescription &kernel, const Grid &grid,
+                         std::span<const Argument> arguments, Device &device,
+                         std::span<EncodedTensorMap> maps) {
+  Scratch<SignedBits, 256> rows(kernel.expressions.size());
+  evaluate(kernel.expressions, grid, arguments, rows);
+  for (size_t number = 0; number < maps.size(); ++number)
+    if (Status status = device.encode(
+            makeTensorMap(kernel.tensorMaps[number], arguments, rows),
+            maps[number]);
+        status.failed())
+      return status;
+  return {};
+}
+
 Status Kernel::launch(const Grid &grid, std::span<const Argument> arguments,
                       const LaunchOptions &options) {
   Result<WorkspaceLayout> layout = checkLaunch(description, grid, arguments);
@@ -61,6 +84,12 @@ Status Kernel::launch(const Grid &grid, std::span<const Argument> arguments,
     return std::move(layout.getError());
   if (isEmpty(grid))
     return {};
+
+  Scratch<EncodedTensorMap, 8> maps(description.tensorMaps.size());
+  if (!maps.empty())
+    if (Status status = encodeMaps(description, grid, arguments, device, maps);
+        status.failed())
+      return status;
 
   auto runIn = [&](Address workspace) -> Status {
     if (layout->zeroedBytes > 0)
@@ -71,7 +100,7 @@ Status Kernel::launch(const Grid &grid, std::span<const Argument> arguments,
     Scratch<uint64_t> parameters(description.parameters.size());
     for (size_t slot = 0; slot < parameters.size(); ++slot)
       parameters[slot] = getParameter(description.parameters[slot], arguments,
-                                      *layout, workspace);
+                                      *layout, workspace, maps);
     return run(grid, parameters, options.stream);
   };
 

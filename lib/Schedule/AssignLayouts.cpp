@@ -9,6 +9,7 @@
 #include "LayoutPlan.h"
 #include "Steps.h"
 #include "kernel/Checks/Passes.h"
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Schedule/Passes.h"
 
@@ -150,6 +151,11 @@ private:
 LogicalResult mlir::kernel::assignLayouts(FuncOp kernel) {
   if (isScheduled(kernel))
     return success();
+  // These are left if the pipeliner has not run.
+  kernel.walk([](Operation *op) {
+    if (isa<DescriptorLoadOp, DescriptorStoreOp>(op))
+      expandDescriptorAccess(op);
+  });
   FailureOr<LayoutPlan> plan = LayoutPlan::compute(kernel);
   if (failed(plan))
     return failure();

@@ -2,14 +2,18 @@ kernel_library(KernelSchedule
   AccessGraph.cpp
   AllocateShared.cpp
   AssignLayouts.cpp
+  ChooseCopies.cpp
   Exchange.cpp
   ExpandCollectives.cpp
   ExpandDot.cpp
   ExpandScan.cpp
   LayoutCosts.cpp
   LayoutPlan.cpp
+  OrderAsync.cpp
+  Pipeline.cpp
   PlaceBarriers.cpp
   PlaceClusterBarriers.cpp
+  Producer.cpp
   ProductLayouts.cpp
   StageDots.cpp
   Vectorize.cpp)

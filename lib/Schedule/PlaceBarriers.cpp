@@ -11,6 +11,7 @@
 #include "AccessGraph.h"
 #include "Steps.h"
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Schedule/Passes.h"
 
@@ -97,6 +98,8 @@ BarrierPlacer::BarrierPlacer(FuncOp kernel)
 
 /// Loads of what nothing writes can be left out.
 bool BarrierPlacer::matters(AccessOp access) {
+  if (isRingAccess(access))
+    return false;
   Value root = getRoot(getBuffer(access));
   auto [entry, isNew] = written.try_emplace(root);
   if (isNew)
@@ -258,16 +261,20 @@ void BarrierPlacer::run(bool remarks) {
       write(place, reason, remarks);
 }
 
-static LogicalResult placeBarriers(FuncOp kernel, bool remarks) {
+LogicalResult mlir::kernel::ensureOffsets(FuncOp kernel) {
   if (failed(assignLayouts(kernel)))
     return failure();
   expandCollectives(kernel);
   bool lacksOffsets = false;
   kernel.walk(
       [&](LocalAllocOp buffer) { lacksOffsets |= !buffer.getOffset(); });
-  if (lacksOffsets &&
-      failed(allocateShared(kernel, *Architecture::find("sm_90a"),
-                            /*forceReuse=*/false, /*remarks=*/false)))
+  return failure(lacksOffsets && failed(allocateShared(
+                                     kernel, *Architecture::find("sm_90a"),
+                                     /*forceReuse=*/false, /*remarks=*/false)));
+}
+
+static LogicalResult placeBarriers(FuncOp kernel, bool remarks) {
+  if (failed(ensureOffsets(kernel)))
     return failure();
   // These come first, since each is a block's barrier too.
   placeClusterBarriers(kernel, remarks);

@@ -17,6 +17,8 @@ void expandDot(DotOp dot);
 /// Does nothing to a kernel that has layouts already.
 LogicalResult assignLayouts(FuncOp kernel);
 void expandCollectives(FuncOp kernel);
+/// Gives a kernel whatever it lacks of layouts, scratch and offsets.
+LogicalResult ensureOffsets(FuncOp kernel);
 LogicalResult allocateShared(FuncOp kernel, const Architecture &target,
                              bool forceReuse, bool remarks);
 

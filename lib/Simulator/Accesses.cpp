@@ -1,7 +1,7 @@
 //===- Accesses.cpp - Checking and performing one thread's access ---------===//
 
 #include "Atomics.h"
-#include "Block.h"
+#include "Copies.h"
 
 #include <cstring>
 
@@ -127,7 +127,8 @@ bool Block::checkRaces(const Access &access, Cell *cells,
 
 bool Block::accessShared(const Access &access) {
   uint64_t offset = access.address - sharedBase;
-  return checkRaces(access, &sharedCells[offset >> sharedShift], sharedShift) &&
+  return (!copies || copies->check(access)) &&
+         checkRaces(access, &sharedCells[offset >> sharedShift], sharedShift) &&
          performShared(access, *this);
 }
 

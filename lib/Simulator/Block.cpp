@@ -1,6 +1,7 @@
 //===- Block.cpp - Taking a block's threads through their barriers --------===//
 
 #include "Block.h"
+#include "Copies.h"
 
 #include "WarpOperations.h"
 
@@ -28,6 +29,9 @@ Block::Block(Launch &launch, Cluster &cluster, uint32_t rank)
       shared(launch.kernel.sharedBytes, std::byte{junk}),
       sharedCells(shared.size() >> sharedShift),
       sharedOwners(sharedCells.size()) {
+  if (!launch.sites.copies.empty() ||
+      llvm::any_of(launch.sites.accesses, std::mem_fn(&AccessSite::byProxy)))
+    copies = std::make_unique<Copies>(*this);
   for (auto [number, thread] : llvm::enumerate(threads)) {
     thread.block = this;
     thread.threadId = number;
@@ -36,7 +40,11 @@ Block::Block(Launch &launch, Cluster &cluster, uint32_t rank)
   }
 }
 
+Block::~Block() = default;
+
 void Block::start(const std::array<uint32_t, 3> &blockId) {
+  if (copies)
+    copies->start();
   for (MatrixUnit &unit : matrixUnits)
     unit.reset();
   uint64_t instance = 0;
@@ -152,10 +160,12 @@ Block::Outcome Block::run() {
         return Outcome::Faulted;
       continue;
     }
+    if (polling && copies && copies->takeProgress())
+      continue;
     if (polling)
       return Outcome::Polling;
     if (llvm::none_of(threads, isLive))
-      return Outcome::Finished;
+      return !copies || copies->finish() ? Outcome::Finished : Outcome::Faulted;
     const MeetingSite *meeting = findMeeting(threads);
     if (!meeting) {
       reportDeadlock();

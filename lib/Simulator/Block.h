@@ -16,6 +16,7 @@ namespace kernelopt::sim {
 
 class Block;
 class Cluster;
+class Copies;
 
 /// What one thread was last told of a buffer.
 struct Window {
@@ -73,6 +74,7 @@ public:
   Block(Launch &launch, Cluster &cluster, uint32_t rank);
   Block(const Block &) = delete;
   Block &operator=(const Block &) = delete;
+  ~Block();
 
   void start(const std::array<uint32_t, 3> &blockId);
   /// After `Polling`, or `Waiting` at a cluster barrier, it may be called
@@ -97,8 +99,12 @@ public:
   void checkProductsRetired(Thread &thread);
   void stopAtRace(Thread &thread, const std::string &text,
                   const SourceLocation &location);
+  /// Returns false after holding a fault.
+  bool runCopy(Thread &thread, uint32_t site, const uint64_t *operands);
 
 private:
+  friend Copies;
+
   /// One instruction of one thread.
   struct Access {
     Thread &thread;
@@ -159,6 +165,8 @@ private:
   uint32_t clock = 0, epoch = 0;
   std::vector<uint32_t> warpTicks;
   std::vector<MatrixUnit> matrixUnits;
+  /// Null if nothing goes through the async proxy, or is copied.
+  std::unique_ptr<Copies> copies;
 
   /// The narrowest access to each space is its granule.
   unsigned sharedShift, globalShift;

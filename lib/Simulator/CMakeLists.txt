@@ -2,7 +2,10 @@ kernel_library(KernelSimulator
   Accesses.cpp
   Atomics.cpp
   Block.cpp
+  BulkCopies.cpp
   Cluster.cpp
+  Copies.cpp
+  CopySites.cpp
   Fibers.cpp
   HostCode.cpp
   Instrument.cpp

@@ -11,6 +11,7 @@
 
 #include "kernel/Runtime/Argument.h"
 #include "kernel/Runtime/Error.h"
+#include "kernel/Runtime/TensorMap.h"
 
 #include "llvm/ADT/StringRef.h"
 
@@ -131,6 +132,33 @@ struct MatrixSite {
   SourceLocation location = {};
 };
 
+/// An instruction of Copies.h.
+struct CopySite {
+  enum class Kind : uint8_t {
+    Init,
+    Expect,
+    Wait,
+    Copy,
+    Arrive,
+    BulkLoad,
+    BulkStore,
+    BulkCommit,
+    BulkWait,
+    BulkWaitForReads,
+    Fence,
+    BuildMap
+  };
+
+  Kind kind = Kind::Fence;
+  /// The access sites of an mbarrier, and of a copy's two ends.
+  uint32_t mbarrier = 0, shared = 0, global = 0;
+  /// The arrivals of each phase, or a box's dimensions.
+  uint32_t count = 0;
+  /// What is fixed of a map that is built.
+  TensorMap map = {};
+  SourceLocation location = {};
+};
+
 struct Sites {
   /// An access site's number has this many bits in shadow memory.
   static constexpr unsigned accessBits = 22;
@@ -139,6 +167,7 @@ struct Sites {
   std::vector<AccessSite> accesses;
   std::vector<MeetingSite> meetings;
   std::vector<MatrixSite> matrices;
+  std::vector<CopySite> copies;
   uint32_t clusterSize = 1;
 };
 
@@ -154,6 +183,7 @@ uint32_t meet(Registers *thread, uint32_t site, uint32_t value, uint32_t lane,
               uint32_t clamp);
 /// `words` are the operands, one after another, and become the results.
 void matrix(Registers *thread, uint32_t site, uint32_t *words);
+void copy(Registers *thread, uint32_t site, const uint64_t *operands);
 void exit(Registers *thread);
 } // namespace hooks
 

@@ -92,6 +92,8 @@ private:
     builder.setLoc(op->getLoc());
     if (isMatrixInstruction(op))
       return convertMatrixInstruction(op);
+    if (isCopyInstruction(op))
+      return convertCopyInstruction(op);
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case<ptx::LoadOp, ptx::StoreOp, ptx::AtomicOp, ptx::BeginBufferOp,
               ptx::BeginWriteOp, NVVM::Barrier0Op, NVVM::SyncWarpOp,
@@ -201,6 +203,29 @@ private:
       result.replaceAllUsesWith(load(
           result.getType(),
           advance(matrixWords, result.getResultNumber() * sizeof(uint32_t))));
+    return replace(op, {});
+  }
+
+  LogicalResult convertCopyInstruction(Operation *op) {
+    constexpr uint32_t mostOperands = 12;
+    if (op->getNumOperands() > mostOperands)
+      return failure();
+    if (!copyOperands) {
+      OpBuilder::InsertionGuard guard(builder);
+      builder.setInsertionPointToStart(&entry.getBody().front());
+      copyOperands = LLVM::AllocaOp::create(builder, pointer, i64,
+                                            constant(mostOperands), 8);
+    }
+    for (auto [number, operand] : llvm::enumerate(op->getOperands())) {
+      Value wide = operand;
+      if (!operand.getType().isInteger())
+        wide = LLVM::PtrToIntOp::create(builder, i64, operand);
+      else if (operand.getType() != i64)
+        wide = LLVM::ZExtOp::create(builder, i64, operand);
+      store(wide, advance(copyOperands, number * sizeof(uint64_t)));
+    }
+    call("copy", {},
+         {thread, constant(table.addCopyInstruction(op)), copyOperands});
     return replace(op, {});
   }
 
@@ -469,6 +494,7 @@ private:
   /// Where matrix instructions take their operands and leave their results.
   Value matrixWords;
   uint32_t matrixWordCount = 0;
+  Value copyOperands;
   llvm::StringMap<LLVM::LLVMFuncOp> declarations;
   SiteTable table;
 };

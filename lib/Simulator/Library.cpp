@@ -114,6 +114,7 @@ struct Library {
     add("beginBuffer", hooks::beginBuffer);
     add("meet", hooks::meet);
     add("mapToPeer", getPeerAddress);
+    add("copy", hooks::copy);
     add("exit", hooks::exit);
     add("vprintf", print);
     add("move.i32", [](uint32_t x) { return x; });

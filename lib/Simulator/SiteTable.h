@@ -12,6 +12,7 @@ namespace kernelopt::sim {
 
 bool isShared(mlir::Type type);
 bool isMatrixInstruction(mlir::Operation *op);
+bool isCopyInstruction(mlir::Operation *op);
 
 MeetingSite::Kind getMeetingKind(mlir::NVVM::ShflKind kind);
 /// These two give nothing for an instruction that lowering never makes.
@@ -27,6 +28,7 @@ public:
   uint32_t add(mlir::ptx::BeginBufferOp op);
   uint32_t add(MeetingSite::Kind kind, mlir::Location location);
   uint32_t addMatrixInstruction(mlir::Operation *op);
+  uint32_t addCopyInstruction(mlir::Operation *op);
 
   Result<Sites> take();
 

@@ -2,6 +2,7 @@
 
 #include "Describe.h"
 
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/GridCounter.h"
@@ -65,6 +66,33 @@ public:
     return holds;
   }
 
+  TensorMapDescription translate(TensorMapOp map) {
+    Value buffer = map.getBuffer();
+    TensorMapDescription recipe;
+    std::optional<Row> argument = getArgumentNumber(getRoot(buffer));
+    unknown = argument ? unknown : buffer;
+    recipe.argument = argument.value_or(0);
+    recipe.offset = addConstant(0, 64);
+    for (auto view = buffer.getDefiningOp<ViewOp>(); view;
+         view = view.getSource().getDefiningOp<ViewOp>()) {
+      Row size = addConstant(getElementBytes(view.getSource().getType()), 64);
+      Row bytes = add(Opcode::Mul, 64, {translate(view.getOffset()), size});
+      recipe.offset = add(Opcode::Add, 64, {recipe.offset, bytes});
+    }
+    for (Row dimension : llvm::seq<Row>(map.getBox().size())) {
+      recipe.extents.push_back(
+          translateExtent(buffer, dimension, 64).value_or(0));
+      recipe.strides.push_back(
+          translateStride(buffer, dimension, 64).value_or(0));
+    }
+    llvm::append_range(recipe.box, map.getBox());
+    recipe.elementBytes = getElementBytes(buffer.getType());
+    recipe.swizzle = map.getSwizzle();
+    return recipe;
+  }
+
+  Row addGridSize(Row axis) { return add(Opcode::NumPrograms, 32, {axis}); }
+
   Row addConstant(Bits value, unsigned width) {
     return add(Opcode::Constant, width, {}, value);
   }
@@ -93,6 +121,8 @@ private:
       return addConstant(extent, width);
     if (std::optional<Row> argument = getArgumentNumber(buffer))
       return add(Opcode::Extent, width, {*argument, dimension});
+    if (Value given = getGivenExtent(buffer, dimension))
+      return translate(given);
     return std::nullopt;
   }
 
@@ -104,6 +134,8 @@ private:
     if (ShapedType::isStatic(strides[dimension]))
       return addConstant(strides[dimension], width);
     if (!isRowMajor(buffer.getType())) {
+      if (Value given = getGivenStride(buffer, dimension))
+        return translate(given);
       std::optional<Row> argument = getArgumentNumber(buffer);
       return argument ? std::optional(
                             add(Opcode::Stride, width, {*argument, dimension}))
@@ -231,10 +263,24 @@ static LogicalResult describeWorkspaces(FuncOp kernel, TableBuilder &table,
   return success();
 }
 
+/// A map that the device builds has a place for each block in a workspace.
+static void describeTensorMaps(FuncOp kernel, TableBuilder &table,
+                               KernelDescription &description) {
+  kernel.walk([&](TensorMapOp map) {
+    if (!map.getOnDevice())
+      return description.tensorMaps.push_back(table.translate(map));
+    description.workspaces.push_back(
+        {"tensor maps of " + getBufferName(map.getBuffer()),
+         ElementType::I8,
+         {table.addGridSize(2), table.addGridSize(1), table.addGridSize(0),
+          table.addConstant(tensorMapBytes, 64)}});
+  });
+}
+
 static std::vector<ParameterDescription> describeParameters(FuncOp kernel) {
   using Kind = ParameterDescription::Kind;
   std::vector<ParameterDescription> described;
-  uint32_t workspaces = 0;
+  uint32_t workspaces = 0, maps = 0;
   for (const Parameter &parameter : getParameters(kernel)) {
     auto addOfArgument = [&](Kind kind) {
       described.push_back({kind,
@@ -254,6 +300,10 @@ static std::vector<ParameterDescription> describeParameters(FuncOp kernel) {
     case Parameter::Kind::Stride:
       addOfArgument(Kind::Stride);
       break;
+    case Parameter::Kind::TensorMap:
+      described.push_back({Kind::TensorMap, maps++});
+      break;
+    case Parameter::Kind::MapStorage:
     case Parameter::Kind::Workspace:
       described.push_back({Kind::Workspace, workspaces++});
       break;
@@ -304,6 +354,7 @@ FailureOr<KernelDescription> mlir::kernel::describe(FuncOp kernel) {
   if (failed(describeArguments(kernel, description)) ||
       failed(describeWorkspaces(kernel, table, description)))
     return failure();
+  describeTensorMaps(kernel, table, description);
   kernel.walk([&](RequireOp require) {
     description.requirements.push_back(
         {table.translate(require), require.getMessage().str(),

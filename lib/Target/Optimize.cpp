@@ -1,8 +1,9 @@
 //===- Optimize.cpp - LLVM's middle end, for one thread's program ---------===//
 //
-// Lowered code is already in SSA form, with its tiles unrolled and its accesses
-// vectorised, and ptxas optimises it again. Most of -O3 would find nothing to
-// do, so this is only what removes redundancy between the lowered ops.
+// Lowered code is in SSA form but for the counts of rings, with its tiles
+// unrolled and its accesses vectorised, and ptxas optimises it again. Most of
+// -O3 would find nothing to do, so this is only what removes redundancy between
+// the lowered ops.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,7 +21,8 @@ static constexpr StringLiteral inlining =
     "function(sroa,instsimplify,simplifycfg),always-inline,globaldce,";
 
 static constexpr StringLiteral straightLine =
-    "nvvm-intr-range,early-cse,instcombine<no-verify-fixpoint>,simplifycfg";
+    "sroa,nvvm-intr-range,early-cse,instcombine<no-verify-fixpoint>,"
+    "simplifycfg";
 
 /// Only loops that stay small are unrolled; ptxas decides about the others.
 static constexpr StringLiteral loops =

@@ -48,12 +48,15 @@ void mlir::kernel::buildSchedulingPasses(OpPassManager &passes,
                                          const CompileOptions &options) {
   passes.addPass(createSimplifyPass());
   passes.addPass(createStageDotsPass({.architecture = options.architecture}));
+  passes.addPass(createPipelinePass(
+      {.architecture = options.architecture, .remarks = options.remarks}));
   passes.addPass(createAssignLayoutsPass());
   passes.addPass(createExpandCollectivesPass());
   passes.addPass(createVectorizePass());
   passes.addPass(createAllocateSharedPass({.architecture = options.architecture,
                                            .forceReuse = options.forceReuse,
                                            .remarks = options.remarks}));
+  passes.addPass(createOrderAsyncPass());
   passes.addPass(createPlaceBarriersPass({.remarks = options.remarks}));
   passes.addPass(createVerifySchedulePass());
 }
@@ -101,8 +104,9 @@ struct ScheduleFlags : CheckFlags {
       *this, "force-reuse",
       llvm::cl::desc(
           "Use the least shared memory, whatever barriers that costs")};
-  Option<bool> remarks{*this, "remarks",
-                       llvm::cl::desc("Remark on buffers and barriers")};
+  Option<bool> remarks{
+      *this, "remarks",
+      llvm::cl::desc("Remark on copies, buffers and barriers")};
 
   CompileOptions get() const {
     CompileOptions options = CheckFlags::get();

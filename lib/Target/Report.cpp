@@ -3,6 +3,7 @@
 #include "Describe.h"
 
 #include "kernel/Analysis/Liveness.h"
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Target/Messages.h"
 
@@ -53,6 +54,10 @@ public:
       json.attribute("optimistic", op.getOptimistic());
     });
     writeList<AccessOp>("accesses", [&](AccessOp op) { writeAccess(op); });
+    writeList<FillOp>("bulk_loads",
+                      [&](FillOp op) { writeBulkCopy(op, op.getMap()); });
+    writeList<BulkStoreOp>(
+        "bulk_stores", [&](BulkStoreOp op) { writeBulkCopy(op, op.getMap()); });
     writeList<LoopLikeOpInterface>("loops", [&](LoopLikeOpInterface loop) {
       json.attribute("end", steps.at(&loop->getRegions().back().back().back()));
     });
@@ -66,8 +71,13 @@ private:
   }
 
   static bool isScratch(Value buffer) {
-    auto allocation = getRoot(buffer).getDefiningOp<LocalAllocOp>();
+    auto allocation = getAllocation(buffer).getDefiningOp<LocalAllocOp>();
     return allocation && allocation.getScratch();
+  }
+
+  static Value getAllocation(Value buffer) {
+    auto slot = getRoot(buffer).getDefiningOp<SlotOp>();
+    return slot ? slot.getSlots() : getRoot(buffer);
   }
 
   /// A guard comes before its access, and has its location.
@@ -154,14 +164,33 @@ private:
     });
   }
 
+  /// The shared end of an asynchronous copy, and what the pipeliner declined.
+  void writePipelining(Operation *op) {
+    if (auto reason = op->getAttrOfType<StringAttr>(declinedAttrName))
+      writeText("declined", reason.getValue());
+    if (!isPipelineOp(op))
+      return;
+    SharedUse use = getSharedUses(op).front();
+    json.attribute("allocation", allocations.at(use.buffer));
+    if (use.ring)
+      json.attribute("stages", getSlotCount(use.ring));
+  }
+
+  void writeBulkCopy(Operation *op, Value map) {
+    writeText("buffer", getBufferName(getTensorMap(map).getBuffer()));
+    json.attribute("map", getTensorMap(map).getOnDevice() ? "device" : "host");
+    writePipelining(op);
+  }
+
   void writeAccess(AccessOp access) {
+    writePipelining(access);
     Value buffer = getBuffer(access);
     auto width = int64_t(access.getVector().value_or(1));
     json.attribute("kind", getAccessNoun(access));
     writeText("buffer", getBufferName(buffer));
     json.attribute("space",
                    isa<SharedType>(buffer.getType()) ? "shared" : "global");
-    if (auto found = allocations.find(getRoot(buffer));
+    if (auto found = allocations.find(getAllocation(buffer));
         found != allocations.end())
       json.attribute("allocation", found->second);
     json.attribute("bounds", isScratch(buffer)                     ? "compiler"

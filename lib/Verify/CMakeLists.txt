@@ -1,4 +1,5 @@
 kernel_library(KernelVerify
+  VerifyAsync.cpp
   VerifyBarriers.cpp
   VerifyClusters.cpp
   VerifyOffsets.cpp

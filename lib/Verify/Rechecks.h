@@ -11,6 +11,9 @@ namespace mlir::kernel {
 LogicalResult verifyOffsets(FuncOp kernel);
 /// Each vector is contiguous and aligned, and its mask is as it claims.
 LogicalResult verifyVectors(FuncOp kernel, SymbolicValues &values);
+/// Every asynchronous copy and product is waited for, and fenced from what
+/// threads do, before its memory or its result is used.
+LogicalResult verifyAsync(FuncOp kernel, SymbolicValues &values);
 /// No two conflicting accesses can run without a barrier between them.
 LogicalResult verifyBarriers(FuncOp kernel, Collisions &collisions);
 

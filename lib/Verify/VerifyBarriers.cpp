@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Rechecks.h"
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 
@@ -150,8 +151,8 @@ void BarrierVerifier::walk(Operation *op, PendingSet &pending,
                            bool isFirstVisit) {
   if (auto access = dyn_cast<AccessOp>(op)) {
     Value root = getRoot(getBuffer(access));
-    if (!keepsEveryLoad && !written.contains(root) &&
-        !isa<SharedType>(root.getType()))
+    if (isRingAccess(access) || (!keepsEveryLoad && !written.contains(root) &&
+                                 !isa<SharedType>(root.getType())))
       return;
     for (const Pending &earlier : pending.writes)
       check(earlier, access);

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Rechecks.h"
+#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 
@@ -35,7 +36,8 @@ public:
     SmallVector<Operation *> users(buffer->getUsers());
     while (!users.empty()) {
       Operation *user = users.pop_back_val();
-      if (!isa<AccessOp>(user)) {
+      // A load that touches nothing is one that a product makes in place.
+      if (getSharedUses(user).empty()) {
         llvm::append_range(users, user->getUsers());
         continue;
       }
@@ -54,7 +56,7 @@ private:
   struct State {
     bool holdsData = false;
     /// A write to another buffer that has covered some of that data.
-    AccessOp spoiler = {};
+    Operation *spoiler = nullptr;
 
     State join(const State &other) const {
       return {holdsData || other.holdsData, spoiler ? spoiler : other.spoiler};
@@ -69,8 +71,8 @@ private:
   }
 
   State step(Operation *op, State state) {
-    if (auto access = dyn_cast<AccessOp>(op))
-      return touch(access, state);
+    for (const SharedUse &use : getSharedUses(op))
+      state = touch(op, use, state);
     if (auto branch = dyn_cast<scf::IfOp>(op))
       return step(branch.getThenRegion(), state)
           .join(step(branch.getElseRegion(), state));
@@ -87,14 +89,13 @@ private:
     return head;
   }
 
-  State touch(AccessOp access, State state) {
-    auto other = getRoot(getBuffer(access)).getDefiningOp<LocalAllocOp>();
+  State touch(Operation *access, const SharedUse &use, State state) {
+    LocalAllocOp other = use.buffer;
     if (other == buffer) {
-      if (state.spoiler && !isa<StoreOp>(access) &&
-          !std::exchange(hasFailed, true))
+      if (state.spoiler && use.reads && !std::exchange(hasFailed, true))
         explain(access, state.spoiler);
-      state.holdsData |= writes(access);
-    } else if (other && state.holdsData && !state.spoiler && writes(access) &&
+      state.holdsData |= use.writes;
+    } else if (state.holdsData && !state.spoiler && use.writes &&
                getBegin(other) < getEnd(buffer) &&
                getBegin(buffer) < getEnd(other)) {
       state.spoiler = access;
@@ -102,16 +103,16 @@ private:
     return state;
   }
 
-  void explain(AccessOp read, AccessOp spoiler) {
-    auto other = getRoot(getBuffer(spoiler)).getDefiningOp<LocalAllocOp>();
+  void explain(Operation *read, Operation *spoiler) {
+    LocalAllocOp other = getSharedUses(spoiler).front().buffer;
     InFlightDiagnostic error = report(
-        read.getLoc(), Tag::Overlap,
+        read->getLoc(), Tag::Overlap,
         llvm::formatv(
             "'{0}' is still live, but shares bytes {1} to {2} with '{3}'",
             getBufferName(buffer), std::max(getBegin(buffer), getBegin(other)),
             std::min(getEnd(buffer), getEnd(other)) - 1, getBufferName(other)));
-    error.attachNote(spoiler.getLoc())
-        << "this " << getAccessNoun(spoiler) << " writes over it";
+    error.attachNote(spoiler->getLoc())
+        << "this " << spoiler->getName().stripDialect() << " writes over it";
     error.attachNote(buffer.getLoc())
         << "let --kernel-allocate-shared choose the offsets";
   }

@@ -59,6 +59,7 @@ static LogicalResult verifySchedule(FuncOp kernel) {
   constexpr unsigned patience = 8;
   Collisions collisions(kernel, patience);
   return success(succeeded(verifyVectors(kernel, collisions.prover.values)) &&
+                 succeeded(verifyAsync(kernel, collisions.prover.values)) &&
                  succeeded(verifyClusters(kernel, collisions.prover)) &&
                  succeeded(verifyBarriers(kernel, collisions)));
 }

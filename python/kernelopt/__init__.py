@@ -2,6 +2,7 @@
 
 from kernelopt import language
 from kernelopt.errors import CompileError, CompileWarning, Error, KernelFault, LaunchError
+from kernelopt.language.descriptors import TensorDescriptor
 from kernelopt.runtime.autotune import Config, autotune, heuristics
 from kernelopt.runtime.compiled import CompiledKernel
 from kernelopt.runtime.devices import synchronize
@@ -21,6 +22,7 @@ __all__ = [
     "KernelFault",
     "LaunchError",
     "MLIRKernel",
+    "TensorDescriptor",
     "autotune",
     "cdiv",
     "constexpr_function",

@@ -40,7 +40,7 @@ Value getBuffer(AccessOp access);
 OperandRange getIndices(AccessOp access);
 /// "load", "store" or "atomic".
 StringRef getAccessNoun(AccessOp access);
-inline bool writes(AccessOp access) { return !isa<LoadOp>(access); }
+inline bool writes(AccessOp access) { return isa<StoreOp, AtomicOp>(access); }
 
 /// Accesses with the same non-zero class may interleave: `unordered` stores, or
 /// relaxed atomics of one kind and type.

@@ -111,6 +111,11 @@ def Kernel_SharedType : TypeDef<Kernel_Dialect, "Shared"> {
   let genVerifyDecl = 1;
 }
 
+def Kernel_TensorMapType : TypeDef<Kernel_Dialect, "TensorMap"> {
+  let mnemonic = "tensor_map";
+  let summary = "The result of a `kernel.tensor_map` (scheduled IR)";
+}
+
 //===----------------------------------------------------------------------===//
 // Attributes
 //===----------------------------------------------------------------------===//

@@ -34,5 +34,7 @@ include "kernel/Dialect/AccessOps.td"
 include "kernel/Dialect/CollectiveOps.td"
 include "kernel/Dialect/DotOps.td"
 include "kernel/Dialect/CheckOps.td"
+include "kernel/Dialect/DescriptorOps.td"
+include "kernel/Dialect/Async.td"
 
 #endif // KERNEL_OPS_TD

@@ -98,6 +98,7 @@ def PTX_BeginWriteOp : PTX_Op<"begin_write"> {
   let assemblyFormat = "attr-dict";
 }
 
+include "kernel/Dialect/PTXAsync.td"
 include "kernel/Dialect/PTXMatrices.td"
 
 #endif // KERNEL_PTX_TD

@@ -27,17 +27,21 @@ struct Parameter {
     Stride,
     /// The address of a `kernel.workspace`.
     Workspace,
+    /// A `kernel.tensor_map` that the launcher builds, by value.
+    TensorMap,
+    /// The address of the workspace in which the blocks build one.
+    MapStorage,
     /// The address of the `FaultRecord`.
     FaultRecord,
   };
   Kind kind;
-  /// The argument or the workspace; null for the fault record.
+  /// The argument, the workspace or the map; null for the fault record.
   Value value;
   unsigned dimension = 0;
 };
 
-/// The parameters in order: each argument's, then the workspaces, then the
-/// fault record if there is a fault site.
+/// The parameters in order: each argument's, then the workspaces, the tensor
+/// maps, and the fault record if there is a fault site.
 SmallVector<Parameter> getParameters(FuncOp kernel);
 
 /// The `kernel.assert` and `kernel.guard` ops; a site's number is its position.

@@ -35,10 +35,11 @@ struct ParameterDescription {
     Extent,
     Stride,
     Workspace,
+    TensorMap,
     FaultRecord
   };
   Kind kind = Kind::Scalar;
-  /// The number of the argument or of the workspace.
+  /// The number of the argument, the workspace or the tensor map.
   uint32_t index = 0;
   uint32_t dimension = 0;
 };
@@ -57,6 +58,16 @@ struct WorkspaceDescription {
   /// Rows of the table.
   std::vector<uint32_t> extents;
   bool zeroed = false;
+};
+
+/// How the launcher builds a tensor map. The last dimension is contiguous.
+struct TensorMapDescription {
+  uint32_t argument = 0;
+  /// Rows of the table. The offset counts bytes, and the strides elements.
+  uint32_t offset = 0;
+  std::vector<uint32_t> extents, strides;
+  std::vector<uint32_t> box;
+  uint32_t elementBytes = 1, swizzle = 0;
 };
 
 /// A `kernel.assert` or a `kernel.guard`.
@@ -86,6 +97,7 @@ struct KernelDescription {
   std::vector<Expression> expressions;
   std::vector<Requirement> requirements;
   std::vector<WorkspaceDescription> workspaces;
+  std::vector<TensorMapDescription> tensorMaps;
   std::vector<FaultSite> faultSites;
 };
 

@@ -10,6 +10,7 @@
 #define KERNEL_RUNTIME_DEVICE_H
 
 #include "kernel/Runtime/Fault.h"
+#include "kernel/Runtime/TensorMap.h"
 
 namespace kernelopt {
 
@@ -44,8 +45,9 @@ protected:
       : device(device), description(std::move(description)) {}
 
   /// Runs a launch that has passed its checks, on a grid that is not empty.
-  /// Each parameter is in the low bytes of its slot. The slot of the fault
-  /// record, which is the last if there is a fault site, is left to the device.
+  /// Each parameter is in the low bytes of its slot; a tensor map is there by
+  /// its address. The slot of the fault record, which is the last if there is a
+  /// fault site, is left to the device.
   virtual Status run(const Grid &grid, std::span<uint64_t> parameters,
                      Stream stream) = 0;
 
@@ -73,6 +75,9 @@ public:
                         Stream stream) = 0;
   virtual Status download(void *to, Address from, int64_t bytes,
                           Stream stream) = 0;
+
+  /// By default the map is kept as it is.
+  virtual Status encode(const TensorMap &map, EncodedTensorMap &encoded);
 
   /// Waits for all launches, and returns a fault that no one has taken yet.
   virtual Status synchronize() { return {}; }

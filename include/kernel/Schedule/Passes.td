@@ -29,6 +29,27 @@ def StageDotsPass : SchedulePass<"kernel-stage-dots"> {
   ];
 }
 
+def PipelinePass : SchedulePass<"kernel-pipeline"> {
+  let summary = "Make copies asynchronous, and load tiles some trips ahead";
+  let description = [{
+    A descriptor access goes to the copy engine where that is proved safe, and
+    else becomes a masked access. In an `scf.for`, descriptor loads and the loads
+    that products read get a ring of `kernel.stages` slots: the loop's attribute,
+    or the kernel's, or 3. Any load does if the loop has that attribute. A
+    product that only accumulates is left running for a trip.
+
+    Where it declines, the access gets the reason as `kernel.declined`.
+
+    Requires: normal form, without layouts.
+    Ensures: no descriptor access is left, and each fill is waited for.
+  }];
+  let options = [
+    Option<"architecture", "arch", "std::string", "\"sm_90a\"", "The target">,
+    Option<"remarks", "remarks", "bool", "false",
+           "Remark on each access that it declines">,
+  ];
+}
+
 def AssignLayoutsPass : SchedulePass<"kernel-assign-layouts"> {
   let summary = "Decide which thread holds each element";
   let description = [{
@@ -81,6 +102,15 @@ def AllocateSharedPass : SchedulePass<"kernel-allocate-shared"> {
     Option<"remarks", "remarks", "bool", "false",
            "Remark on each buffer's bytes and lifetime">,
   ];
+}
+
+def OrderAsyncPass : SchedulePass<"kernel-order-async"> {
+  let summary = "Order asynchronous copies and products with all that they meet";
+  let description = [{
+    Requires: layouts, scratch and offsets, which it adds if they are missing.
+    Ensures: waits for stores, proxy fences and barriers separate conflicting
+    touches of shared memory, unless both are ordinary accesses.
+  }];
 }
 
 def PlaceBarriersPass : SchedulePass<"kernel-place-barriers"> {

@@ -129,6 +129,8 @@ class Signature:
                 self.add(f"{name}[{position}]", (*path, position), member)
                 for position, member in enumerate(argument.members)
             ]
+            if enter := getattr(argument.kind, "enter_kernel", None):
+                return enter(*members)
             return make_like(argument.kind, members)
         builder = get_builder()
         if isinstance(argument, Scalar):

@@ -92,6 +92,12 @@ def _is_ours(module: object) -> bool:
 def _import_value(value: Any) -> Any:
     """A value from outside the kernel, in the form that it has inside."""
     value = unwrap(value)
+    if hasattr(type(value), "enter_kernel"):
+        raise SourceError(
+            "every launch on every stream would share this descriptor",
+            "pass it as an argument, or make it in the kernel",
+            tag="mutable-global",
+        )
     if isinstance(value, tuple | list):
         return make_like(type(value), map(_import_value, value))
     # NumPy's scalars.

@@ -15,7 +15,9 @@ from kernelopt.frontend import dtypes
 from kernelopt.frontend.constexpr import unwrap
 
 #: A function that mentions none of these cannot see the shape of an argument.
-_SHAPE_WORDS = frozenset({"shape", "stride", "ndim", "global_ptr", "getattr"})
+_SHAPE_WORDS = frozenset(
+    {"shape", "stride", "ndim", "global_ptr", "make_tensor_descriptor", "getattr"}
+)
 
 _ANNOTATED_TYPES = {
     **{each.name: each for each in dtypes.ELEMENTS},

@@ -191,7 +191,8 @@ def write_for(
     if arguments:
         bindings = _spell_bindings(arguments, carried.initial)
         op += f" iter_args{bindings} -> {_spell_types(arguments)}"
-    carried.finish(f"{op} : {counter.mlir} {body}")
+    stages = "" if loop.stages is None else f" {{kernel.stages = {max(loop.stages, 1):d}}}"
+    carried.finish(f"{op} : {counter.mlir} {body}{stages}")
 
 
 def write_while(

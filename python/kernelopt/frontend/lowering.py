@@ -18,6 +18,7 @@ def lower(
     arguments: Sequence[Argument],
     *,
     num_warps: int = 4,
+    num_stages: int | None = None,
     cluster_size: int = 1,
     max_registers: int | None = None,
     may_alias: bool = False,
@@ -58,6 +59,8 @@ def lower(
 
     declarations = ",".join(f"\n    {each}" for each in signature.declarations)
     attributes = f"num_warps = {num_warps:d}{', may_alias' if may_alias else ''}"
+    if num_stages is not None:
+        attributes += f", kernel.stages = {num_stages:d}"
     if cluster_size > 1:
         attributes += f", cluster_size = {cluster_size:d}"
     if max_registers is not None:

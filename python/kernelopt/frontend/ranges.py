@@ -9,7 +9,7 @@ from kernelopt.frontend.values import Value, expect_int
 
 
 class range:
-    """A loop that runs on the device. The keywords are Triton's tuning hints."""
+    """A loop that runs on the device. Of Triton's hints, it takes up `num_stages`."""
 
     def __init__(
         self,
@@ -26,6 +26,7 @@ class range:
         self.start = 0 if arg2 is None else arg1
         self.end = arg1 if arg2 is None else arg2
         self.step = 1 if step is None else step
+        self.stages = None if num_stages is None else expect_int(num_stages, "num_stages")
 
     def __iter__(self) -> Iterator[int]:
         """The numbers, for a comprehension or an unrolled loop."""

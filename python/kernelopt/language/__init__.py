@@ -54,6 +54,12 @@ from kernelopt.language.clusters import (
     peer,
 )
 from kernelopt.language.conversions import cast
+from kernelopt.language.descriptors import (
+    load_tensor_descriptor,
+    make_tensor_descriptor,
+    store_tensor_descriptor,
+    tensor_descriptor,
+)
 from kernelopt.language.indexing import gather, histogram
 from kernelopt.language.math import (
     abs,
@@ -217,11 +223,13 @@ __all__ = [
     "interleave",
     "join",
     "load",
+    "load_tensor_descriptor",
     "local_alloc",
     "local_ptr",
     "log",
     "log2",
     "make_block_ptr",
+    "make_tensor_descriptor",
     "map_elementwise",
     "math",
     "max",
@@ -266,10 +274,12 @@ __all__ = [
     "static_print",
     "static_range",
     "store",
+    "store_tensor_descriptor",
     "sub",
     "sum",
     "swizzle2d",
     "tensor",
+    "tensor_descriptor",
     "to_tensor",
     "topk",
     "trans",

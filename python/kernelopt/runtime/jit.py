@@ -19,9 +19,9 @@ from kernelopt.runtime.variants import Node, Specialization
 Grid = int | Sequence[int] | Callable[[dict[str, Any]], int | Sequence[int]]
 
 #: The options that reach the compiler.
-_OPTIONS = frozenset({"num_warps", "cluster_size", "maxnreg", "enable_fp_fusion"})
+_OPTIONS = frozenset({"num_warps", "num_stages", "cluster_size", "maxnreg", "enable_fp_fusion"})
 #: Triton's options that tune its compiler, and cannot change what a kernel computes.
-_IGNORED_OPTIONS = frozenset({"num_stages", "debug", "sanitize_overflow"})
+_IGNORED_OPTIONS = frozenset({"debug", "sanitize_overflow"})
 #: Its options for features that kernelopt lacks, each with the value that asks for nothing.
 _NEUTRAL_OPTIONS = {"num_ctas": 1, "launch_cooperative_grid": False, "launch_pdl": False}
 
@@ -155,7 +155,11 @@ class JITFunction(KernelFunction):
             raise ValueError(f"cluster_size is 1, 2, 4 or 8, not {cluster_size!r}")
         if registers is not None and registers not in range(24, 256):
             raise ValueError(f"maxnreg is from 24 to 255, not {registers!r}")
+        stages = unwrap(options.get("num_stages"))
+        if stages is not None and (isinstance(stages, bool) or stages not in range(1 << 10)):
+            raise ValueError(f"num_stages is a small count, not {stages!r}")
         lowering = {
+            "num_stages": None if stages is None else max(int(stages), 1),
             "num_warps": int(num_warps),
             "cluster_size": int(cluster_size),
             "max_registers": None if registers is None else int(registers),

@@ -1,0 +1,17 @@
+//===- BulkStores.h - Whether two bulk stores can meet --------------------===//
+
+#ifndef KERNEL_ANALYSIS_BULKSTORES_H
+#define KERNEL_ANALYSIS_BULKSTORES_H
+
+#include "kernel/Analysis/SymbolicValues.h"
+
+namespace mlir::kernel {
+
+/// Whether two bulk stores may write one byte. The hardware does not order
+/// them. `wentRound` says that some loop has gone round in between.
+bool mayMeet(BulkStoreOp earlier, BulkStoreOp later, bool wentRound,
+             SymbolicValues &values);
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_ANALYSIS_BULKSTORES_H

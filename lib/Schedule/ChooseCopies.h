@@ -1,0 +1,53 @@
+//===- ChooseCopies.h - Which accesses the copy engine makes --------------===//
+
+#ifndef KERNEL_SCHEDULE_CHOOSECOPIES_H
+#define KERNEL_SCHEDULE_CHOOSECOPIES_H
+
+#include "kernel/Dialect/Architecture.h"
+#include "kernel/Dialect/Async.h"
+
+namespace mlir::kernel {
+
+/// A load whose tile is to arrive in a slot of a ring.
+struct Fetch {
+  /// A descriptor load, or a `kernel.load` for the threads to copy.
+  Operation *load;
+  /// Null if the threads copy.
+  Value map = {};
+  /// From an element's number to its place in the slot.
+  LinearMap positions = {};
+  /// A store that only puts the tile, laid so, in scratch for a product. The
+  /// slot takes that scratch's place.
+  StoreOp staging = {};
+  Value ring = {}, slots = {};
+
+  RankedTensorType getTile() const {
+    return cast<RankedTensorType>(load->getResult(0).getType());
+  }
+  int64_t getBytes() const {
+    return getElementCount(getTile()) * getElementBytes(getTile());
+  }
+};
+
+/// The stores that put `tile`, as it is or reshaped, in scratch for a product.
+SmallVector<StoreOp, 1> findStagings(Value tile);
+
+/// The map from an element's number to its place in that scratch.
+LinearMap getStagedPositions(StoreOp staging);
+
+/// Scratch of `count` tiles, aligned for the copy engine and the tensor cores.
+Value allocateTiles(ImplicitLocOpBuilder &builder, RankedTensorType tile,
+                    int64_t count, StringRef label,
+                    ArrayRef<uint32_t> swizzle = {});
+
+/// Records on `op` why it is not asynchronous, or not as far ahead as was
+/// asked.
+void decline(Operation *op, const Twine &reason);
+
+/// Turns each descriptor store into a bulk store, and gives each descriptor
+/// load a map. Those that the copy engine cannot make become masked accesses.
+SmallVector<Fetch> chooseCopies(FuncOp kernel, const Architecture &target);
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_SCHEDULE_CHOOSECOPIES_H

@@ -1,0 +1,359 @@
+//===- OrderAsync.cpp - Waits, fences and barriers for asynchronous work --===//
+//
+// Walk forwards with the touches of shared memory that a later one could still
+// race with. Before an op that conflicts with one of them go, as needed:
+//
+//   kernel.store_wait      if the copy engine may still be at work on it
+//   kernel.proxy_fence     if a thread made it, and the hardware comes next
+//   kernel.barrier         if none has passed since it ended
+//
+// They go before any loop that the earlier touch is outside of. Pairs of
+// ordinary accesses are left to --kernel-place-barriers, which knows indices.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Steps.h"
+#include "kernel/Analysis/BulkStores.h"
+#include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Async.h"
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Schedule/Passes.h"
+
+namespace mlir::kernel {
+#define GEN_PASS_DEF_ORDERASYNCPASS
+#include "kernel/Schedule/Passes.h.inc"
+} // namespace mlir::kernel
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+namespace {
+struct Touch {
+  Operation *op;
+  SharedUse use;
+  bool isOrdinary = false;
+  /// The waits of its ring since.
+  int64_t age = 0;
+  /// While a product or a store is at work, the products that have begun since.
+  std::optional<int64_t> running = {};
+  bool isFenced = false, isSynced = false;
+  /// For a store that has read its tile and may still be writing, the wait.
+  StoreWaitOp partialWait = {};
+  bool wentRound = false;
+  /// The outermost loop that has been entered since it last changed.
+  Operation *loop = nullptr;
+
+  bool isStoring() const {
+    return isa<BulkStoreOp>(op) && (running || partialWait);
+  }
+  /// Touches of one buffer that need the same are as good as one.
+  bool isLike(const Touch &other) const {
+    auto key = [](const Touch &x) {
+      return std::tuple(x.isStoring() ? x.op : nullptr, x.use.buffer,
+                        x.use.writes, x.use.isByProxy, x.isOrdinary, x.age,
+                        x.running, x.isFenced, x.isSynced, x.partialWait,
+                        x.wentRound, x.loop);
+    };
+    return key(*this) == key(other);
+  }
+};
+
+struct State {
+  SmallVector<Touch, 0> touches;
+  /// For each ring, the fills that have not been waited for.
+  DenseMap<Value, int64_t> ahead;
+
+  /// Returns whether it is new.
+  bool add(const Touch &touch) {
+    if (llvm::any_of(touches, [&](const Touch &x) { return x.isLike(touch); }))
+      return false;
+    touches.push_back(touch);
+    return true;
+  }
+  bool join(const State &other) {
+    bool grew = false;
+    for (const Touch &touch : other.touches)
+      grew |= add(touch);
+    return grew;
+  }
+};
+
+struct Remedy {
+  bool waitsForReads = false, waitsForWrites = false;
+  bool fences = false, syncs = false;
+  Operation *place = nullptr, *earlier = nullptr;
+};
+
+class AsyncOrderer {
+public:
+  explicit AsyncOrderer(FuncOp kernel);
+  void run();
+
+private:
+  void consider(const Touch &earlier, Operation *op, const State &state,
+                Remedy &remedy);
+  /// These return false if the walk must start again.
+  bool order(Operation *op, State &state);
+  bool walk(Region &region, State &state);
+  bool walkLoop(Operation *loop, State &state);
+  void apply(Operation *op, State &state);
+  void record(Operation *op, State &state);
+
+  FuncOp kernel;
+  TermBuilder terms;
+  std::optional<SymbolicValues> values;
+  /// The buffers that something other than an ordinary access touches, and
+  /// those of them that the hardware does.
+  SetVector<LocalAllocOp> special, proxied;
+  /// What has reached each loop's head, and its exit.
+  DenseMap<Operation *, std::pair<State, State>> loops;
+};
+} // namespace
+
+static bool isOrdinary(Operation *op) {
+  auto access = dyn_cast<AccessOp>(op);
+  return access && !isRingAccess(access);
+}
+
+static bool overlap(LocalAllocOp a, LocalAllocOp b) {
+  auto getEnd = [](LocalAllocOp x) {
+    return x.getOffset().value_or(0) + getSharedBytes(x.getType());
+  };
+  return a.getOffset() < getEnd(b) && b.getOffset() < getEnd(a);
+}
+
+static bool overlapsAny(LocalAllocOp buffer,
+                        const SetVector<LocalAllocOp> &others) {
+  return llvm::any_of(others,
+                      [&](LocalAllocOp x) { return overlap(buffer, x); });
+}
+
+AsyncOrderer::AsyncOrderer(FuncOp kernel) : kernel(kernel) {
+  kernel.walk([&](Operation *op) {
+    for (const SharedUse &use : getSharedUses(op)) {
+      if (!isOrdinary(op))
+        special.insert(use.buffer);
+      if (use.isByProxy)
+        proxied.insert(use.buffer);
+    }
+  });
+}
+
+static bool conflicts(const Touch &earlier, Operation *op, const SharedUse &use,
+                      const State &state) {
+  if (!(earlier.use.writes || use.writes) ||
+      !overlap(earlier.use.buffer, use.buffer) ||
+      (earlier.isOrdinary && isOrdinary(op)))
+    return false;
+  if (!use.ring || earlier.use.buffer != use.buffer)
+    return !use.ring || !isa<RingWaitOp>(op);
+  // A fill takes the slot that has been free the longest.
+  if (isa<FillOp, AsyncLoadOp>(op))
+    return earlier.age >=
+           getSlotCount(use.ring) - state.ahead.lookup(use.ring) - 1;
+  return !isa<RingWaitOp>(op);
+}
+
+void AsyncOrderer::consider(const Touch &earlier, Operation *op,
+                            const State &state, Remedy &remedy) {
+  bool isNeeded = false;
+  auto need = [&](bool &part, bool condition) {
+    part |= condition;
+    isNeeded |= condition;
+  };
+  if (earlier.isStoring()) {
+    auto first = cast<BulkStoreOp>(earlier.op);
+    auto second = dyn_cast<BulkStoreOp>(op);
+    auto map = dyn_cast<TensorMapOp>(op);
+    need(remedy.waitsForWrites,
+         second ? mayMeet(first, second, earlier.wentRound, *values)
+                : map && map.getOnDevice() && first.getMap() == map);
+    need(remedy.waitsForReads, isa<ReturnOp>(op) && earlier.running);
+  }
+  // Only the pipeliner leaves a product running, and it keeps out of its way.
+  for (const SharedUse &use : getSharedUses(op)) {
+    if (!conflicts(earlier, op, use, state) ||
+        (earlier.running && !earlier.isStoring()))
+      continue;
+    need(remedy.waitsForReads, earlier.running.has_value());
+    need(remedy.fences,
+         use.isByProxy && !earlier.use.isByProxy && !earlier.isFenced);
+    need(remedy.syncs, !earlier.isSynced);
+  }
+  if (!isNeeded)
+    return;
+  Operation *place = earlier.loop ? earlier.loop : op;
+  if (!remedy.place || remedy.place->isAncestor(place)) {
+    remedy.place = place;
+    remedy.earlier = earlier.op;
+  }
+}
+
+bool AsyncOrderer::order(Operation *op, State &state) {
+  Remedy remedy;
+  for (const Touch &earlier : state.touches) {
+    Remedy own;
+    if (earlier.partialWait)
+      consider(earlier, op, state, own);
+    // One wait that does more is better than two.
+    if (StoreWaitOp wait = earlier.partialWait; own.waitsForWrites) {
+      wait.setReads(false);
+      return false;
+    }
+    consider(earlier, op, state, remedy);
+  }
+  if (!remedy.place)
+    return true;
+  ImplicitLocOpBuilder builder(op->getLoc(), remedy.place);
+  if (remedy.waitsForReads || remedy.waitsForWrites)
+    apply(StoreWaitOp::create(builder, /*reads=*/!remedy.waitsForWrites),
+          state);
+  if (remedy.fences)
+    apply(ProxyFenceOp::create(builder), state);
+  if (remedy.syncs)
+    apply(BarrierOp::create(
+              builder,
+              getBarrierLocation(remedy.earlier->getLoc(), op->getLoc()),
+              /*placed=*/true),
+          state);
+  return !op->getParentOfType<LoopLikeOpInterface>();
+}
+
+static void advance(Touch &touch, Operation *op) {
+  constexpr int64_t mostPending = 7;
+  bool isProduct = touch.running && isa<AsyncDotOp>(touch.op);
+  auto finish = [&] {
+    touch.running.reset();
+    touch.loop = nullptr;
+  };
+  if (isa<BarrierOp>(op)) {
+    touch.isSynced = !touch.running;
+  } else if (isa<ProxyFenceOp>(op)) {
+    touch.isFenced = true;
+  } else if (auto wait = dyn_cast<StoreWaitOp>(op); wait && touch.isStoring()) {
+    touch.partialWait = wait.getReads() ? wait : StoreWaitOp();
+    finish();
+  } else if (isa<AsyncDotOp>(op) && isProduct) {
+    touch.running = std::min(touch.running.value_or(0) + 1, mostPending);
+  } else if (auto wait = dyn_cast<DotWaitOp>(op); wait && isProduct) {
+    if (touch.running >= wait.getPending())
+      finish();
+  } else if (auto wait = dyn_cast<RingWaitOp>(op);
+             wait && wait.getRing() == touch.use.ring) {
+    int64_t slots = getSlotCount(wait.getRing());
+    touch.age = wait.getAll() ? slots : std::min(touch.age + 1, slots);
+  }
+}
+
+void AsyncOrderer::record(Operation *op, State &state) {
+  for (SharedUse use : getSharedUses(op)) {
+    if (!overlapsAny(use.buffer, special))
+      continue;
+    Touch touch = {op, use, isOrdinary(op)};
+    touch.isFenced = !overlapsAny(use.buffer, proxied);
+    if (isa<AsyncDotOp, BulkStoreOp>(op))
+      touch.running = 0;
+    // A fill leaves its mark when it is waited for.
+    if (isa<FillOp, AsyncLoadOp>(op) && use.ring) {
+      ++state.ahead[use.ring];
+      continue;
+    }
+    if (auto wait = dyn_cast<RingWaitOp>(op); wait && use.ring) {
+      int64_t &ahead = state.ahead[use.ring];
+      ahead = wait.getAll() ? 0 : ahead - 1;
+      touch.age = wait.getAll() ? getSlotCount(use.ring) : 0;
+      // Every thread has seen the tile land, but must have left the mbarrier
+      // before that is armed again.
+      Touch landing = touch;
+      landing.isSynced = true;
+      state.add(landing);
+      touch.use.writes = false;
+      touch.isFenced = true;
+    }
+    state.add(touch);
+  }
+}
+
+void AsyncOrderer::apply(Operation *op, State &state) {
+  if (isa<BarrierOp, ProxyFenceOp, StoreWaitOp, AsyncDotOp, DotWaitOp,
+          RingWaitOp>(op)) {
+    for (Touch touch : std::exchange(state.touches, {})) {
+      advance(touch, op);
+      if (!touch.isSynced || touch.isStoring() ||
+          !(touch.isFenced || touch.use.isByProxy))
+        state.add(touch);
+    }
+  }
+  record(op, state);
+}
+
+bool AsyncOrderer::walkLoop(Operation *loop, State &state) {
+  State trip = state;
+  for (Touch &touch : trip.touches)
+    touch.loop = touch.loop ? touch.loop : loop;
+  // A `for` may not run at all.
+  if (!isa<scf::ForOp>(loop))
+    state.touches.clear();
+
+  bool isNew = loops.try_emplace(loop).second;
+  for (; loops[loop].first.join(trip) || isNew; isNew = false) {
+    trip.touches = loops[loop].first.touches;
+    if (!walk(loop->getRegion(0), trip))
+      return false;
+    loops[loop].second.join(trip);
+    if (isa<scf::WhileOp>(loop) && !walk(loop->getRegion(1), trip))
+      return false;
+    for (Touch &touch : trip.touches)
+      touch.wentRound = touch.isStoring();
+  }
+  for (Touch touch : loops[loop].second.touches) {
+    touch.loop = touch.loop == loop ? nullptr : touch.loop;
+    state.add(touch);
+  }
+  return true;
+}
+
+bool AsyncOrderer::walk(Region &region, State &state) {
+  for (Operation &op : region.getOps()) {
+    if (isLoop(&op)) {
+      if (!walkLoop(&op, state))
+        return false;
+    } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
+      State other = state;
+      if (!walk(branch.getThenRegion(), state) ||
+          !walk(branch.getElseRegion(), other))
+        return false;
+      state.join(other);
+    } else {
+      bool mayConflict =
+          isa<TensorMapOp, ReturnOp>(op) || !getSharedUses(&op).empty();
+      if (mayConflict && !order(&op, state))
+        return false;
+      apply(&op, state);
+    }
+  }
+  return true;
+}
+
+void AsyncOrderer::run() {
+  if (special.empty())
+    return;
+  values.emplace(kernel, terms);
+  for (State state; !walk(kernel.getBody(), state); state = State())
+    loops.clear();
+}
+
+namespace {
+struct OrderAsync : kernel::impl::OrderAsyncPassBase<OrderAsync> {
+  void runOnOperation() override {
+    auto step = [](FuncOp kernel) {
+      if (failed(ensureOffsets(kernel)))
+        return failure();
+      AsyncOrderer(kernel).run();
+      return success();
+    };
+    if (failed(forEachKernel(getOperation(), step)))
+      signalPassFailure();
+  }
+};
+} // namespace

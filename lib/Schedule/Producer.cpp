@@ -1,0 +1,240 @@
+//===- Producer.cpp - A loop's addresses, some trips ahead ----------------===//
+
+#include "Producer.h"
+
+#include "kernel/Analysis/Loops.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+using enum arith::CmpIPredicate;
+
+/// Arithmetic is total, so it may run for a trip that never comes.
+static bool isArithmetic(Operation *op) {
+  return isElementwise(op) ||
+         isa<arith::ConstantOp, IotaOp, SplatOp, ReshapeOp, BroadcastOp,
+             TransposeOp, ProgramIdOp, NumProgramsOp, DimOp, StrideOp,
+             scf::IfOp, scf::YieldOp>(op);
+}
+
+/// The operands of `op`, and those that its regions take from outside it.
+static SmallVector<Value> getInputs(Operation *op) {
+  SmallVector<Value> inputs;
+  op->walk([&](Operation *part) {
+    for (Value operand : part->getOperands())
+      if (!isDefinedInside(operand, op))
+        inputs.push_back(operand);
+  });
+  return inputs;
+}
+
+static Value getNext(Value argument) {
+  return findCarried(argument).value_or(Carried()).next;
+}
+
+StringRef Slice::add(Value value) {
+  arguments.insert(loop.getInductionVar());
+  SmallVector<Value> pending = {value};
+  while (!pending.empty()) {
+    Value next = pending.pop_back_val();
+    Operation *op = next.getDefiningOp();
+    if (next.getParentBlock() != loop.getBody()) {
+      inputs.insert(next);
+    } else if (!op) {
+      if (arguments.insert(next))
+        pending.push_back(getNext(next));
+    } else if (ops.insert(op).second) {
+      auto refuse = [](Operation *part) {
+        return isArithmetic(part) ? WalkResult::advance()
+                                  : WalkResult::interrupt();
+      };
+      if (op->walk(refuse).wasInterrupted())
+        return isBuffer(next.getType())
+                   ? "its buffer is made inside the loop"
+                   : "its address takes more than arithmetic on the counters";
+      pending.append(getInputs(op));
+    }
+  }
+  return "";
+}
+
+Value Slice::copy(Value value, IRMapping &mapping, OpBuilder &builder) {
+  SetVector<Operation *> missing;
+  SmallVector<Value> pending = {value};
+  while (!pending.empty()) {
+    Value next = pending.pop_back_val();
+    Operation *op = next.getDefiningOp();
+    if (!mapping.contains(next) && ops.contains(op) && missing.insert(op))
+      pending.append(getInputs(op));
+  }
+  SmallVector<Operation *> ordered = missing.takeVector();
+  llvm::sort(ordered,
+             [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  for (Operation *op : ordered)
+    builder.clone(*op, mapping);
+  return mapping.lookupOrDefault(value);
+}
+
+Producer::Producer(scf::ForOp loop, ArrayRef<Value> needed)
+    : needed(needed), inner(loop) {
+  inner.add(loop.getUpperBound());
+  inner.add(loop.getStep());
+  for (Value value : needed)
+    inner.add(value);
+  tracked = inner.arguments;
+}
+
+static Value getInitial(scf::ForOp loop, Value argument) {
+  return argument == loop.getInductionVar()
+             ? loop.getLowerBound()
+             : loop.getTiedLoopInit(cast<BlockArgument>(argument))->get();
+}
+
+StringRef Producer::spanOuterLoop() {
+  auto around = dyn_cast<scf::ForOp>(inner.loop->getParentOp());
+  if (!around)
+    return "the loop is not directly inside a for loop";
+  // Then every outer trip has inner trips, or none has.
+  Slice slice(around);
+  for (Value bound : inner.loop->getOperands().take_front(3))
+    if (!isInvariant(bound, around) || !slice.add(bound).empty())
+      return "the inner loop's bounds change with the outer trip";
+  SetVector<Value> inputs = inner.inputs;
+  for (Value argument : inner.arguments)
+    inputs.insert(getInitial(inner.loop, argument));
+  for (Value input : inputs)
+    if (StringRef reason = slice.add(input); !reason.empty())
+      return reason;
+
+  tracked.insert_range(slice.arguments);
+  for (Value input : inner.inputs)
+    if (input.getParentBlock() == around.getBody() &&
+        !isInvariant(input, around))
+      tracked.insert(input);
+  outer = std::move(slice);
+  return "";
+}
+
+IRMapping Producer::bind(const State &state) {
+  IRMapping mapping;
+  mapping.map(tracked, llvm::drop_begin(state));
+  return mapping;
+}
+
+Producer::State Producer::read(Value runs, const IRMapping &mapping) {
+  State state = {runs};
+  for (Value value : tracked)
+    state.push_back(mapping.lookup(value));
+  return state;
+}
+
+/// Completes a mapping of the outer loop's arguments.
+void Producer::enterInner(IRMapping &mapping, TileBuilder &builder) {
+  auto get = [&](Value value) {
+    return outer ? outer->copy(value, mapping, builder) : value;
+  };
+  for (Value input : inner.inputs)
+    get(input);
+  for (Value argument : inner.arguments)
+    mapping.map(argument, get(getInitial(inner.loop, argument)));
+}
+
+/// Whether `loop`, with its bounds as in `mapping`, has a first trip.
+static Value hasTrips(scf::ForOp loop, IRMapping &mapping,
+                      TileBuilder &builder) {
+  return builder.compare(loop.getUnsignedCmp() ? ult : slt,
+                         mapping.lookupOrDefault(loop.getLowerBound()),
+                         mapping.lookupOrDefault(loop.getUpperBound()));
+}
+
+Producer::State Producer::start(TileBuilder &builder) {
+  IRMapping mapping;
+  Value runs;
+  if (outer) {
+    for (Value argument : outer->arguments)
+      mapping.map(argument, getInitial(outer->loop, argument));
+    runs = hasTrips(outer->loop, mapping, builder);
+  }
+  enterInner(mapping, builder);
+  return read(builder.both(runs, hasTrips(inner.loop, mapping, builder)),
+              mapping);
+}
+
+/// Gives `next` the arguments of the trip after that of `now`, and returns
+/// whether it runs if that one does. The counter may wrap, but its distance to
+/// the end cannot.
+static Value step(Slice &slice, IRMapping &now, IRMapping &next,
+                  TileBuilder &builder) {
+  Value counter = now.lookup(slice.arguments.front());
+  Value stride = now.lookupOrDefault(slice.loop.getStep());
+  next.map(slice.arguments.front(),
+           builder.apply<arith::AddIOp>(counter, stride));
+  for (Value argument : llvm::drop_begin(slice.arguments))
+    next.map(argument, slice.copy(getNext(argument), now, builder));
+  Value end = now.lookupOrDefault(slice.loop.getUpperBound());
+  return builder.compare(ugt, builder.apply<arith::SubIOp>(end, counter),
+                         stride);
+}
+
+Producer::State Producer::advance(const State &state, TileBuilder &builder,
+                                  Issue issue) {
+  IRMapping now = bind(state), next = bind(state);
+  if (outer)
+    for (Value input : inner.inputs)
+      outer->copy(input, now, builder);
+  for (Value value : needed)
+    inner.copy(value, now, builder);
+  issue(builder, now, state[0]);
+
+  Value goesOn = step(inner, now, next, builder);
+  if (!outer)
+    return read(builder.both(state[0], goesOn), next);
+  auto branch = scf::IfOp::create(builder, ValueRange(state).getTypes(), goesOn,
+                                  /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(branch.thenBlock());
+  scf::YieldOp::create(builder, read(state[0], next));
+  builder.setInsertionPointToEnd(branch.elseBlock());
+  IRMapping fresh;
+  Value runs = builder.both(state[0], step(*outer, now, fresh, builder));
+  enterInner(fresh, builder);
+  scf::YieldOp::create(builder, read(runs, fresh));
+  return branch.getResults();
+}
+
+static SmallVector<Value> addArguments(scf::ForOp loop, ValueRange like) {
+  return llvm::map_to_vector(like, [&](Value value) -> Value {
+    return loop.getBody()->addArgument(value.getType(), loop.getLoc());
+  });
+}
+
+/// Makes a loop that has been given more arguments carry them, and returns
+/// their final values.
+static SmallVector<Value> carry(scf::ForOp &loop, ValueRange initial,
+                                ValueRange next) {
+  cast<scf::YieldOp>(loop.getBody()->getTerminator())
+      .getResultsMutable()
+      .append(next);
+  OperationState state(loop.getLoc(), loop->getName(), loop->getOperands(),
+                       loop.getResultTypes(), loop->getAttrs());
+  state.addOperands(initial);
+  state.addTypes(initial.getTypes());
+  state.addRegion()->takeBody(loop.getRegion());
+  auto longer = cast<scf::ForOp>(OpBuilder(loop).create(state));
+  loop->replaceAllUsesWith(longer.getResults().drop_back(initial.size()));
+  std::exchange(loop, longer).erase();
+  return longer.getResults().take_back(initial.size());
+}
+
+void Producer::emit(int64_t ahead, Issue issue) {
+  TileBuilder builder(getOutermostLoop());
+  State first = start(builder);
+  for (int64_t trip = 0; trip < ahead; ++trip)
+    first = advance(first, builder, issue);
+
+  State atOuterTrip = outer ? addArguments(outer->loop, first) : first;
+  builder.setInsertionPoint(inner.loop.getBody()->getTerminator());
+  State next = advance(addArguments(inner.loop, first), builder, issue);
+  State last = carry(inner.loop, atOuterTrip, next);
+  if (outer)
+    carry(outer->loop, first, last);
+}
