@@ -91,9 +91,10 @@ static Value always(Lowering &lowering) {
   return lowering.constant(lowering.getI1Type(), 1);
 }
 
-/// The warp whose elected lane talks to the copy engine.
-static Value isFirstWarp(Lowering &lowering) {
-  return lowering.negate(lowering.hasBit(-warpSize));
+/// The warp whose elected lane talks to the copy engine. The others branch past
+/// that, and its arithmetic.
+static void inFirstWarp(Lowering &lowering, function_ref<void()> body) {
+  lowering.when(lowering.negate(lowering.hasBit(-warpSize)), body);
 }
 
 static void lower(RingInitOp init, Lowering &lowering) {
@@ -147,10 +148,12 @@ static void lower(TensorMapOp map, Lowering &lowering) {
         address,
         lowering.apply<LLVM::MulOp>(getBlockNumber(lowering), tensorMapBytes));
     llvm::append_range(extents, llvm::drop_begin(strides));
-    ptx::BuildMapOp::create(
-        lowering, storage, lowering.select(hasAny, buffer.address, storage),
-        isFirstWarp(lowering), extents,
-        llvm::to_vector(llvm::reverse(map.getBox())), size, map.getSwizzle());
+    inFirstWarp(lowering, [&] {
+      ptx::BuildMapOp::create(
+          lowering, storage, lowering.select(hasAny, buffer.address, storage),
+          always(lowering), extents,
+          llvm::to_vector(llvm::reverse(map.getBox())), size, map.getSwizzle());
+    });
     address = LLVM::AddrSpaceCastOp::create(lowering, lowering.getPointerType(),
                                             storage);
   }
@@ -186,30 +189,34 @@ static void lower(FillOp fill, Lowering &lowering) {
   Ring::Turn turn = ring.take(Ring::Fills);
   Value runs = lowering.getScalar(fill.getRuns()), map = fill.getMap();
   Value bytes = lowering.i32(Boxes::of(getTensorMap(map)).getTileBytes());
-  Value leads = isFirstWarp(lowering), copies = lowering.both(leads, runs);
-  ptx::MbarrierExpectOp::create(lowering, turn.barrier,
-                                lowering.select(runs, bytes, lowering.i32(0)),
-                                leads, ring.barriers.number);
-  forEachBox(map, fill.getOrigin(),
-             ring.getSlotAddress(fill.getSlots(), turn.slot), lowering,
-             [&](Value box, ValueRange coordinates) {
-               ptx::BulkLoadOp::create(
-                   lowering, box, lowering.getScalar(map), turn.barrier, copies,
-                   coordinates, lowering.buffers.at(fill.getSlots()).number,
-                   getGlobalNumber(map, lowering));
-             });
+  inFirstWarp(lowering, [&] {
+    ptx::MbarrierExpectOp::create(lowering, turn.barrier,
+                                  lowering.select(runs, bytes, lowering.i32(0)),
+                                  always(lowering), ring.barriers.number);
+    forEachBox(map, fill.getOrigin(),
+               ring.getSlotAddress(fill.getSlots(), turn.slot), lowering,
+               [&](Value box, ValueRange coordinates) {
+                 ptx::BulkLoadOp::create(
+                     lowering, box, lowering.getScalar(map), turn.barrier, runs,
+                     coordinates, lowering.buffers.at(fill.getSlots()).number,
+                     getGlobalNumber(map, lowering));
+               });
+  });
 }
 
 static void lower(BulkStoreOp store, Lowering &lowering) {
   LoweredBuffer source = lowering.buffers.at(store.getSource());
-  Value leads = isFirstWarp(lowering), map = store.getMap();
-  forEachBox(map, store.getOrigin(), source.address, lowering,
-             [&](Value box, ValueRange coordinates) {
-               ptx::BulkStoreOp::create(
-                   lowering, box, lowering.getScalar(map), leads, coordinates,
-                   getGlobalNumber(map, lowering), source.number);
-             });
-  ptx::BulkCommitOp::create(lowering);
+  Value map = store.getMap();
+  inFirstWarp(lowering, [&] {
+    forEachBox(map, store.getOrigin(), source.address, lowering,
+               [&](Value box, ValueRange coordinates) {
+                 ptx::BulkStoreOp::create(
+                     lowering, box, lowering.getScalar(map), always(lowering),
+                     coordinates, getGlobalNumber(map, lowering),
+                     source.number);
+               });
+    ptx::BulkCommitOp::create(lowering);
+  });
 }
 
 static void lower(SlotOp slot, Lowering &lowering) {

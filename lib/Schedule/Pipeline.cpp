@@ -390,7 +390,8 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
     declineAll("shared memory has room for only " + Twine(slots) + " stages");
 
   SmallVector<DotWaitOp> waits = findAccumulations(loop, group);
-  leaveInFlight(loop, waits);
+  if (!waits.empty())
+    leaveInFlight(loop, waits);
   Operation *after = scope->getNextNode();
   while (isa<DotWaitOp>(after))
     after = after->getNextNode();
