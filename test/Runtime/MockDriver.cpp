@@ -29,7 +29,7 @@ SUCCEEDS(cuCtxSetLimit) SUCCEEDS(cuModuleUnload) SUCCEEDS(cuMemPoolSetAttribute)
 SUCCEEDS(cuMemcpyHtoDAsync_v2) SUCCEEDS(cuMemcpyDtoHAsync_v2)
 SUCCEEDS(cuMemcpyDtoDAsync_v2) SUCCEEDS(cuEventCreate) SUCCEEDS(cuEventDestroy_v2)
 SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventElapsedTime) SUCCEEDS(cuStreamSynchronize)
-SUCCEEDS(cuThreadExchangeStreamCaptureMode)
+SUCCEEDS(cuThreadExchangeStreamCaptureMode) SUCCEEDS(cuTensorMapEncodeTiled)
     // clang-format on
 
     int cuDevicePrimaryCtxRetain(void **context) {
