@@ -5,6 +5,7 @@
 #include "kernel/Analysis/Liveness.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Products.h"
 #include "kernel/Target/Messages.h"
 
 #include "llvm/Support/JSON.h"
@@ -38,10 +39,12 @@ public:
     });
     writeList<BarrierOp>("barrier_sites", [&](BarrierOp op) {
       json.attribute("placed", op.getPlaced());
+      json.attribute("cluster", op.getCluster());
       writeSeparated(op);
     });
     writeList<WarpBarrierOp>("warp_barrier_sites",
                              [&](WarpBarrierOp op) { writeSeparated(op); });
+    writeList<GridBarrierOp>("grid_barrier_sites", [](GridBarrierOp) {});
     writeList<GuardOp>("guard_sites", [&](GuardOp op) {
       writeText("message", op.getMessage());
     });
@@ -58,6 +61,9 @@ public:
                       [&](FillOp op) { writeBulkCopy(op, op.getMap()); });
     writeList<BulkStoreOp>(
         "bulk_stores", [&](BulkStoreOp op) { writeBulkCopy(op, op.getMap()); });
+    writeList<RingWaitOp>("ring_waits", [&](RingWaitOp op) {
+      json.attribute("allocation", allocations.at(op.getSlots()));
+    });
     writeList<LoopLikeOpInterface>("loops", [&](LoopLikeOpInterface loop) {
       json.attribute("end", steps.at(&loop->getRegions().back().back().back()));
     });
@@ -196,6 +202,7 @@ private:
     json.attribute("bounds", isScratch(buffer)                     ? "compiler"
                              : guarded.contains(getOrigin(access)) ? "guarded"
                                                                    : "proved");
+    json.attribute("in_place", access->hasAttr(inPlaceAttrName));
     json.attribute("vector", width);
     json.attribute("vector_bytes",
                    width * getElementBytes(getBufferElement(buffer.getType())));

@@ -117,7 +117,7 @@ private:
     for (auto [row, event] : enumerate(events)) {
       if (event.isBarrier())
         drawBarrier(row);
-      else if (event.item.has("allocation"))
+      else if (event.isAccess() && event.item.has("allocation"))
         drawAccess(row);
     }
     html << "</svg>\n";
@@ -151,15 +151,13 @@ private:
   }
 
   void drawAccess(size_t row) {
-    ReportItem access = events[row].item;
-    int64_t buffer = access.getNumber("allocation");
+    int64_t buffer = events[row].item.getNumber("allocation");
     auto [left, width] = getColumns(buffers[buffer]);
     double margin = std::min(4.0, width / 8);
     html << formatv(
         "<rect class='{0} c{1}' x={2:F1} y={3} width={4:F1} height=5 />\n",
-        access.getText("kind") == "load" ? "read" : "write",
-        buffer % colorCount, left + margin, getMiddle(row) + 2,
-        width - 2 * margin);
+        events[row].writes() ? "write" : "read", buffer % colorCount,
+        left + margin, getMiddle(row) + 2, width - 2 * margin);
   }
 
   /// A line across the bytes, and a curve from it to each of its accesses.
@@ -178,9 +176,20 @@ private:
   }
 
   /// "store bins".
-  std::string name(ReportItem access) const {
-    return escapeHTML(access.getText("kind")) + " <b>" +
-           escapeHTML(access.getText("buffer")) + "</b>";
+  static std::string nameAccess(const Event &access) {
+    StringRef verb = access.kind == Event::Kind::BulkLoad ? "bulk_load"
+                     : access.kind == Event::Kind::BulkStore
+                         ? "bulk_store"
+                         : access.item.getText("kind");
+    return escapeHTML(verb) + " <b>" +
+           escapeHTML(access.item.getText("buffer")) + "</b>";
+  }
+
+  static std::string nameBarrier(const Event &barrier) {
+    return barrier.kind == Event::Kind::WarpBarrier   ? "warp barrier"
+           : barrier.kind == Event::Kind::GridBarrier ? "grid barrier"
+           : barrier.item.isTrue("cluster")           ? "cluster barrier"
+                                                      : "barrier";
   }
 
   std::string describeSide(StringRef place, std::optional<size_t> row) {
@@ -188,7 +197,7 @@ private:
     if (!row)
       return line.empty() ? "an access" : line;
     return formatv("<a href='#k{0}-{1}'>{2}</a>{3}", number, *row,
-                   name(events[*row].item), line.empty() ? "" : " at " + line);
+                   nameAccess(events[*row]), line.empty() ? "" : " at " + line);
   }
 
   void writeRow(size_t row) {
@@ -209,15 +218,27 @@ private:
     switch (event.kind) {
     case Event::Kind::Access:
       open("access",
-           name(item) +
+           nameAccess(event) +
                (event.repeats > 1 ? " ×" + std::to_string(event.repeats) : ""));
       writeAccessCells(item);
       writeSource();
       break;
+    case Event::Kind::BulkLoad:
+    case Event::Kind::BulkStore:
+      open("access", nameAccess(event));
+      html << "<span class=proved>clipped</span><span>TMA</span>";
+      writeSource();
+      break;
+    case Event::Kind::RingWait:
+      open("own", formatv("wait for <i class=c{0}></i>",
+                          item.getNumber("allocation") % colorCount));
+      html << "<span class=pair></span>";
+      writeSource();
+      break;
     case Event::Kind::Barrier:
     case Event::Kind::WarpBarrier:
-      open("barrier",
-           event.kind == Event::Kind::Barrier ? "barrier" : "warp barrier");
+    case Event::Kind::GridBarrier:
+      open("barrier", nameBarrier(event));
       if (item.has("earlier") || item.has("later")) {
         html << "<span class=wide>between "
              << describeSide(item.getText("earlier"), event.earlier) << " and "
@@ -247,11 +268,14 @@ private:
 
   void writeAccessCells(ReportItem access) {
     StringRef bounds = access.getText("bounds");
-    int64_t elements = access.getNumber("vector");
-    html << formatv("<span class={0}>{1}</span><span>{2} × {3} B</span>",
-                    bounds == "compiler" ? "own" : bounds, bounds, elements,
-                    access.getNumber("vector_bytes") /
-                        std::max<int64_t>(elements, 1));
+    html << formatv("<span class={0}>{1}</span>",
+                    bounds == "compiler" ? "own" : bounds, bounds);
+    int64_t elements = std::max<int64_t>(access.getNumber("vector"), 1);
+    if (access.isTrue("in_place"))
+      html << "<span>wgmma</span>";
+    else
+      html << formatv("<span>{0} × {1} B</span>", elements,
+                      access.getNumber("vector_bytes") / elements);
   }
 
   void writeBuffers() {

@@ -50,7 +50,10 @@ static std::vector<Event> listEvents(ReportItem kernel) {
   using enum Event::Kind;
   std::vector<Event> all;
   for (auto [key, kind] :
-       {std::pair("accesses", Access), std::pair("barrier_sites", Barrier),
+       {std::pair("accesses", Access), std::pair("bulk_loads", BulkLoad),
+        std::pair("bulk_stores", BulkStore), std::pair("ring_waits", RingWait),
+        std::pair("barrier_sites", Barrier),
+        std::pair("grid_barrier_sites", GridBarrier),
         std::pair("warp_barrier_sites", WarpBarrier),
         std::pair("assert_sites", Assert), std::pair("loops", Loop)})
     for (ReportItem item : kernel.getList(key))
@@ -59,7 +62,7 @@ static std::vector<Event> listEvents(ReportItem kernel) {
   for (ReportItem loop : kernel.getList("loops"))
     all.push_back(
         {LoopEnd, loop, loop.getNumber("end"), loop.getNumber("end")});
-  stable_sort(all, [](auto &a, auto &b) { return a.begin < b.begin; });
+  sort(all, [](auto &a, auto &b) { return a.begin < b.begin; });
 
   std::vector<Event> events;
   unsigned depth = 0;
@@ -87,21 +90,27 @@ public:
   BarrierMatcher(ReportItem kernel, std::vector<Event> &events)
       : buffers(kernel.getList("buffers")), events(events) {
     for (auto [row, event] : enumerate(events))
-      if (event.kind == Event::Kind::Access && event.item.has("location"))
+      if (event.isAccess() && event.item.has("location"))
         rowsAt[event.item.getText("location")].push_back(row);
+    for (size_t begin = 0, row = 0; row < events.size(); ++row)
+      if (events[row].depth == 0 && events[row].kind != Event::Kind::Loop) {
+        outermost.resize(row + 1, {begin, row});
+        begin = row + 1;
+      }
   }
 
   void match(size_t row) {
     Event &barrier = events[row];
-    SmallVector<size_t> before = findNearest(row, "earlier", -1),
-                        after = findNearest(row, "later", 1);
+    SmallVector<size_t> before =
+                            findNearest(row, "earlier", /*isForwards=*/false),
+                        after = findNearest(row, "later", /*isForwards=*/true);
     if (!before.empty())
       barrier.earlier = before.front();
     if (!after.empty())
       barrier.later = after.front();
     for (size_t later : after)
       for (size_t earlier : before)
-        if (conflict(events[earlier].item, events[later].item)) {
+        if (conflict(events[earlier], events[later])) {
           barrier.earlier = earlier;
           barrier.later = later;
           return;
@@ -109,21 +118,32 @@ public:
   }
 
 private:
-  /// The search wraps around, as a loop does.
-  SmallVector<size_t> findNearest(size_t row, StringRef side, int direction) {
-    constexpr int64_t most = 8;
+  /// Inside a loop the search goes on from its other end, as the next trip
+  /// does.
+  SmallVector<size_t> findNearest(size_t row, StringRef side, bool isForwards) {
+    constexpr size_t most = 8;
     ArrayRef<size_t> rows = rowsAt[events[row].item.getText(side)];
-    int64_t count = rows.size(),
-            first = lower_bound(rows, row) - rows.begin() - (direction < 0);
+    auto select = [&](size_t first, size_t end) {
+      return ArrayRef(lower_bound(rows, first), lower_bound(rows, end));
+    };
+    auto [loopBegin, loopEnd] = outermost[row];
     SmallVector<size_t> nearest;
-    for (int64_t distance = 0; distance < std::min(count, most); ++distance)
-      nearest.push_back(rows[(first + direction * distance + count) % count]);
+    if (isForwards) {
+      append_range(nearest, select(row, loopEnd).take_front(most));
+      append_range(nearest, select(loopBegin, row).take_front(most));
+      append_range(nearest, select(loopEnd, events.size()).take_front(most));
+    } else {
+      append_range(nearest, reverse(select(loopBegin, row).take_back(most)));
+      append_range(nearest, reverse(select(row, loopEnd).take_back(most)));
+      append_range(nearest, reverse(select(0, loopBegin).take_back(most)));
+    }
     return nearest;
   }
 
-  bool conflict(ReportItem first, ReportItem second) const {
-    if (first.getText("kind") == "load" && second.getText("kind") == "load")
+  bool conflict(const Event &earlier, const Event &later) const {
+    if (!earlier.writes() && !later.writes())
       return false;
+    ReportItem first = earlier.item, second = later.item;
     if (!first.has("allocation") || !second.has("allocation"))
       return first.has("allocation") == second.has("allocation");
     ReportItem a = buffers[first.getNumber("allocation")],
@@ -136,6 +156,8 @@ private:
   std::vector<ReportItem> buffers;
   std::vector<Event> &events;
   StringMap<std::vector<size_t>> rowsAt;
+  /// For each row, the first and the last of the outermost loop around it.
+  std::vector<std::pair<size_t, size_t>> outermost;
 };
 } // namespace
 

@@ -30,10 +30,31 @@ private:
 
 /// One row of the picture.
 struct Event {
-  enum class Kind { Access, Barrier, WarpBarrier, Assert, Loop, LoopEnd };
+  enum class Kind {
+    Access,
+    BulkLoad,
+    BulkStore,
+    RingWait,
+    Barrier,
+    WarpBarrier,
+    GridBarrier,
+    Assert,
+    Loop,
+    LoopEnd
+  };
 
+  bool isAccess() const {
+    return kind == Kind::Access || kind == Kind::BulkLoad ||
+           kind == Kind::BulkStore;
+  }
   bool isBarrier() const {
-    return kind == Kind::Barrier || kind == Kind::WarpBarrier;
+    return kind == Kind::Barrier || kind == Kind::WarpBarrier ||
+           kind == Kind::GridBarrier;
+  }
+  /// Of an access. A copy counts for what it does to its end in shared memory.
+  bool writes() const {
+    return kind == Kind::Access ? item.getText("kind") != "load"
+                                : kind == Kind::BulkLoad;
   }
 
   Kind kind;

@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 
 import pytest
 
+from async_kernels import make_factors, persistent_product
 from locations import ROOT
 
 HISTOGRAM = ROOT / "docs" / "examples" / "radix-histogram.mlir"
@@ -125,3 +126,13 @@ def test_other_files_are_quoted_if_they_are_plain(draw, tmp_path):
 
 def test_a_kernel_that_does_nothing_has_a_page(draw):
     assert "0 bytes of shared memory" in draw("kernel.func @k() { kernel.return }").text
+
+
+def test_copies_and_waits_have_rows(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERNELOPT_CACHE_DIR", "")
+    compiled = persistent_product.compile(*make_factors(64, 64, 64), TILE=(64, 64, 64))
+    compiled.export(tmp_path / "page.html")
+    rows = Page((tmp_path / "page.html").read_text(encoding="utf-8")).get_rows()
+    for start in ("bulk_load left|clipped|TMA", "bulk_store out|clipped|TMA", "wait for"):
+        assert any(row.startswith(f"|{start}") for row in rows)
+    assert any("between load left_slots" in row and "and bulk_load left" in row for row in rows)
