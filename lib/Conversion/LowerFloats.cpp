@@ -36,7 +36,7 @@ static Value approximate(Operation *op, ValueRange x, ThreadBuilder &builder) {
   };
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](arith::DivFOp) { return use("div.full", x); })
-      .Case([&](math::Exp2Op) { return use("ex2.approx.f32", x); })
+      .Case([&](math::Exp2Op) { return use("ex2.approx.ftz.f32", x); })
       .Case([&](math::ExpOp) {
         return use("ex2.approx.f32", scale(x[0], std::numbers::log2e));
       })

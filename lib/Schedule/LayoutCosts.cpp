@@ -23,7 +23,11 @@ AccessCosts::AccessCosts(AccessOp access, SymbolicValues &values,
       elementBytes(
           getElementBytes(getBufferElement(getBuffer(access).getType()))),
       demand(access.getVector()),
-      isShared(isa<SharedType>(getBuffer(access).getType())) {}
+      isShared(isa<SharedType>(getBuffer(access).getType())) {
+  if (auto shared = dyn_cast<SharedType>(getBuffer(access).getType());
+      shared && !shared.getSwizzle().empty())
+    swizzle.emplace(shared.getSwizzle());
+}
 
 LogicalResult AccessCosts::checkDemand() const {
   uint64_t widest = uint64_t(1) << pattern.getVectorBits().size();
@@ -91,6 +95,12 @@ Cost AccessCosts::get(const LinearLayout &layout) const {
     return std::numeric_limits<Cost>::infinity();
   width = demand.value_or(width);
 
+  // Four lanes that share 16 bytes can take `ldmatrix` or `stmatrix`.
+  ArrayRef<uint32_t> line = pattern.getVectorBits();
+  if (swizzle && int64_t(width) * elementBytes == 4 &&
+      line.drop_front(llvm::Log2_64(width)) == layout.getLanes().take_front(2))
+    return (issueCost + 4) * layout.getRegisterCount() / Cost(4 * width);
+
   // Global memory is served in sectors of 32 bytes; shared memory serves one
   // word from each of 32 banks at a time. An unknown step is taken to be far
   // and odd.
@@ -98,8 +108,10 @@ Cost AccessCosts::get(const LinearLayout &layout) const {
   SmallVector<int64_t, 128> units;
   for (unsigned lane = 0; lane < warpSize; ++lane) {
     int64_t address = int64_t(1) << 50;
+    if (swizzle)
+      address += (*swizzle)(layout.getThreads()(lane)) * elementBytes;
     for (auto [bit, basis] : llvm::enumerate(layout.getLanes()))
-      if (basis && (lane >> bit & 1))
+      if (!swizzle && basis && (lane >> bit & 1))
         address +=
             pattern.getStep(basis).value_or(((int64_t(1) << 36) + 16) << bit);
     for (int64_t byte = 0; byte < int64_t(width) * elementBytes; byte += unit)
@@ -138,11 +150,17 @@ Cost mlir::kernel::getConversionCost(const LinearLayout &from,
     return 0;
   if (convertsByShuffles(from, to))
     return shuffleCost * countShuffles(from, to);
-  // Fragments of 16-bit numbers move 16 bytes at a time, on both sides.
-  bool movesMatrices = gatherFragments(from, to, 2) != from ||
-                       gatherFragments(to, from, 2) != to;
-  return barrierCost + (issueCost + 1) / (movesMatrices ? 4 : 1) *
-                           (from.getRegisterCount() + to.getRegisterCount());
+  return barrierCost +
+         (issueCost + 1) * (from.getRegisterCount() + to.getRegisterCount());
+}
+
+Cost AccessCosts::getDetour(const LinearLayout &from,
+                            const LinearLayout &to) const {
+  // Fragments go through scratch 16 bytes at a time, on both sides.
+  if (!swizzle && gatherFragments(from, to, elementBytes) != from)
+    return barrierCost + (issueCost + 4) * 2 * from.getRegisterCount() *
+                             Cost(elementBytes) / widestVectorBytes;
+  return getConversionCost(from, to);
 }
 
 Cost mlir::kernel::getCollectiveCost(Operation *collective,

@@ -23,6 +23,8 @@ public:
   SmallVector<LinearLayout, 2> getCandidates() const;
   /// Infinite where the layout cannot honour the demanded vector.
   Cost get(const LinearLayout &layout) const;
+  /// Of converting one of its tiles, so that it can run in the layout `to`.
+  Cost getDetour(const LinearLayout &from, const LinearLayout &to) const;
 
   AccessOp access;
 
@@ -32,6 +34,7 @@ private:
   int64_t elementBytes;
   std::optional<uint64_t> demand;
   bool isShared;
+  std::optional<LinearMap> swizzle;
 };
 
 /// Whether shuffles and selects do better than a trip through shared memory.

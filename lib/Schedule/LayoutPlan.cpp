@@ -343,8 +343,9 @@ std::pair<Cost, LinearLayout>
 Planner::chooseForAccess(const Access &access, const LinearLayout &layout) {
   LinearLayout own = access.costs.getCandidates().front();
   Cost staying = access.costs.get(layout);
-  Cost leaving = access.costs.get(own) + (access.conversions + access.hasTwin) *
-                                             getConversionCost(layout, own);
+  Cost leaving =
+      access.costs.get(own) + (access.conversions + access.hasTwin) *
+                                  access.costs.getDetour(layout, own);
   return staying <= leaving ? std::pair(staying, layout)
                             : std::pair(leaving, own);
 }

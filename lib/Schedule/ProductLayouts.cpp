@@ -38,15 +38,18 @@ static bool chainsProducts(FuncOp kernel) {
 LinearLayout mlir::kernel::shareAmongWarps(const Product &product,
                                            unsigned warps) {
   bool keepsRows = chainsProducts(product.op->getParentOfType<FuncOp>());
-  SmallVector<uint32_t> bases;
   int64_t rows = product.m, columns = product.n;
-  for (; warps > 1; warps /= 2) {
+  for (unsigned left = warps; left > 1; left /= 2) {
     if (rows > fragmentRows && (keepsRows || rows >= columns))
-      bases.push_back(product.at(rows /= 2, 0));
+      rows /= 2;
     else if (columns > fragmentColumns)
-      bases.push_back(product.at(0, columns /= 2));
-    else
-      bases.push_back(0);
+      columns /= 2;
   }
+  // Warps take narrow strips of columns in turn, so that an epilogue can split
+  // the tile into halves and quarters within each thread.
+  int64_t strip = std::min(columns, 2 * fragmentColumns);
+  SmallVector<uint32_t, 10> bases = splitBits(
+      product.at(product.m - rows, (product.n / columns - 1) * strip));
+  bases.resize(llvm::Log2_32(warps), 0);
   return product.getSumLayout(bases);
 }

@@ -51,9 +51,6 @@ static llvm::Error defineLibrary(orc::LLJIT &jit) {
   for (const auto &[name, address] : getLibrary())
     symbols[jit.mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(address),
                                           llvm::JITSymbolFlags::Callable};
-  symbols[jit.mangleAndIntern("simulator.matrix")] = {
-      orc::ExecutorAddr::fromPtr(hooks::matrix),
-      llvm::JITSymbolFlags::Callable};
   return jit.getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols)));
 }
 

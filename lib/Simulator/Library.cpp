@@ -113,6 +113,7 @@ struct Library {
     add("access", hooks::access);
     add("beginBuffer", hooks::beginBuffer);
     add("meet", hooks::meet);
+    add("matrix", hooks::matrix);
     add("mapToPeer", getPeerAddress);
     add("copy", hooks::copy);
     add("exit", hooks::exit);
