@@ -9,6 +9,7 @@ from kernelopt.ops.moe import (
     reduce_fused,
 )
 from kernelopt.ops.mxfp8 import GroupedTensor, MXFP8Quantizer, group_dequantize, group_quantize
+from kernelopt.ops.products import matmul
 from kernelopt.ops.selection import top_k_per_row_decode, top_k_per_row_prefill, topk
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "get_fused_mapping",
     "group_dequantize",
     "group_quantize",
+    "matmul",
     "reduce_fused",
     "top_k_per_row_decode",
     "top_k_per_row_prefill",

@@ -1,11 +1,14 @@
 """`tl.dot` on each instruction, in each type and with each factor transposed."""
 
+import runpy
+
 import ml_dtypes  # noqa: F401
 import numpy as np
 import pytest
 
 import kernelopt
 import kernelopt.language as tl
+from manual import get_blocks
 
 
 @kernelopt.jit(unproved="error")
@@ -162,3 +165,9 @@ HALVES = (tl.float16, tl.float16, 32)
 def test_misuse_is_explained(factors, rest, message):
     with pytest.raises(kernelopt.CompileError, match=message):
         misuse.compile(*factors, rest)
+
+
+def test_the_page_on_products_runs(tmp_path):
+    script = tmp_path / "page.py"
+    script.write_text("\n".join(get_blocks("docs/dot.md", "python")))
+    runpy.run_path(str(script))
