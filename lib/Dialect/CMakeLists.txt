@@ -19,6 +19,8 @@ kernel_library(KernelDialect
   LaunchOps.cpp
   Products.cpp
   PTX.cpp
+  Projections.cpp
   Signature.cpp
+  Supported.cpp
   TileBuilder.cpp
   TileOps.cpp)

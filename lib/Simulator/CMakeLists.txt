@@ -3,10 +3,12 @@ kernel_library(KernelSimulator
   Atomics.cpp
   Block.cpp
   BulkCopies.cpp
+  CallBuilder.cpp
   Cluster.cpp
   Copies.cpp
   CopySites.cpp
   Fibers.cpp
+  HostArithmetic.cpp
   HostCode.cpp
   Instrument.cpp
   Launch.cpp

@@ -13,13 +13,12 @@
 
 #include "Instrument.h"
 
+#include "HostArithmetic.h"
 #include "SiteTable.h"
 #include "kernel/Target/Compile.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "mlir/IR/Matchers.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace kernelopt;
@@ -28,12 +27,9 @@ using namespace mlir;
 
 namespace {
 
-class Instrumenter {
+class Instrumenter : CallBuilder {
 public:
-  explicit Instrumenter(ModuleOp module)
-      : module(module), builder(module.getLoc(), module.getContext()),
-        i32(builder.getI32Type()), i64(builder.getI64Type()),
-        pointer(LLVM::LLVMPointerType::get(module.getContext())) {}
+  explicit Instrumenter(ModuleOp module) : CallBuilder(module) {}
 
   Result<Sites> run(LLVM::LLVMFuncOp kernel) {
     auto cluster = kernel->getAttrOfType<DenseI32ArrayAttr>(
@@ -94,18 +90,15 @@ private:
       return convertMatrixInstruction(op);
     if (isCopyInstruction(op))
       return convertCopyInstruction(op);
+    if (std::optional<LogicalResult> result = convertArithmetic(op, *this))
+      return *result;
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case<ptx::LoadOp, ptx::StoreOp, ptx::AtomicOp, ptx::BeginBufferOp,
               ptx::BeginWriteOp, NVVM::Barrier0Op, NVVM::SyncWarpOp,
               NVVM::ClusterArriveOp, NVVM::ClusterWaitOp, NVVM::MapaOp,
               NVVM::ShflOp, NVVM::VoteSyncOp, NVVM::ReduxOp, NVVM::Exit,
-              NVVM::ConvertF32x2ToF8x2Op, NVVM::ConvertF8x2ToF16x2Op,
-              LLVM::AddressOfOp, LLVM::AllocaOp, LLVM::CallOp,
-              LLVM::CallIntrinsicOp>([&](auto known) { return convert(known); })
-        .Case<LLVM::SDivOp, LLVM::SRemOp, LLVM::UDivOp, LLVM::URemOp>(
-            [&](Operation *) { return avoidTrap(op); })
-        .Case([&](LLVM::MaxNumOp) { return orderZeros(op, "__nv_fmax"); })
-        .Case([&](LLVM::MinNumOp) { return orderZeros(op, "__nv_fmin"); })
+              LLVM::AddressOfOp, LLVM::AllocaOp>(
+            [&](auto known) { return convert(known); })
         .Case<LLVM::LoadOp, LLVM::StoreOp, LLVM::AtomicCmpXchgOp,
               LLVM::AtomicRMWOp>([](auto access) {
           // These serve the fault record and `vprintf`, never a buffer.
@@ -324,170 +317,6 @@ private:
                  orZero(value), orZero(lane), orZero(clamp)});
   }
 
-  //===--------------------------------------------------------------------===//
-  // Arithmetic
-  //===--------------------------------------------------------------------===//
-
-  LogicalResult convert(LLVM::CallOp op) {
-    std::optional<StringRef> callee = op.getCallee();
-    if (!callee)
-      return failure();
-    return replace(op, callInstead(op, *callee));
-  }
-
-  LogicalResult convert(LLVM::CallIntrinsicOp op) {
-    StringRef name = op.getIntrin();
-    if (!name.consume_front("llvm.nvvm."))
-      return success();
-    if (!name.consume_back(".f32"))
-      name.consume_back(".f");
-    return replace(op, callInstead(op, name));
-  }
-
-  LogicalResult convert(NVVM::ConvertF32x2ToF8x2Op op) {
-    if (op.getSat() != NVVM::SaturationMode::SATFINITE || op.getRelu())
-      return failure();
-    bool e5m2 = isa<Float8E5M2Type>(op.getDstTy());
-    if (!e5m2 && !isa<Float8E4M3FNType>(op.getDstTy()))
-      return failure();
-    Value pair = call(e5m2 ? "cvt.e5m2x2.f32" : "cvt.e4m3x2.f32",
-                      builder.getI16Type(), op->getOperands());
-    return replace(op, LLVM::BitcastOp::create(builder, op.getType(), pair));
-  }
-
-  LogicalResult convert(NVVM::ConvertF8x2ToF16x2Op op) {
-    if (op.getRelu())
-      return failure();
-    bool e5m2 = isa<Float8E5M2Type>(op.getSrcType());
-    Value pair = widen(
-        LLVM::BitcastOp::create(builder, builder.getI16Type(), op.getSrc()));
-    pair = call(e5m2 ? "cvt.f16x2.e5m2x2" : "cvt.f16x2.e4m3x2", i32, pair);
-    return replace(op, LLVM::BitcastOp::create(builder, op.getType(), pair));
-  }
-
-  /// LLVM lets the host's `maxnum` take either zero, but PTX's does not.
-  LogicalResult orderZeros(Operation *op, StringRef function) {
-    Type type = op->getResult(0).getType();
-    if (auto vector = dyn_cast<VectorType>(type)) {
-      Value result = op->getOperand(0);
-      for (int64_t i : llvm::seq(vector.getNumElements())) {
-        Value position = LLVM::ConstantOp::create(builder, i32, i);
-        auto operands = llvm::map_to_vector(op->getOperands(), [&](Value all) {
-          return LLVM::ExtractElementOp::create(builder, all, position)
-              .getRes();
-        });
-        result = LLVM::InsertElementOp::create(
-            builder, result, callWidened(function, operands), position);
-      }
-      return replace(op, result);
-    }
-    if (type.isF32() || type.isF64())
-      return replace(
-          op, callInstead(op, function.str() + (type.isF32() ? "f" : "")));
-    return replace(op, callWidened(function, op->getOperands()));
-  }
-
-  /// Calls the f32 form of `function` on 16-bit floats.
-  Value callWidened(StringRef function, ValueRange halves) {
-    Type f32 = builder.getF32Type();
-    auto operands = llvm::map_to_vector(halves, [&](Value value) {
-      return LLVM::FPExtOp::create(builder, f32, value).getResult();
-    });
-    return LLVM::FPTruncOp::create(builder, halves[0].getType(),
-                                   call(function.str() + "f", f32, operands));
-  }
-
-  /// Where a GPU's division gives an unspecified value, a CPU's ends the
-  /// process. Checked code never gets there, but `--as-is` code may.
-  LogicalResult avoidTrap(Operation *op) {
-    Value divisor = op->getOperand(1);
-    auto type = dyn_cast<IntegerType>(divisor.getType());
-    APInt known;
-    if (!type || (matchPattern(divisor, m_ConstantInt(&known)) &&
-                  known.isStrictlyPositive()))
-      return success();
-    auto number = [&](const APInt &bits) -> Value {
-      return LLVM::ConstantOp::create(builder, type, bits);
-    };
-    auto equals = [&](Value value, const APInt &bits) -> Value {
-      return LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::eq, value,
-                                  number(bits));
-    };
-    unsigned width = type.getWidth();
-    Value traps = equals(divisor, APInt::getZero(width));
-    if (isa<LLVM::SDivOp, LLVM::SRemOp>(op)) {
-      Value least = equals(op->getOperand(0), APInt::getSignedMinValue(width));
-      Value negates = equals(divisor, APInt::getAllOnes(width));
-      traps = LLVM::OrOp::create(builder, traps,
-                                 LLVM::AndOp::create(builder, least, negates));
-    }
-    op->setOperand(1, LLVM::SelectOp::create(builder, traps,
-                                             number(APInt(width, 1)), divisor));
-    return success();
-  }
-
-  //===--------------------------------------------------------------------===//
-  // Building
-  //===--------------------------------------------------------------------===//
-
-  static LogicalResult replace(Operation *op, Value result) {
-    if (result)
-      op->getResult(0).replaceAllUsesWith(result);
-    op->erase();
-    return success();
-  }
-
-  Value constant(uint32_t number) {
-    return LLVM::ConstantOp::create(builder, i32, APInt(32, number));
-  }
-
-  Value widen(Value value) { return LLVM::ZExtOp::create(builder, i32, value); }
-
-  Value advance(Value base, size_t bytes) {
-    return LLVM::GEPOp::create(builder, pointer, builder.getI8Type(), base,
-                               LLVM::GEPArg(static_cast<int32_t>(bytes)));
-  }
-
-  Value load(Type type, Value address) {
-    return LLVM::LoadOp::create(builder, type, address);
-  }
-
-  void store(Value value, Value address) {
-    LLVM::StoreOp::create(builder, value, address);
-  }
-
-  LLVM::LLVMFunctionType getFunctionType(Type result, ArrayRef<Type> inputs) {
-    return LLVM::LLVMFunctionType::get(
-        result ? result : LLVM::LLVMVoidType::get(module.getContext()), inputs);
-  }
-
-  /// Calls a function of the library. `result` is null if it gives nothing.
-  Value call(StringRef name, Type result, ValueRange operands) {
-    auto arguments = llvm::map_to_vector(operands, [&](Value value) -> Value {
-      if (!isa<LLVM::LLVMPointerType>(value.getType()) ||
-          value.getType() == pointer)
-        return value;
-      return LLVM::PtrToIntOp::create(builder, i64, value);
-    });
-    LLVM::LLVMFuncOp &callee = declarations[name];
-    if (!callee) {
-      auto outside = OpBuilder::atBlockEnd(module.getBody());
-      callee = LLVM::LLVMFuncOp::create(
-          outside, module.getLoc(), ("simulator." + name).str(),
-          getFunctionType(result,
-                          llvm::to_vector(ValueRange(arguments).getTypes())));
-    }
-    return LLVM::CallOp::create(builder, callee, arguments).getResult();
-  }
-
-  Value callInstead(Operation *op, StringRef name) {
-    return call(name, op->getNumResults() ? op->getResult(0).getType() : Type(),
-                op->getOperands());
-  }
-
-  ModuleOp module;
-  ImplicitLocOpBuilder builder;
-  Type i32, i64, pointer;
   LLVM::LLVMFuncOp entry;
   /// The entry's `Registers`.
   Value thread;
@@ -495,7 +324,6 @@ private:
   Value matrixWords;
   uint32_t matrixWordCount = 0;
   Value copyOperands;
-  llvm::StringMap<LLVM::LLVMFuncOp> declarations;
   SiteTable table;
 };
 

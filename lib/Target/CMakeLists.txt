@@ -24,6 +24,7 @@ kernel_library(KernelTarget
   Pipelines.cpp
   Report.cpp
   ReportPage.cpp
+  TableBuilder.cpp
   Timeline.cpp)
 set_source_files_properties(Libdevice.cpp PROPERTIES OBJECT_DEPENDS ${KERNEL_LIBDEVICE}
     COMPILE_DEFINITIONS KERNEL_LIBDEVICE="${KERNEL_LIBDEVICE}")

@@ -21,6 +21,7 @@ import numpy as np
 import torch
 
 import kernelopt
+from kernelopt.bench.timing import time_replays
 
 ROOT = Path(__file__).resolve().parents[2]
 LAUNCHES_IN_GRAPH = 10
@@ -130,7 +131,7 @@ def get_variants(example: Example, options: argparse.Namespace) -> Iterator[tupl
             yield f"tile {tile}, {warps} warps", tile, text
 
 
-def time_replays(launches: Sequence[Callable[[], object]], reset: Callable[[], None]) -> float:
+def time_graph(launches: Sequence[Callable[[], object]], reset: Callable[[], None]) -> float:
     """Microseconds for each launch. `reset` runs after warming up."""
     for launch in launches:
         launch()
@@ -140,14 +141,7 @@ def time_replays(launches: Sequence[Callable[[], object]], reset: Callable[[], N
             launch()
     graph.replay()
     reset()
-    events = [torch.cuda.Event(enable_timing=True) for _ in range(REPLAYS + 1)]
-    events[0].record()
-    for event in events[1:]:
-        graph.replay()
-        event.record()
-    torch.cuda.synchronize()
-    milliseconds = statistics.median(a.elapsed_time(b) for a, b in itertools.pairwise(events))
-    return float(milliseconds) * 1e3 / LAUNCHES_IN_GRAPH
+    return statistics.median(time_replays(graph, REPLAYS)) * 1e3 / LAUNCHES_IN_GRAPH
 
 
 def time_once(launches: Sequence[Callable[[], object]], reset: Callable[[], None]) -> float:
@@ -165,7 +159,7 @@ def measure(
         for problem in problems:
             problem.tensors[-1].fill_(float("nan"))
 
-    timer = time_replays if problems[0].expected.is_cuda else time_once
+    timer = time_graph if problems[0].expected.is_cuda else time_once
     microseconds = timer([functools.partial(run, problem) for problem in problems], poison)
     moved = statistics.mean(sum(tensor.nbytes for tensor in p.tensors) for p in problems)
     correct = all(

@@ -101,16 +101,17 @@ def _replay(call: Callable[..., Any], copies: list[Any]) -> tuple[float, list[An
         finally:
             graph.capture_end()
 
-    (first,) = _time_replays(graph, 1)
+    (first,) = time_replays(graph, 1)
     given = {each.untyped_storage().data_ptr() for each in list_tensors(copies)}
     for tensor in list_tensors([results[0], results[-1]]):
         if tensor.untyped_storage().data_ptr() not in given:
             get_bits(tensor).fill_(-86)
     replays = min(max(_FEWEST_REPLAYS, int(_BURST_MILLISECONDS / first)), _MOST_REPLAYS)
-    return statistics.median(_time_replays(graph, replays)) * 1e3 / calls, results
+    return statistics.median(time_replays(graph, replays)) * 1e3 / calls, results
 
 
-def _time_replays(graph: Any, count: int) -> list[float]:
+def time_replays(graph: Any, count: int) -> list[float]:
+    """The milliseconds of each of `count` replays of a CUDA graph."""
     events = [torch.cuda.Event(enable_timing=True) for _ in range(count + 1)]
     events[0].record()
     for event in events[1:]:
