@@ -94,6 +94,7 @@ private:
                 Remedy &remedy);
   /// These return false if the walk must start again.
   bool order(Operation *op, State &state);
+  bool walkKernel();
   bool walk(Region &region, State &state);
   bool walkLoop(Operation *loop, State &state);
   void apply(Operation *op, State &state);
@@ -107,6 +108,9 @@ private:
   SetVector<LocalAllocOp> special, proxied;
   /// What has reached each loop's head, and its exit.
   DenseMap<Operation *, std::pair<State, State>> loops;
+  SmallVector<Operation *> placed;
+  /// If set, a walk only tells whether the kernel can do without this op.
+  Operation *spared = nullptr;
 };
 } // namespace
 
@@ -196,26 +200,27 @@ bool AsyncOrderer::order(Operation *op, State &state) {
     if (earlier.partialWait)
       consider(earlier, op, state, own);
     // One wait that does more is better than two.
-    if (StoreWaitOp wait = earlier.partialWait; own.waitsForWrites) {
+    if (StoreWaitOp wait = earlier.partialWait; own.waitsForWrites && !spared) {
       wait.setReads(false);
       return false;
     }
     consider(earlier, op, state, remedy);
   }
-  if (!remedy.place)
-    return true;
+  if (!remedy.place || spared)
+    return !remedy.place;
   ImplicitLocOpBuilder builder(op->getLoc(), remedy.place);
+  auto place = [&](Operation *order) {
+    placed.push_back(order);
+    apply(order, state);
+  };
   if (remedy.waitsForReads || remedy.waitsForWrites)
-    apply(StoreWaitOp::create(builder, /*reads=*/!remedy.waitsForWrites),
-          state);
+    place(StoreWaitOp::create(builder, /*reads=*/!remedy.waitsForWrites));
   if (remedy.fences)
-    apply(ProxyFenceOp::create(builder), state);
+    place(ProxyFenceOp::create(builder));
   if (remedy.syncs)
-    apply(BarrierOp::create(
-              builder,
-              getBarrierLocation(remedy.earlier->getLoc(), op->getLoc()),
-              /*placed=*/true),
-          state);
+    place(BarrierOp::create(
+        builder, getBarrierLocation(remedy.earlier->getLoc(), op->getLoc()),
+        /*placed=*/true));
   return !op->getParentOfType<LoopLikeOpInterface>();
 }
 
@@ -324,7 +329,7 @@ bool AsyncOrderer::walk(Region &region, State &state) {
           !walk(branch.getElseRegion(), other))
         return false;
       state.join(other);
-    } else {
+    } else if (&op != spared) {
       bool mayConflict =
           isa<TensorMapOp, ReturnOp>(op) || !getSharedUses(&op).empty();
       if (mayConflict && !order(&op, state))
@@ -335,12 +340,26 @@ bool AsyncOrderer::walk(Region &region, State &state) {
   return true;
 }
 
+bool AsyncOrderer::walkKernel() {
+  loops.clear();
+  State state;
+  return walk(kernel.getBody(), state);
+}
+
 void AsyncOrderer::run() {
   if (special.empty())
     return;
   values.emplace(kernel, terms);
-  for (State state; !walk(kernel.getBody(), state); state = State())
-    loops.clear();
+  while (!walkKernel())
+    continue;
+
+  // What was placed later may cover what was placed before. Each try is a walk.
+  constexpr size_t mostTries = 64;
+  for (Operation *op : ArrayRef(placed).take_front(mostTries)) {
+    spared = op;
+    if (walkKernel())
+      op->erase();
+  }
 }
 
 namespace {

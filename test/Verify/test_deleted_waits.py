@@ -1,5 +1,6 @@
 """The re-check and the simulator each notice any wait or fence that a scheduled product loses."""
 
+import os
 import re
 
 import numpy as np
@@ -7,6 +8,9 @@ import pytest
 
 from async_kernels import make_factors, multiply, persistent_product, pointer_product
 from harness import Status
+from random_kernels.generate import generate
+from random_kernels.printer import spell
+from random_kernels.trial import Verdict, compare
 
 ORDERS = re.compile(r"kernel\.(ring_wait|store_wait|dot_wait|proxy_fence|barrier)\b")
 
@@ -53,3 +57,24 @@ def test_deleting_any_one_is_caught(tools, kernel, stages, kinds):
         if kind != "barrier":
             outcome = simulate(broken)
             assert (outcome.status, outcome.tags) == (Status.FAULT, ["race"]), lines[number]
+
+
+@pytest.mark.parametrize("seed", range(4, 8 * int(os.environ.get("DELETION_SEEDS", 8)), 8))
+def test_what_the_recheck_accepts_runs_without_a_race(tools, seed):
+    program, prediction = generate(seed)
+    scheduling = tools.opt(spell(program), "--kernel-schedule=force-reuse unproved=guard")
+    if not program.safe or prediction.faults:
+        pytest.skip("the kernel has a planted mistake")
+    lines = scheduling.expect().stdout.splitlines()
+    arguments = [x.data if x.data.ndim else x.data.item() for x in program.arguments]
+    for number in (n for n, line in enumerate(lines) if ORDERS.search(line)):
+        broken = delete(lines, number)
+        recheck = tools.opt(broken, "--kernel-verify-schedule")
+        if recheck.status != Status.DONE:
+            assert recheck.tags == ["missing-barrier"]
+            continue
+        assert "barrier" in lines[number], "a wait or a fence is needless"
+        outcome = tools.launch(
+            broken, *arguments, grid=program.grid, flags=["--as-is"], device="sim"
+        )
+        assert compare(program, prediction, outcome).verdict == Verdict.MATCHED, lines[number]

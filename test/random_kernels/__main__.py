@@ -29,8 +29,8 @@ from .trial import Finding, Verdict, try_program
 
 
 def parse_seeds(text: str) -> range:
-    begin, colon, end = text.partition(":")
-    seeds = range(int(begin), int(end) if colon else int(begin) + 1)
+    begin, *rest = map(int, text.split(":", 2))
+    seeds = range(begin, *(rest or [begin + 1]))
     if not seeds:
         raise argparse.ArgumentTypeError(f"{text} holds no seed")
     return seeds
@@ -39,7 +39,7 @@ def parse_seeds(text: str) -> range:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m random_kernels", description=__doc__)
     add = parser.add_argument
-    add("--seeds", type=parse_seeds, default="0:1000", help="BEGIN:END, or one seed")
+    add("--seeds", type=parse_seeds, default="0:1000", help="BEGIN:END[:STEP], or one seed")
     add("--jobs", type=int, default=os.cpu_count())
     add("--device", choices=["sim", "cuda"], default="sim")
     add("--bin", type=Path, default=find_bin_folder(), help="folder of the three tools")

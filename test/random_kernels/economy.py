@@ -14,6 +14,11 @@ SEPARATOR = "\n// -----\n"
 PLACED = re.compile(r"\s*kernel\.(barrier \{placed\}|warp_barrier)")
 NAME = re.compile(r"kernel\.func @(\w+)")
 VALUE = r"%[\w.$-]+"
+DERIVED = re.compile(rf"({VALUE}) = kernel\.(?:view|local_ptr|slot {VALUE},) ({VALUE}).*smem")
+TOUCH = re.compile(
+    rf"kernel\.(?:(?:load|store|atomic \w+) ({VALUE}).*, shared>"
+    rf"|(?:bulk_store|(?:fill|async_load|ring_wait) {VALUE},) ({VALUE}))"
+)
 
 
 def transform_all(tools: Tools, modules: list[str], flag: str) -> dict[str, str]:
@@ -66,10 +71,14 @@ def find_shared_buffers(scheduled: str) -> list[SharedBuffer]:
                 SharedBuffer(int(found[2]), math.prod(map(int, shape)) * -(-bits // 8), n)
             )
             roots[found[1]] = buffers[-1]
-        elif found := re.search(rf"({VALUE}) = kernel\.(?:view|local_ptr) ({VALUE})\[.*smem", line):
+        elif (
+            found := re.search(rf"({VALUE}) = kernel\.(?:view|local_ptr) ({VALUE})\[.*smem", line)
+        ) or (found := re.search(rf"({VALUE}) = kernel\.slot {VALUE}, ({VALUE})", line)):
             roots[found[1]] = roots[found[2]]
-        elif found := re.search(rf"kernel\.(?:load|store|atomic \w+) ({VALUE}).*, shared>", line):
-            buffer = roots[found[1]]
+        elif found := re.search(rf"kernel\.ring_init ({VALUE})", line):
+            roots[found[1]].first, roots[found[1]].last = 0, len(lines)
+        elif found := TOUCH.search(line):
+            buffer = roots[found[1] or found[2]]
             first, last = min([(n, n), *((a, b) for a, b in loops if buffer.line < a < n < b)])
             buffer.first, buffer.last = min(buffer.first, first), max(buffer.last, last)
     return [buffer for buffer in buffers if buffer.first <= buffer.last]

@@ -3,6 +3,7 @@
 from . import accesses, buffers
 from .builder import I32
 from .control import draw_statements
+from .copies import draw_copies
 from .draft import Draft
 from .ir import Program
 from .memory import AmbiguousError
@@ -11,7 +12,7 @@ from .products import draw_products
 from .shrink import remove_dead_code
 from .traps import draw_trap
 
-#: The last of each so many seeds has matrix products.
+#: The last of each so many seeds has matrix products, and the middle one asynchronous copies.
 PRODUCT_PERIOD = 8
 
 
@@ -36,6 +37,8 @@ def _draw_kernel(name: str, d: Draft, seed: int) -> Program:
     d.offer(accesses.read(d, buffers.draw_place(d, source, shape, distinct=True)))
     if seed % PRODUCT_PERIOD == PRODUCT_PERIOD - 1:
         draw_products(d)
+    elif seed % PRODUCT_PERIOD == PRODUCT_PERIOD // 2:
+        draw_copies(d)
     else:
         draw_statements(d, d.random.randint(2, 6))
     accesses.publish(d)

@@ -261,6 +261,30 @@ class Oracle:
             buffer.write(where, values.reshape(-1)[elements])
         return []
 
+    def clip(self, buffer: Buffer, origin: tuple[Array, ...], box: Shape) -> tuple[Array, Array]:
+        """Which elements of a box are inside the buffer, and their bytes."""
+        indices = np.indices(box).reshape(len(box), -1).T + np.array(origin)
+        inside = buffer.contains(indices)
+        return inside, buffer.locate(indices[inside])
+
+    def run_descriptor_load(self, op: Op, number: int, *origin: Array) -> list[Any]:
+        buffer, box = self.buffers[number], op.results[0].type.shape
+        inside, where = self.clip(buffer, origin, box)
+        buffer.storage.note_read(where, self.block)
+        result = np.zeros(len(inside), buffer.dtype)
+        result[inside] = buffer.read(where)
+        return [result.reshape(box)]
+
+    def run_descriptor_store(self, op: Op, number: int, *operands: Array) -> list[Any]:
+        buffer, origin, values = self.buffers[number], operands[:-1], operands[-1]
+        if min(map(int, origin)) < 0:
+            self.prediction.faults.add("out-of-bounds")
+            raise BlockEndedError
+        inside, where = self.clip(buffer, origin, values.shape)
+        buffer.storage.note_write(where, self.block)
+        buffer.write(where, values.reshape(-1)[inside])
+        return []
+
     def run_atomic(self, op: Op, pointers: Array, values: Array) -> list[Any]:
         """Applies the elements in order. The generator uses only what any order would give."""
         values, expected = values.reshape(-1), self.get_optional(op, "expected", default=0)

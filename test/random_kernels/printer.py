@@ -113,6 +113,11 @@ def _operands_and_types(op: Op) -> str:
             return f"{text} : {_types(operands)}{arrow}"
         case "dot":
             return f"{_join(operands)}{_flags(op)} : {_types(operands[:2])} -> {result}"
+        case "descriptor_load":
+            return f"{operands[0]}[{_join(operands[1:])}] : {first} -> {result}"
+        case "descriptor_store":
+            box = f"{operands[0]}[{_join(operands[1:-1])}], {operands[-1]}"
+            return f"{box} : {first}, {operands[-1].type}"
         case "require":
             return f'{operands[0]}, "{attributes["message"]}"'
         case "assert":
@@ -153,7 +158,9 @@ class Printer:
                 head = f"{counter} = {begin} to {end} step {step}"
                 if carried:
                     head += f" iter_args({_bind(carried, initial)}) {results}"
-                return [f"{head} : {counter.type} {{", *self.block(region, "scf.yield"), "}"]
+                stages = op.attributes.get("stages")
+                tail = f"}} {{kernel.stages = {stages}}}" if stages else "}"
+                return [f"{head} : {counter.type} {{", *self.block(region, "scf.yield"), tail]
             case "scf.while":
                 bindings = _bind(region.arguments, op.operands)
                 return [

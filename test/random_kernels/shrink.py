@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from .ir import Block, BufferType, Op, Program
 
-EFFECTS = ("kernel.store", "kernel.atomic")
+EFFECTS = ("kernel.store", "kernel.atomic", "kernel.descriptor_store")
 #: What makes a kernel safe, and its result unique, is never cut on its own.
 PROMISES = ("kernel.require", "kernel.assert", "kernel.barrier")
 
