@@ -95,6 +95,8 @@ static StringRef findScheduleFlaw(Operation *op, unsigned warps) {
   };
   if (auto buffer = dyn_cast<LocalAllocOp>(op); buffer && !buffer.getOffset())
     return "has no offset";
+  if (isa<GridBarrierOp>(op))
+    return "has not been normalized";
   if (isa<DescriptorLoadOp, DescriptorStoreOp>(op))
     return "has been given no instruction";
   if (isa<ConvertLayoutOp>(op) &&
