@@ -81,14 +81,15 @@ def quantize(
     row, column = place_tile(matrix, tile, ROWS, COLUMNS)
     source, inside = point_to_tile(view_data(x, matrix), row, column, ROWS, COLUMNS)
     values = tl.load(source, inside)
-    for axis in tl.static_range(2):
-        if data[axis] is not None:
-            codes, exponents = quantize_tile(values, axis, FORMAT, SQUARE)
-            target, _ = point_to_tile(view_data(data[axis], matrix), row, column, ROWS, COLUMNS)
-            tl.store(target, codes, inside)
-            view = view_scales(scales[axis], matrix, axis)
-            target, live = point_to_scales(view, row, column, values.shape, axis)
-            tl.store(target, exponents, live)
+    axes: tl.constexpr = [axis for axis in (0, 1) if data[axis] is not None]
+    views = [(view_data(data[axis], matrix), view_scales(scales[axis], matrix, axis)) for axis in axes]
+    results = [quantize_tile(values, axis, FORMAT, SQUARE) for axis in axes]
+    for n in tl.static_range(len(axes)):
+        codes, exponents = results[n]
+        target, _ = point_to_tile(views[n][0], row, column, ROWS, COLUMNS)
+        tl.store(target, codes, inside)
+        target, live = point_to_scales(views[n][1], row, column, values.shape, axes[n])
+        tl.store(target, exponents, live)
 
 
 @jit(unproved="error")
