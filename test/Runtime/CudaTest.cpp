@@ -109,6 +109,18 @@ TEST_F(CudaTest, AFailedLaunchReleasesItsWorkspace) {
   EXPECT_TRUE(mock.allocations.empty());
 }
 
+TEST_F(CudaTest, AFailedAllocationLaunchesNothingAndLeaksNothing) {
+  addWorkspaces();
+  std::unique_ptr<Kernel> kernel = load();
+  mock.allocationResult = 2;
+  EXPECT_NE(kernel->launch(grid, {}).getError().message.find("2048 bytes"),
+            std::string::npos);
+  EXPECT_TRUE(mock.calls.empty());
+  mock.allocationResult = 0;
+  EXPECT_FALSE(kernel->launch(grid, {}).failed());
+  EXPECT_TRUE(mock.allocations.empty());
+}
+
 TEST_F(CudaTest, LaunchesTheBlocksOfAGridBarrierTogether) {
   description.cooperative = true;
   ASSERT_FALSE(load()->launch(grid, {}).failed());

@@ -93,6 +93,8 @@ int cuLaunchCooperativeKernel() {
 }
 
 int cuMemAllocFromPoolAsync(uint64_t *address, size_t bytes) {
+  if (mock.allocationResult)
+    return mock.allocationResult;
   *address = (mock.allocations.size() + 1) << 40;
   mock.allocations.insert(*address);
   return note("allocate " + std::to_string(bytes));

@@ -14,7 +14,7 @@ struct MockDriver {
   std::set<uint64_t> allocations;
   std::vector<void *> contextStack;
   bool isCapturing = false;
-  int launchResult = 0;
+  int launchResult = 0, allocationResult = 0;
 
   /// Of the last launch. A test says how many parameters to copy.
   std::vector<uint64_t> parameters;

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
+from typing import Any, NamedTuple
 
 from kernelopt.errors import LaunchError
-from kernelopt.ops.kernels import members, mxfp8
+from kernelopt.ops.kernels import members, mxfp8, mxfp8_descriptors
 from kernelopt.ops.kernels.members import BLOCK, PADDING, Group
 from kernelopt.ops.operators import Out, launch, operator
 from kernelopt.ops.tensors import (
@@ -14,6 +14,7 @@ from kernelopt.ops.tensors import (
     check_choice,
     check_integer,
     check_tensor,
+    count_multiprocessors,
     empty,
     get_dtype,
     get_strides,
@@ -22,7 +23,7 @@ from kernelopt.ops.tensors import (
 
 NARROW = ("float8_e4m3fn", "float8_e5m2")
 WIDE = ("float32", "bfloat16", "float16")
-PATHS = ("views",)
+PATHS = ("views", "descriptors")
 #: Extents are 32-bit on the device, even once they are padded.
 LARGEST_EXTENT = 2**31 - PADDING
 
@@ -237,22 +238,37 @@ def _sum_member_sizes(
     launch(members.sum_sizes, 1, Group(shape[0], shape[1], first_dims, last_dims, offsets))
 
 
-def choose_tile(spans_rows: bool, flat: bool, kernel: str, itemsize: int) -> tuple[int, int, int]:
-    """Rows, columns and warps."""
-    return (128, 64, 4) if spans_rows else (32, 128, 4)
+class Tiling(NamedTuple):
+    rows: int
+    columns: int
+    warps: int
+    #: For descriptors: the tiles that a block has in flight, and the blocks to a multiprocessor.
+    stages: int = 1
+    blocks: int = 0
 
 
-def _launch_tiles(kernel: Any, group: Group, spans_rows: bool, itemsize: int, *args: Any) -> None:
+def choose_tile(path: str, spans_rows: bool) -> Tiling:
+    if path == "descriptors":
+        return Tiling(64, 128, 4, 3, 4)
+    return Tiling(128, 64, 4) if spans_rows else Tiling(32, 128, 4)
+
+
+def _launch_tiles(kernel: Any, path: str, spans_rows: bool, group: Group, *args: Any) -> None:
     rows, columns, first_dims, last_dims, _ = group
     if first_dims is None and last_dims is None:
         group = group._replace(offsets=None)
     padded = _count_padded(rows, columns, first_dims is not None and last_dims is not None)
     if not padded:
         return
-    flat = not spans_rows and padded == rows * columns
-    height, width, warps = choose_tile(spans_rows, flat, kernel.__name__, itemsize)
-    options = {"FLAT": flat, "ROWS": height, "COLUMNS": width, "num_warps": warps}
-    launch(kernel, padded // (height * width), group, *args, **options)
+    tiling = choose_tile(path, spans_rows)
+    blocks = tiles = padded // (tiling.rows * tiling.columns)
+    if path == "descriptors":
+        blocks = min(tiles, tiling.blocks * count_multiprocessors(args[0]))
+        args = (*args, tiles)
+    else:
+        args = (*args, not spans_rows and padded == rows * columns)
+    options = {"num_warps": tiling.warps, "num_stages": tiling.stages}
+    launch(kernel, blocks, group, *args, tiling.rows, tiling.columns, **options)
 
 
 @operator
@@ -274,7 +290,8 @@ def _group_quantize(
     data, scales = (columnwise_data, rowwise_data), (columnwise_scales, rowwise_scales)
     spans_rows = square or columnwise_data is not None
     arguments = (x.reshape(-1), data, scales, noop_flag, narrow, square)
-    _launch_tiles(mxfp8.quantize, group, spans_rows, x.itemsize, *arguments)
+    kernel = mxfp8.quantize if path == "views" else mxfp8_descriptors.quantize_described
+    _launch_tiles(kernel, path, spans_rows, group, *arguments)
 
 
 @operator
@@ -292,4 +309,5 @@ def _group_dequantize(
 ) -> None:
     group = Group(shape[0], shape[1], first_dims, last_dims, offsets)
     arguments = (reinterpret(data, narrow), scales, out, int(rowwise))
-    _launch_tiles(mxfp8.dequantize, group, not rowwise, out.itemsize, *arguments)
+    kernel = mxfp8.dequantize if path == "views" else mxfp8_descriptors.dequantize_described
+    _launch_tiles(kernel, path, not rowwise, group, *arguments)

@@ -8,8 +8,9 @@ import pytest
 
 import kernelopt
 from kernelopt import ops
-from kernelopt.ops.kernels import members, mxfp8
+from kernelopt.ops.kernels import members, mxfp8, mxfp8_descriptors
 from kernelopt.ops.mxfp8 import NARROW, PATHS, WIDE
+from kernelopt.ops.operators import record_launches
 from kernelopt.ops.reference import block_scales
 from kernelopt.ops.reference import mxfp8 as reference
 from op_checks import (
@@ -18,6 +19,7 @@ from op_checks import (
     assert_repeatable,
     assert_same_bits,
     assert_traces,
+    to_torch,
 )
 
 #: A logical shape, the number of members, and their first and last dimensions.
@@ -202,7 +204,9 @@ def test_wrong_dimensions_and_offsets_are_faults(run, path, shape, first, last, 
     for direction in ("rows", "columns"):
         with pytest.raises(kernelopt.KernelFault):
             run(ops.group_quantize, x, make_quantizer(direction), *layout, offsets, path=path)
-        quantized = ops.group_quantize(np.ones((256, 128), "f4"), make_quantizer(direction), 2)
+        quantized = reference.group_quantize(
+            np.ones((256, 128), "f4"), make_quantizer(direction), 2
+        )
         quantized.logical_shape, quantized.tensor_offsets = shape, offsets
         _, quantized.first_dims, quantized.last_dims = layout
         with pytest.raises(kernelopt.KernelFault):
@@ -258,12 +262,28 @@ def test_kernels_are_proved(tools, path):
         (mxfp8.quantize, "exponents, live)", "exponents)"),
         (mxfp8.dequantize, "tl.load(source, inside)", "tl.load(source)"),
         (mxfp8.dequantize, "AXIS), inside)", "AXIS))"),
+        # Where all members have one shape these are proved even unmasked, but not one further.
+        (mxfp8_descriptors.quantize_described, "s, exponents, live,", "s + 1, exponents,"),
+        (mxfp8_descriptors.dequantize_described, "(pointers, live)", "(pointers + 1)"),
         (members.sum_sizes, "tl.cumsum(sizes), live)", "tl.cumsum(sizes))"),
     ],
 )
 def test_each_mask_is_needed(function, old, new):
-    shape, layout = describe("first")
-    assert_refused(lambda: round_trip(np.empty(shape, "f4"), *layout), function, old, new)
+    path = "descriptors" if function.__name__.endswith("described") else "views"
+    shape, layout = describe("first" if path == "views" else "same")
+    assert_refused(
+        lambda: round_trip(np.empty(shape, "f4"), *layout, path=path), function, old, new
+    )
+
+
+@pytest.mark.parametrize("group", ["last", "both"])
+def test_each_member_is_described_on_the_device_and_in_the_workspace(group):
+    shape, layout = describe(group)
+    x = np.empty(shape, "bfloat16")
+    for kernel in ops.compile_kernels(round_trip, x, *layout, path="descriptors")[1:]:
+        loads, stores = kernel.report["bulk_loads"], kernel.report["bulk_stores"]
+        assert loads and stores and {each["map"] for each in loads + stores} == {"device"}
+        assert kernel.description["workspaces"]
 
 
 def test_torch_compile_takes_it_whole(device, torch):
@@ -279,6 +299,19 @@ def test_two_streams_and_graphs(gpu, path):
         return draw((256, int(last.sum())), "bfloat16", seed), 16, None, last
 
     assert_repeatable(lambda *x: round_trip(*x, path=path), make_arguments(0), make_arguments(1))
+
+
+def test_a_failed_allocation_of_the_workspace_is_only_an_error(gpu):
+    shape, layout = describe("last")
+    arguments = to_torch((draw(shape, "bfloat16"), *layout), "cuda")
+    expected = round_trip(*arguments, path="descriptors")
+    with record_launches() as launches:
+        round_trip(*arguments, path="descriptors")
+    for each in launches[1:]:
+        # So many blocks need more room for their descriptors than any GPU has.
+        with pytest.raises(kernelopt.LaunchError, match="allocate"):
+            each.kernel[2**31 - 1](*each.args, **each.kwargs)
+    assert_same_bits(round_trip(*arguments, path="descriptors"), expected)
 
 
 def test_past_two_to_the_31_elements(gpu):

@@ -95,8 +95,14 @@ def check_members(group):
 
 
 @jit
-def find_member(group, element):
-    """The last member that starts at or before `element`, which is thus not an empty one."""
+def find_member(group, position):
+    """The member that holds the padded element `position`; 0 for a tall matrix."""
+    if group.last_dims is None:
+        return 0
+    element = position
+    if group.first_dims is None:
+        element = position // pad(group.rows) * group.rows
+    # It is the last one that does not start later, and so is not an empty one.
     low, high = 0, count_members(group)
     while high - low > 1:
         middle = low + (high - low) // 2
@@ -114,28 +120,38 @@ def read_extent(dims, member):
 
 
 @jit
+def get_tall_matrix(group, columns, SKIP_SPARE: tl.constexpr):
+    """All the members as one matrix whose rows have that length."""
+    size = tl.cast(group.rows, tl.int64) * group.columns
+    if SKIP_SPARE and group.first_dims is not None and group.last_dims is None:
+        size = read(group.offsets, count_members(group))
+    return Matrix(0, 0, (size // columns).to(tl.int32), columns)
+
+
+@jit
+def get_matrix(group, member, SKIP_SPARE: tl.constexpr):
+    if group.last_dims is None:
+        if SKIP_SPARE and group.first_dims is not None:
+            return get_tall_matrix(group, group.columns, SKIP_SPARE)
+        return Matrix(0, 0, group.rows, group.columns)
+    start, columns = read(group.offsets, member), read_extent(group.last_dims, member)
+    if group.first_dims is None:
+        padded_start = start // group.rows * pad(group.rows) & -(PADDING**2)
+        return Matrix(start & -PADDING, padded_start, group.rows, columns)
+    start &= -(PADDING**2)
+    return Matrix(start, start, read_extent(group.first_dims, member), columns)
+
+
+@jit
 def find_matrix(group, position, SKIP_SPARE: tl.constexpr, FLAT: tl.constexpr):
     """The matrix that holds the padded element `position`.
 
     Where nothing is padded, blocks along rows lie alike whatever the shapes are. FLAT then takes
-    all the members as one matrix of short rows, whose tiles are contiguous.
+    the group as one matrix of short rows, whose tiles are contiguous.
     """
-    if FLAT or group.last_dims is None:
-        columns: tl.constexpr = PADDING if FLAT else group.columns
-        size = tl.cast(group.rows, tl.int64) * group.columns
-        rows = (size // PADDING).to(tl.int32) if FLAT else group.rows
-        if SKIP_SPARE and group.first_dims is not None and group.last_dims is None:
-            rows = (read(group.offsets, count_members(group)) // columns).to(tl.int32)
-        return Matrix(0, 0, rows, columns)
-    if group.first_dims is None:
-        member = find_member(group, position // pad(group.rows) * group.rows)
-        start = read(group.offsets, member) & -PADDING
-        padded_start = start // group.rows * pad(group.rows) & -(PADDING**2)
-        return Matrix(start, padded_start, group.rows, read_extent(group.last_dims, member))
-    member = find_member(group, position)
-    start = read(group.offsets, member) & -(PADDING**2)
-    rows, columns = read_extent(group.first_dims, member), read_extent(group.last_dims, member)
-    return Matrix(start, start, rows, columns)
+    if FLAT:
+        return get_tall_matrix(group, PADDING, SKIP_SPARE)
+    return get_matrix(group, find_member(group, position), SKIP_SPARE)
 
 
 @jit

@@ -82,7 +82,9 @@ def quantize(
     source, inside = point_to_tile(view_data(x, matrix), row, column, ROWS, COLUMNS)
     values = tl.load(source, inside)
     axes: tl.constexpr = [axis for axis in (0, 1) if data[axis] is not None]
-    views = [(view_data(data[axis], matrix), view_scales(scales[axis], matrix, axis)) for axis in axes]
+    views = [
+        (view_data(data[axis], matrix), view_scales(scales[axis], matrix, axis)) for axis in axes
+    ]
     results = [quantize_tile(values, axis, FORMAT, SQUARE) for axis in axes]
     for n in tl.static_range(len(axes)):
         codes, exponents = results[n]
