@@ -10,16 +10,19 @@ from kernelopt.ops.moe import (
 )
 from kernelopt.ops.mxfp8 import GroupedTensor, MXFP8Quantizer, group_dequantize, group_quantize
 from kernelopt.ops.products import matmul
+from kernelopt.ops.quantized_products import QuantizedProduct, gemm_quantize
 from kernelopt.ops.selection import top_k_per_row_decode, top_k_per_row_prefill, topk
 
 __all__ = [
     "FusedMapping",
     "GroupedTensor",
     "MXFP8Quantizer",
+    "QuantizedProduct",
     "compile_kernels",
     "expand_to_fused",
     "expand_to_fused_with_sf",
     "export",
+    "gemm_quantize",
     "get_fused_mapping",
     "group_dequantize",
     "group_quantize",

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import kernelopt
+from assembly import assert_assembles
+from harness import ARCHITECTURES
 from kernelopt import ops
 from kernelopt.ops.kernels import members, mxfp8, mxfp8_descriptors
 from kernelopt.ops.mxfp8 import NARROW, PATHS, WIDE
@@ -284,6 +286,16 @@ def test_each_member_is_described_on_the_device_and_in_the_workspace(group):
         loads, stores = kernel.report["bulk_loads"], kernel.report["bulk_stores"]
         assert loads and stores and {each["map"] for each in loads + stores} == {"device"}
         assert kernel.description["workspaces"]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_kernels_assemble_cleanly(ptxas, architecture):
+    shape, layout = describe("both")
+    with record_launches() as launches:
+        for path in PATHS:
+            round_trip(np.empty(shape, "bfloat16"), *layout, path=path)
+    for each in launches[1:]:
+        assert_assembles(ptxas, each.compile(architecture).ptx, architecture)
 
 
 def test_torch_compile_takes_it_whole(device, torch):

@@ -51,7 +51,8 @@ def choose_e8m0(amax, FORMAT: tl.constexpr):
     ideal = amax * (1 / LARGEST[FORMAT])
     rounded_up = (ideal.to(tl.int32, bitcast=True) + 0x7FFFFF) >> 23
     # A block of nothing but NaNs fails the comparison, and counts as zeros.
-    exponent = tl.where(ideal > 2.0**-127, tl.minimum(rounded_up, 254), 0)
+    least = tl.cast(LEAST_SCALE, tl.float32, bitcast=True)
+    exponent = tl.where(ideal > least, tl.minimum(rounded_up, 254), 0)
     return exponent.to(tl.uint8), power_of_two(254 - exponent)
 
 

@@ -1,0 +1,115 @@
+"""An epilogue for the matrix product's main loop that quantizes each tile in registers."""
+
+from typing import NamedTuple
+
+import kernelopt.language as tl
+from kernelopt import jit
+from kernelopt.ops.kernels.block_scales import (
+    choose_e4m3,
+    choose_e8m0,
+    encode,
+    max_of_blocks,
+    spread,
+)
+from kernelopt.ops.kernels.products import describe, multiply_tiles
+
+#: Swizzled scales come in atoms of so many lines and blocks.
+ATOM_LINES, ATOM_BLOCKS = 128, 4
+
+
+class Recipe(NamedTuple):
+    """All that the epilogue knows at compile time."""
+
+    activation: str | None
+    format: str
+    scale_format: str
+    block_size: int
+    #: Blocks lie along rows if this is 1, and along columns if it is 0.
+    axis: int
+    swizzle: bool
+    #: A tile is finished so many columns at a time: whole blocks, whatever the tap's type.
+    width: int
+
+
+class Outputs(NamedTuple):
+    tap: object
+    data: object
+    scales: object
+    recipe: Recipe
+
+
+@jit
+def activate(x, NAME: tl.constexpr):
+    if NAME == "relu":
+        return tl.maximum(x, 0.0, propagate_nan=tl.PropagateNan.ALL)
+    if NAME == "swish":
+        return x * tl.sigmoid(x)
+    if NAME == "gelu":
+        return 0.5 * x * (1.0 + tl.erf(x * 0.5**0.5))
+    return x
+
+
+@jit
+def store_scales(scales, values, batch, row, column, RECIPE: tl.constexpr):
+    """`scales` is [batch, rows, columns], or if swizzled [batch, atoms, atoms, bytes]."""
+    rows = row // (1 if RECIPE.axis else RECIPE.block_size) + tl.arange(0, values.shape[0])[:, None]
+    columns = column // (RECIPE.block_size if RECIPE.axis else 1) + tl.arange(0, values.shape[1])
+    if RECIPE.swizzle:
+        line, block = (rows, columns) if RECIPE.axis else (columns, rows)
+        byte = line % 32 * 16 + line % ATOM_LINES // 32 * ATOM_BLOCKS + block % ATOM_BLOCKS
+        index = (batch, line // ATOM_LINES, block // ATOM_BLOCKS, byte)
+    else:
+        index = (batch, rows, columns)
+    inside = (index[1] < scales.shape[1]) & (index[2] < scales.shape[2])
+    tl.store(tl.global_ptr(scales, index), values, inside, unordered=True)
+
+
+@jit
+def finish_part(sums, batch, row, column, tap, data, scales, RECIPE: tl.constexpr):
+    values = activate(sums.to(tl.float32), RECIPE.activation)
+    if tap is not None:
+        # The quantizer sees what the tap holds, and not the sums.
+        values = values.to(tap.dtype)
+        tap.store((batch, row, column), values[None])
+    amax = max_of_blocks(tl.abs(values), RECIPE.axis, RECIPE.block_size)
+    choose: tl.constexpr = choose_e4m3 if RECIPE.scale_format == "float8_e4m3fn" else choose_e8m0
+    chosen, inverse = choose(amax, RECIPE.format)
+    scaled = values.to(tl.float32) * spread(inverse, RECIPE.axis, RECIPE.block_size)
+    codes = encode(scaled, RECIPE.format)
+    data.store((batch, row, column // (sums.shape[1] // codes.shape[1])), codes[None])
+    store_scales(scales, chosen, batch, row, column, RECIPE)
+
+
+@jit
+def finish_tile(sums, batch, row, column, outputs):
+    half: tl.constexpr = sums.shape[1] // 2
+    if half < outputs.recipe.width:
+        finish_part(sums, batch, row, column, *outputs)
+    else:
+        left, right = sums.reshape(sums.shape[0], 2, half).permute(0, 2, 1).split()
+        finish_tile(left, batch, row, column, outputs)
+        finish_tile(right, batch, row, column + half, outputs)
+
+
+@jit
+def describe_output(out, ROWS: tl.constexpr, COLUMNS: tl.constexpr, ALIGNED: tl.constexpr):
+    if out is None:
+        return None
+    if ALIGNED:
+        tl.require(out.shape[2] % (16 // out.dtype.element_ty.itemsize) == 0, "rows are whole")
+    return describe(out, ROWS, COLUMNS, ALIGNED)
+
+
+@jit(unproved="error")
+def gemm_quantize_kernel(
+    a, b, tap, data, scales, PLAN: tl.constexpr, RECIPE: tl.constexpr, ALIGNED: tl.constexpr
+):
+    """Every output has a batch dimension. `data` and `scales` are bytes."""
+    batches = a.shape[0] if a.ndim == 3 else b.shape[0] if b.ndim == 3 else 1
+    tl.require(scales.shape[0] == batches, "each product has its scales")
+    if RECIPE.swizzle:
+        tl.require(scales.shape[3] == ATOM_LINES * ATOM_BLOCKS, "atoms are whole")
+    per_byte: tl.constexpr = 2 if RECIPE.format == "float4_e2m1fn" else 1
+    tap = describe_output(tap, PLAN.rows, RECIPE.width, ALIGNED)
+    data = describe_output(data, PLAN.rows, RECIPE.width // per_byte, ALIGNED)
+    multiply_tiles(a, b, finish_tile, Outputs(tap, data, scales, RECIPE), PLAN)
