@@ -28,9 +28,10 @@ def _describe(d: Draft, box: Type, *, writable: bool) -> Value:
     """A buffer of its own: an argument, or a view whose map the host or the device builds."""
     sizes = _draw_sizes(d, box)
     data = d.bits.randint(-7, 8, (d.blocks + 1, *sizes))
-    if not writable and d.chance(0.5):
-        return d.add_table("boxes", data[0], box.element)
-    whole = d.add_table("sink" if writable else "boxes", data, box.element)
+    stem = "sink" if writable else "boxes"
+    if d.chance(0.7 if d.blocks == 1 else 0 if writable else 0.5):
+        return d.add_table(stem, data[0], box.element)
+    whole = d.add_table(stem, data, box.element)
     # Each block writes a part of its own.
     part = d.block_id if writable or d.chance(0.5) else d.constant(1)
     rows = d.constant(sizes[0])

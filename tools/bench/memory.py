@@ -141,7 +141,7 @@ def time_graph(launches: Sequence[Callable[[], object]], reset: Callable[[], Non
             launch()
     graph.replay()
     reset()
-    return statistics.median(time_replays(graph, REPLAYS)) * 1e3 / LAUNCHES_IN_GRAPH
+    return statistics.median(time_replays([graph] * REPLAYS)) * 1e3 / LAUNCHES_IN_GRAPH
 
 
 def time_once(launches: Sequence[Callable[[], object]], reset: Callable[[], None]) -> float:

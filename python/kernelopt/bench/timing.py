@@ -2,16 +2,18 @@
 
 The graph's calls rotate through copies of the arguments, and each keeps its own results. Those
 are poisoned before the replays and checked after them, so what is timed is what is checked.
+The contenders' graphs take turns, so that all of them meet the same clocks and temperature.
 """
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -22,8 +24,10 @@ from kernelopt.bench.cases import Case, get_bits, have_same_bits, list_tensors, 
 _ROTATED_BYTES = 200 << 20
 _FEWEST_CALLS, _MOST_CALLS = 6, 256
 _FEWEST_REPLAYS, _MOST_REPLAYS = 5, 15
-#: A longer burst of matrix products meets the card's power limit.
-_BURST_MILLISECONDS = 30
+#: What the replays of an average contender should take in all.
+_MILLISECONDS = 30
+#: Matrix products meet the card's power limit, unless it rests so many times as long as it works.
+_REST = 2
 
 
 @dataclass
@@ -43,6 +47,14 @@ class Measurement:
     timings: dict[str, Timing]
 
 
+class _Captured(NamedTuple):
+    graph: Any
+    #: Of each call.
+    results: list[Any]
+    #: Of a first replay.
+    milliseconds: float
+
+
 def _copy(tensor: Any) -> Any:
     like = torch.empty_strided(
         tensor.shape, tensor.stride(), dtype=tensor.dtype, device=tensor.device
@@ -58,37 +70,41 @@ def measure(case: Case, names: Sequence[str] | None = None) -> Measurement:
     count = min(max(2, kernelopt.cdiv(_ROTATED_BYTES, max(1, moved))), _MOST_CALLS)
     copies = [arguments] + [map_tensors(_copy, arguments) for _ in range(1, count if on_gpu else 1)]
 
-    timings = {}
+    timings: dict[str, Timing] = {}
+    captured, results = {}, {}
     for name, call in case.contenders.items():
-        if names is not None and name not in names:
-            continue
-        try:
-            timings[name] = _time(case, call, copies, on_gpu)
-        except ModuleNotFoundError:
-            continue
-        except Exception as error:
-            # One contender's failure should not cost the others their figures.
-            timings[name] = Timing(error=f"{type(error).__name__}: {error}")
-        # Nothing else can use the memory of a graph that is gone.
-        torch.cuda.empty_cache()
+        if names is None or name in names:
+            with _attempt(timings, name) as timing:
+                if on_gpu:
+                    captured[name] = _capture(call, copies)
+                    results[name] = captured[name].results
+                else:
+                    start = time.perf_counter()
+                    results[name] = [call(*arguments)]
+                    timing.microseconds = (time.perf_counter() - start) * 1e6
+    times = _take_turns(list(captured.values()), rests=case.flops > 0) if captured else []
+    for name, microseconds in zip(captured, times, strict=True):
+        timings[name].microseconds = microseconds
+    for name, (first, *rest) in results.items():
+        with _attempt(timings, name) as timing:
+            timing.correct = all(case.check(each, *arguments) for each in [first, *rest[-1:]])
     return Measurement(case.name, moved, case.flops, timings)
 
 
-def _time(case: Case, call: Callable[..., Any], copies: list[Any], on_gpu: bool) -> Timing:
-    microseconds, results = (_replay if on_gpu else _call_once)(call, copies)
-    kernelopt.synchronize()
-    ends = results[:1] + results[1:][-1:]
-    return Timing(microseconds, all(case.check(each, *copies[0]) for each in ends))
+@contextlib.contextmanager
+def _attempt(timings: dict[str, Timing], name: str) -> Iterator[Timing]:
+    """One contender's failure should not cost the others their figures."""
+    try:
+        yield timings.setdefault(name, Timing())
+        kernelopt.synchronize()
+    except ModuleNotFoundError:
+        del timings[name]
+    except Exception as error:
+        timings[name] = Timing(error=f"{type(error).__name__}: {error}")
 
 
-def _call_once(call: Callable[..., Any], copies: list[Any]) -> tuple[float, list[Any]]:
-    start = time.perf_counter()
-    result = call(*copies[0])
-    return (time.perf_counter() - start) * 1e6, [result]
-
-
-def _replay(call: Callable[..., Any], copies: list[Any]) -> tuple[float, list[Any]]:
-    """The microseconds of one call, and the result of each."""
+def _capture(call: Callable[..., Any], copies: list[Any]) -> _Captured:
+    """Leaves the results that will be checked poisoned."""
     call(*copies[0])
     calls = kernelopt.cdiv(_FEWEST_CALLS, len(copies)) * len(copies)
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
@@ -101,20 +117,36 @@ def _replay(call: Callable[..., Any], copies: list[Any]) -> tuple[float, list[An
         finally:
             graph.capture_end()
 
-    (first,) = time_replays(graph, 1)
+    (milliseconds,) = time_replays([graph])
     given = {each.untyped_storage().data_ptr() for each in list_tensors(copies)}
     for tensor in list_tensors([results[0], results[-1]]):
         if tensor.untyped_storage().data_ptr() not in given:
             get_bits(tensor).fill_(-86)
-    replays = min(max(_FEWEST_REPLAYS, int(_BURST_MILLISECONDS / first)), _MOST_REPLAYS)
-    return statistics.median(time_replays(graph, replays)) * 1e3 / calls, results
+    return _Captured(graph, results, milliseconds)
 
 
-def time_replays(graph: Any, count: int) -> list[float]:
-    """The milliseconds of each of `count` replays of a CUDA graph."""
-    events = [torch.cuda.Event(enable_timing=True) for _ in range(count + 1)]
+def _take_turns(contenders: list[_Captured], rests: bool) -> list[float]:
+    """The microseconds of one call by each. Every round starts with another contender."""
+    average = statistics.mean(each.milliseconds for each in contenders)
+    rounds = min(max(_FEWEST_REPLAYS, int(_MILLISECONDS / average)), _MOST_REPLAYS)
+    samples: list[list[float]] = [[] for _ in contenders]
+    for first in range(rounds):
+        order = [(first + n) % len(contenders) for n in range(len(contenders))]
+        times = time_replays([contenders[n].graph for n in order])
+        for n, milliseconds in zip(order, times, strict=True):
+            samples[n].append(milliseconds * 1e3 / len(contenders[n].results))
+        if rests:
+            time.sleep(_REST * sum(times) / 1e3)
+    return [statistics.median(each) for each in samples]
+
+
+def time_replays(graphs: Sequence[Any]) -> list[float]:
+    """The milliseconds of each CUDA graph, replayed back to back."""
+    events = [torch.cuda.Event(enable_timing=True) for _ in range(len(graphs) + 1)]
+    # The device spins while the host queues the first graph, which is thus not timed.
+    torch.cuda._sleep(500_000)
     events[0].record()
-    for event in events[1:]:
+    for graph, event in zip(graphs, events[1:], strict=True):
         graph.replay()
         event.record()
     torch.cuda.synchronize()

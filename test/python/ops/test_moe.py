@@ -275,8 +275,8 @@ def test_a_kernel_without_its_mask_is_refused(name, function, old, new):
 
 
 def test_a_select_is_no_mask():
-    old = "tl.load(tl.global_ptr(topk_idx, (i // slots, i % slots)), exists, -1)"
-    new = "tl.where(exists, tl.load(tl.global_ptr(topk_idx, (i // slots, i % slots))), -1)"
+    old = "tl.load(tl.global_ptr(topk_idx, (token, slot)), exists, -1)"
+    new = "tl.where(exists, tl.load(tl.global_ptr(topk_idx, (token, slot))), -1)"
     assert_refused(bind("get_fused_mapping"), routing.load_choices, old, new, "speculative-load")
 
 

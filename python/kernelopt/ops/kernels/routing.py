@@ -11,11 +11,12 @@ import kernelopt.language as tl
 
 @kernelopt.jit
 def load_choices(topk_idx, first, TILE: tl.constexpr):
-    """The flat numbers of a tile of choices, which of them exist, and their experts or -1."""
+    """A tile of choices: their tokens and slots, which of them exist, and their experts or -1."""
     tokens, slots = topk_idx.shape
     i = first + tl.arange(0, TILE)
-    exists = (i >= 0) & (i < tokens * slots)
-    return i, exists, tl.load(tl.global_ptr(topk_idx, (i // slots, i % slots)), exists, -1)
+    token, slot = i // slots, i % slots
+    exists = (i >= 0) & (token < tokens) & (slot < slots)
+    return token, slot, exists, tl.load(tl.global_ptr(topk_idx, (token, slot)), exists, -1)
 
 
 @kernelopt.jit(unproved="error")
@@ -31,7 +32,7 @@ def count(topk_idx, maps, counts, experts, span, BINS: tl.constexpr, TILE: tl.co
     mine = tl.zeros((BINS,), tl.int32)
     is_valid = tl.full((TILE,), True, tl.int1)
     for first in range(block * span, (block + 1) * span, TILE):
-        _, _, expert = load_choices(topk_idx, first, TILE)
+        expert = load_choices(topk_idx, first, TILE)[-1]
         is_valid &= (expert >= -1) & (expert < experts)
         mine += tl.histogram(expert, BINS)
     tl.store(tl.global_ptr(counts, (block, e)), mine)
@@ -80,15 +81,15 @@ def place(
     next_row = end - size + before
     first_rows = tl.local_alloc((BINS,), tl.int32)
     for first in range(block * span, (block + 1) * span, TILE):
-        i, exists, expert = load_choices(topk_idx, first, TILE)
+        token, slot, exists, expert = load_choices(topk_idx, first, TILE)
         tl.store(tl.local_ptr(first_rows, (e,)), next_row)
         rank, placed = tl.rank(expert, BINS)
         is_routed = (expert >= 0) & (expert < BINS)
         row = tl.load(tl.local_ptr(first_rows, (expert,)), is_routed, -1) + rank
         next_row += placed
 
-        tl.store(tl.global_ptr(positions, (i // slots, i % slots)), row, exists, unordered=True)
-        store_each(maps, row, (expert, i // slots, i), (row >= 0) & (row < rows))
+        tl.store(tl.global_ptr(positions, (token, slot)), row, exists, unordered=True)
+        store_each(maps, row, (expert, token, token * slots + slot), (row >= 0) & (row < rows))
     tl.device_assert(end <= rows, "num_expanded_tokens has room for every expert's padded rows")
 
 
