@@ -219,7 +219,8 @@ Term Collisions::relateTrips(Term question, Distance distance,
   return relation;
 }
 
-Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance) {
+Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance,
+                        bool isOrderedInWarps) {
   SymbolicValues &values = prover.values;
   const Instance *before =
       distance.loop
@@ -259,12 +260,13 @@ Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance) {
   auto canMeet = [&](Term threads) {
     return !prover.decide({a.point, b.point}, meet & threads, effort).isNever();
   };
-  return canMeet(otherWarp)   ? Reach::Block
-         : canMeet(otherLane) ? Reach::Warp
-                              : Reach::None;
+  if (canMeet(otherWarp))
+    return Reach::Block;
+  return isOrderedInWarps || canMeet(otherLane) ? Reach::Warp : Reach::None;
 }
 
-Reach Collisions::find(AccessOp earlier, AccessOp later, Distance distance) {
+Reach Collisions::find(AccessOp earlier, AccessOp later, Distance distance,
+                       bool isOrderedInWarps) {
   const Footprint &a = getFootprint(earlier), &b = getFootprint(later);
   if (areApart(a, b, distance))
     return Reach::None;
@@ -273,8 +275,9 @@ Reach Collisions::find(AccessOp earlier, AccessOp later, Distance distance) {
       isPrivate.lookup(a.signature))
     return Reach::None;
   std::tuple<Operation *, Operation *, Operation *, unsigned> key = {
-      earlier, later, distance.loop, distance.once};
+      earlier, later, distance.loop,
+      unsigned(distance.once) * 2 + isOrderedInWarps};
   if (auto found = known.find(key); found != known.end())
     return found->second;
-  return known[key] = solve(earlier, later, distance);
+  return known[key] = solve(earlier, later, distance, isOrderedInWarps);
 }

@@ -104,7 +104,8 @@ void BarrierVerifier::check(const Pending &pending, AccessOp later) {
   if (hasFailed || (!isFenced && kind && kind == getInterleaveClass(later)))
     return;
   Reach reach = isFenced ? collisions.getWidestReach()
-                         : collisions.find(earlier, later, pending.distance);
+                         : collisions.find(earlier, later, pending.distance,
+                                           pending.isOrderedInWarps);
   if (reach == Reach::None ||
       (reach == Reach::Warp && pending.isOrderedInWarps))
     return;

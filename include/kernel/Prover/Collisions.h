@@ -30,7 +30,9 @@ public:
 
   /// The reach of two different threads, one in each access, that touch the
   /// same byte of physical memory.
-  Reach find(AccessOp earlier, AccessOp later, Distance distance);
+  /// With `isOrderedInWarps`, no effort goes into telling `Warp` from `None`.
+  Reach find(AccessOp earlier, AccessOp later, Distance distance,
+             bool isOrderedInWarps = false);
 
   /// The reach of any two threads of the block.
   Reach getWidestReach() const {
@@ -63,7 +65,8 @@ private:
   Side describe(AccessOp access, const Instance *instance, unsigned group);
   Term getOverlap(const Side &earlier, const Side &later, Distance distance);
   Term relateTrips(Term question, Distance distance, const Instance *earlier);
-  Reach solve(AccessOp earlier, AccessOp later, Distance distance);
+  Reach solve(AccessOp earlier, AccessOp later, Distance distance,
+              bool isOrderedInWarps);
 
   FuncOp kernel;
   unsigned warps;

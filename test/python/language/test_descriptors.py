@@ -20,9 +20,8 @@ def get_declined(report):
 
 def clip(x, origin, box):
     """The box of `x` at `origin`, with zeros outside."""
-    padded = np.pad(x, [(512, 512)] * x.ndim) if x.ndim < 3 else np.pad(x, [(40, 40)] * x.ndim)
-    shift = 512 if x.ndim < 3 else 40
-    return padded[tuple(slice(o + shift, o + shift + n) for o, n in zip(origin, box, strict=True))]
+    padded = np.pad(x, [(n, n) for n in box])
+    return padded[tuple(slice(o + n, o + 2 * n) for o, n in zip(origin, box, strict=True))]
 
 
 def count(shape, dtype):
