@@ -3,6 +3,7 @@
 A lower bound rises until only k keys are left at or above it. Each round counts the next digit of
 the keys just above the bound, and drops as many bins as it can. With digits of 11 bits, three
 rounds settle any input, and two settle most. Nothing is staged, so nothing can overflow.
+A caller that has a good bound already can bet that two digits will do. Losing costs one round.
 """
 
 from typing import NamedTuple
@@ -27,6 +28,8 @@ class Cut(NamedTuple):
     low: tl.tensor
     bits: tl.tensor
     surplus: tl.tensor
+    #: Whether `bits` is only hoped for.
+    is_bet: tl.tensor
 
 
 @kernelopt.jit
@@ -61,7 +64,12 @@ def make_histogram(DIGIT_BITS: tl.constexpr):
 
 @kernelopt.jit
 def begin_cut(surplus):
-    return Cut(tl.to_tensor(LOWEST_KEY), tl.to_tensor(32), surplus)
+    return Cut(tl.to_tensor(LOWEST_KEY), tl.to_tensor(32), surplus, tl.to_tensor(False))
+
+
+@kernelopt.jit
+def begin_cut_near(histogram, low, surplus):
+    return Cut(low, tl.to_tensor(2 * _count_digit_bits(histogram)), surplus, tl.to_tensor(True))
 
 
 @kernelopt.jit
@@ -77,9 +85,13 @@ def get_floor(cut, slack):
 
 
 @kernelopt.jit
+def _count_digit_bits(histogram):
+    return histogram.bins.shape[0].bit_length() - 1
+
+
+@kernelopt.jit
 def _get_shift(histogram, cut):
-    DIGIT_BITS: tl.constexpr = histogram.bins.shape[0].bit_length() - 1
-    return tl.maximum(cut.bits - DIGIT_BITS, 0) & 31
+    return tl.maximum(cut.bits - _count_digit_bits(histogram), 0) & 31
 
 
 @kernelopt.jit
@@ -93,24 +105,26 @@ def count_digits(histogram, cut, keys):
 @kernelopt.jit
 def narrow(histogram, cut):
     """Ends a round: the bound rises to the first bin that is not all surplus."""
-    digit = tl.arange(0, histogram.bins.shape[0] - 1)
+    LAST: tl.constexpr = histogram.bins.shape[0] - 2
+    digit = tl.arange(0, LAST + 1)
     counts = tl.load(tl.local_ptr(histogram.bins, (digit,)))
     tl.store(tl.local_ptr(histogram.bins, (digit,)), 0)
     surplus = cut.surplus - (tl.cumsum(counts, 0) - counts)
-    is_first = surplus.to(tl.uint32) < counts.to(tl.uint32)
+    # The last bin stands for all that lies beyond it.
+    is_first = surplus.to(tl.uint32) < tl.where(digit == LAST, 2**31 - 1, counts).to(tl.uint32)
 
     found = tl.local_ptr(histogram.found, (tl.zeros_like(digit),))
     tl.store(found, digit, is_first)
     tl.store(found + 1, surplus, is_first)
     found = tl.local_ptr(histogram.found, (0,))
-    shift = _get_shift(histogram, cut)
-    return Cut(cut.low + (tl.load(found) << shift), shift, tl.load(found + 1))
+    first, shift = tl.load(found), _get_shift(histogram, cut)
+    bits = tl.where(cut.is_bet & (first == LAST), 32, shift)
+    return Cut(cut.low + (first << shift), bits, tl.load(found + 1), tl.to_tensor(False))
 
 
 @kernelopt.jit
-def cut_tile(histogram, keys, wanted, slack):
+def cut_tile(histogram, cut, keys, slack):
     """Narrows until at most `slack` keys are surplus, or those in question are all equal."""
-    cut = begin_cut(keys.numel - wanted)
     while is_open(cut, slack):
         count_digits(histogram, cut, keys)
         cut = narrow(histogram, cut)

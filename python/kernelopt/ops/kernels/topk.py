@@ -14,6 +14,7 @@ import kernelopt
 import kernelopt.language as tl
 from kernelopt.ops.kernels.radix_select import (
     begin_cut,
+    begin_cut_near,
     count_digits,
     cut_tile,
     from_key,
@@ -109,9 +110,9 @@ def _choose(chosen, columns, wants):
 
 
 @kernelopt.jit
-def _choose_in_tile(chosen, histogram, values, columns, row, k):
+def _choose_in_tile(chosen, histogram, cut, values, columns, row):
     keys = to_key(values)
-    cut = cut_tile(histogram, keys, k, 0)
+    cut = cut_tile(histogram, cut, keys, 0)
     _choose(chosen, columns, keys > get_floor(cut, 0))
     if cut.surplus > 0:
         # Ties come last, so that those without a slot are the surplus.
@@ -166,7 +167,7 @@ def _guess_threshold(histogram, sample, length, k, CAPACITY: tl.constexpr):
     # The sample's part of the top k, and four standard deviations.
     rank = tl.minimum(k * share + 4 * tl.sqrt(k * share) + 4, sample.numel)
     slack = tl.maximum((CAPACITY * share - rank) / 4, 0).to(tl.int32)
-    cut = cut_tile(histogram, to_key(sample), rank.to(tl.int32), slack)
+    cut = cut_tile(histogram, begin_cut(sample.numel - rank.to(tl.int32)), to_key(sample), slack)
     return from_key(get_floor(cut, slack))
 
 
@@ -238,7 +239,8 @@ def _choose_candidates(chosen, histogram, candidates, threshold, row, k, PLAN: t
     found = tl.load(tl.local_ptr(candidates.count, (0,)))
     is_complete = found <= PLAN.capacity
     if is_complete and found >= k:
-        _choose_in_tile(chosen, histogram, *_get_listed(candidates, PLAN.capacity), row, k)
+        cut = begin_cut_near(histogram, to_key(threshold) + 1, found - k)
+        _choose_in_tile(chosen, histogram, cut, *_get_listed(candidates, PLAN.capacity), row)
     elif is_complete:
         # All of them are in, and what equals the threshold may make up the rest.
         columns = _get_listed(candidates, PLAN.slots)[1]
@@ -262,8 +264,8 @@ def select_row(x, start, end, out, origin, pad, PLAN: tl.constexpr):
     if PLAN.is_short:
         tl.require(x.shape[1] <= PLAN.tile, "one tile covers a row")
         if length > k:
-            values = _read_tile(row, 0, PLAN.tile)
-            _choose_in_tile(chosen, histogram, values, tl.arange(0, PLAN.tile), row, k)
+            values, cut = _read_tile(row, 0, PLAN.tile), begin_cut(PLAN.tile - k)
+            _choose_in_tile(chosen, histogram, cut, values, tl.arange(0, PLAN.tile), row)
     elif PLAN.capacity:
         candidates = _make_candidates(PLAN.capacity)
         threshold = _list_candidates(candidates, histogram, row, k, PLAN)
