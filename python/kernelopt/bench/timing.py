@@ -71,7 +71,8 @@ def measure(case: Case, names: Sequence[str] | None = None) -> Measurement:
     copies = [arguments] + [map_tensors(_copy, arguments) for _ in range(1, count if on_gpu else 1)]
 
     timings: dict[str, Timing] = {}
-    captured, results = {}, {}
+    captured: dict[str, _Captured] = {}
+    results: dict[str, list[Any]] = {}
     for name, call in case.contenders.items():
         if names is None or name in names:
             with _attempt(timings, name) as timing:
@@ -96,7 +97,6 @@ def _attempt(timings: dict[str, Timing], name: str) -> Iterator[Timing]:
     """One contender's failure should not cost the others their figures."""
     try:
         yield timings.setdefault(name, Timing())
-        kernelopt.synchronize()
     except ModuleNotFoundError:
         del timings[name]
     except Exception as error:
@@ -118,6 +118,7 @@ def _capture(call: Callable[..., Any], copies: list[Any]) -> _Captured:
             graph.capture_end()
 
     (milliseconds,) = time_replays([graph])
+    kernelopt.synchronize()
     given = {each.untyped_storage().data_ptr() for each in list_tensors(copies)}
     for tensor in list_tensors([results[0], results[-1]]):
         if tensor.untyped_storage().data_ptr() not in given:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from kernelopt.errors import LaunchError
@@ -103,10 +104,11 @@ def _route(
     alignment: int,
 ) -> None:
     bins = max(32, next_power_of_2(len(counts)))
+    choices, most_blocks = math.prod(topk_idx.shape), count_multiprocessors(topk_idx)
     # tl.rank takes tile * bins / 8 bytes of shared memory.
-    tile = min(1024, 2**18 // bins)
-    tiles = max(1, cdiv(topk_idx.shape[0] * topk_idx.shape[1], tile))
-    tiles_in_slice = cdiv(tiles, count_multiprocessors(topk_idx))
+    tile = min(512 if choices <= 512 * most_blocks else 1024, 2**18 // bins)
+    tiles = max(1, cdiv(choices, tile))
+    tiles_in_slice = cdiv(tiles, most_blocks)
     blocks, span = cdiv(tiles, tiles_in_slice), tiles_in_slice * tile
     maps, ranges = (to_expert, to_token, to_choice), (starts, ends, counts)
     by_block = empty(counts, (blocks, bins))

@@ -250,7 +250,7 @@ class Tiling(NamedTuple):
 def choose_tile(path: str, spans_rows: bool) -> Tiling:
     if path == "descriptors":
         return Tiling(64, 128, 4, 3, 4)
-    return Tiling(128, 64, 4) if spans_rows else Tiling(32, 128, 4)
+    return Tiling(32, 128, 2) if spans_rows else Tiling(16, 128, 4)
 
 
 def _launch_tiles(kernel: Any, path: str, spans_rows: bool, group: Group, *args: Any) -> None:

@@ -98,7 +98,9 @@ def plan_product(
         "tf32" if tf32 else "ieee",
     )
     options = {"num_warps": warps, "num_stages": max(count_stages(tile), 1)}
-    return Product(left, right, plan, min(count_tiles(tile), multiprocessors), options)
+    # The fewest blocks that need no extra wave: they share more of their operands.
+    blocks = cdiv(count_tiles(tile), cdiv(count_tiles(tile), multiprocessors))
+    return Product(left, right, plan, blocks, options)
 
 
 @operator

@@ -40,12 +40,16 @@ def _clamp(value: int, low: int, high: int) -> int:
 
 
 def choose_schedule(rows: int, width: int, k: int, blocks: int, clusters: bool) -> Schedule:
-    """For a device that has `blocks` multiprocessors."""
-    slots = _clamp(k, 128, LARGEST_K)
+    """For a device that has `blocks` multiprocessors.
+
+    Few rows wait on latency, and want few rounds. Many want small blocks that take turns.
+    """
+    slots, are_few = _clamp(k, 128, LARGEST_K), rows <= blocks
     if width <= _LONGEST_TILE:
         tile = _clamp(width, 512, _LONGEST_TILE)
-        warps = _clamp(tile // (256 if rows <= blocks else 1024), 4, 32)
-        return Schedule(Plan(slots, tile, 11 if tile > 2048 else 8, is_short=True), warps)
+        if are_few:
+            return Schedule(Plan(slots, tile, 11 if tile > 2048 else 8, True), max(4, tile // 512))
+        return Schedule(Plan(slots, tile, 8, True), max(4, tile // 1024), maxnreg=64)
     if 2 * slots > _LONGEST_TILE:
         return Schedule(Plan(slots, _LONGEST_TILE, 11, is_short=False), 16)
 
@@ -55,12 +59,15 @@ def choose_schedule(rows: int, width: int, k: int, blocks: int, clusters: bool) 
     hits = k * sample / width
     capacity = _clamp(int((hits + 9 * math.sqrt(hits) + 16) * width / sample), 1024, _LONGEST_TILE)
     capacity = max(capacity, 2 * slots)
-    size = 1
-    while clusters and size < 8 and 4 * size * rows <= blocks and 4 * size * _LONGEST_TILE <= width:
-        size *= 2
-    if rows <= blocks:
-        return Schedule(Plan(slots, 16384, 11, False, sample, capacity), 32, size)
-    return Schedule(Plan(slots, 8192, 11, False, sample, capacity), 16, maxnreg=64)
+    if are_few:
+        tile, size = 2 * _LONGEST_TILE, 1
+        # A cluster costs what reading two tiles does, and crowded ones wait for room.
+        while clusters and width > max(2, size) * tile and size < 8 and 4 * size * rows <= blocks:
+            size *= 2
+        return Schedule(Plan(slots, tile, 11, False, sample, capacity), 16, size)
+    if width <= 4 * _LONGEST_TILE and max(sample, capacity) <= 4096:
+        return Schedule(Plan(slots, 4096, 10, False, sample, capacity), 8, maxnreg=64)
+    return Schedule(Plan(slots, _LONGEST_TILE, 11, False, sample, capacity), 16, maxnreg=64)
 
 
 def _launch(kernel: JITFunction, x: Tensor, out: Tensor, *args: Any) -> None:

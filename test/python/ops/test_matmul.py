@@ -45,7 +45,7 @@ def test_any_extents(run, shape):
 
 
 def test_the_last_group_of_tiles_may_be_short(run):
-    check(run, *make_factors(128 * 9 + 1, 264, 16))
+    check(run, *make_factors(128 * 17 + 1, 264, 16))
 
 
 @pytest.mark.parametrize("batches", [((3,), (3,)), ((2,), ()), ((), (5,)), ((1,), (1,))])

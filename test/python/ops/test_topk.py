@@ -137,8 +137,8 @@ def test_the_real_schedules(run, rows, width, k):
 
 
 def test_one_long_row_takes_a_cluster(run):
-    x = make_rows(32768, 2048, ())[5:6]
-    assert selection.choose_schedule(1, 32768, 2048, 4, True).cluster_size > 1
+    x = make_rows(40000, 2048, ())[5:6]
+    assert selection.choose_schedule(1, 40000, 2048, 4, True).cluster_size > 1
     check_topk(run, x, 2048)
 
 

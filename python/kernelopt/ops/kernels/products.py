@@ -22,7 +22,7 @@ class Plan(NamedTuple):
     precision: str = "ieee"
     #: Tiles go down this many rows of tiles before they go across, so that the tiles that run
     #: at one time share their operands in L2.
-    group: int = 8
+    group: int = 16
 
 
 @kernelopt.jit

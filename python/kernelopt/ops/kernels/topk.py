@@ -77,7 +77,8 @@ def _read(row, columns):
 def _read_tile(row, first, TILE: tl.constexpr):
     columns = first + tl.arange(0, TILE)
     if first >= row.start and first <= row.end - TILE:
-        values = tl.load(tl.global_ptr(row.x, (row.number, columns)))
+        # The cache should rather keep the samples, which are read again.
+        values = tl.load(tl.global_ptr(row.x, (row.number, columns)), eviction_policy="evict_first")
     else:
         values = _read(row, columns)
     return values
