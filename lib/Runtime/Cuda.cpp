@@ -102,6 +102,7 @@ public:
 private:
   Status run(const Grid &grid, std::span<uint64_t> parameters,
              Stream stream) override;
+  Code start(const Grid &grid, void **parameters, Stream stream);
 
   Gpu &gpu;
   Handle module = nullptr, function = nullptr;
@@ -159,6 +160,28 @@ GpuKernel::~GpuKernel() {
   gpu.faults.retire(record);
 }
 
+Code GpuKernel::start(const Grid &grid, void **parameters, Stream stream) {
+  const KernelDescription &kernel = getDescription();
+  const Driver &driver = gpu.driver;
+  auto call = [&](auto launch, auto... rest) {
+    return launch(function, grid[0], grid[1], grid[2], kernel.threads, 1, 1,
+                  kernel.sharedBytes, stream, parameters, rest...);
+  };
+  if (kernel.cooperative)
+    return call(driver.cuLaunchCooperativeKernel);
+  if (!kernel.startsEarly || !driver.cuLaunchKernelEx)
+    return call(driver.cuLaunchKernel, nullptr);
+  static constexpr EarlyStartAttribute early;
+  LaunchConfiguration configuration = {
+      {unsigned(grid[0]), unsigned(grid[1]), unsigned(grid[2])},
+      {kernel.threads, 1, 1},
+      unsigned(kernel.sharedBytes),
+      stream,
+      &early,
+      1};
+  return driver.cuLaunchKernelEx(&configuration, function, parameters, nullptr);
+}
+
 Status GpuKernel::run(const Grid &grid, std::span<uint64_t> parameters,
                       Stream stream) {
   // With unified addressing, mapped host memory has the same address on the
@@ -173,12 +196,7 @@ Status GpuKernel::run(const Grid &grid, std::span<uint64_t> parameters,
                          : &parameters[slot];
   const KernelDescription &kernel = getDescription();
   ContextScope scope = gpu.enter();
-  auto start = [&](auto launch, auto... rest) {
-    return launch(function, grid[0], grid[1], grid[2], kernel.threads, 1, 1,
-                  kernel.sharedBytes, stream, pointers.data(), rest...);
-  };
-  Code code = kernel.cooperative ? start(gpu.driver.cuLaunchCooperativeKernel)
-                                 : start(gpu.driver.cuLaunchKernel, nullptr);
+  Code code = start(grid, pointers.data(), stream);
   if (code == 0)
     return {};
   Status status = gpu.driver.check(code, "launch '" + kernel.name + "'");

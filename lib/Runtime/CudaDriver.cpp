@@ -12,17 +12,18 @@ static Status open(Driver &driver) {
   if (!library)
     return makeError(ErrorKind::Device,
                      std::string("there is no CUDA driver: ") + dlerror());
+  auto find = [&]<typename Function>(Function &function, const char *name) {
+    function = reinterpret_cast<Function>(dlsym(library, name));
+    return function != nullptr;
+  };
 #define KERNEL_LOAD(name, version, ...)                                        \
-  driver.name =                                                                \
-      reinterpret_cast<decltype(driver.name)>(dlsym(library, #name #version)); \
-  if (!driver.name)                                                            \
+  if (!find(driver.name, #name #version))                                      \
     return makeError(ErrorKind::Device,                                        \
                      "the CUDA driver is too old: it has no " #name);
   KERNEL_CUDA_FUNCTIONS(KERNEL_LOAD)
 #undef KERNEL_LOAD
-  driver.cuTensorMapEncodeTiled =
-      reinterpret_cast<decltype(driver.cuTensorMapEncodeTiled)>(
-          dlsym(library, "cuTensorMapEncodeTiled"));
+  find(driver.cuLaunchKernelEx, "cuLaunchKernelEx");
+  find(driver.cuTensorMapEncodeTiled, "cuTensorMapEncodeTiled");
   return driver.check(driver.cuInit(0), "start the CUDA driver");
 }
 

@@ -37,6 +37,21 @@ struct PoolProperties {
   std::array<unsigned char, 72> reserved = {};
 };
 
+/// `CUlaunchAttribute`, for programmatic stream serialization.
+struct EarlyStartAttribute {
+  int id = 6;
+  alignas(8) std::array<int, 16> value = {1};
+};
+
+/// `CUlaunchConfig`.
+struct LaunchConfiguration {
+  std::array<unsigned, 3> grid, block;
+  unsigned sharedBytes;
+  Handle stream;
+  const EarlyStartAttribute *attributes;
+  unsigned attributeCount;
+};
+
 // clang-format off
 #define KERNEL_CUDA_FUNCTIONS(X)                                               \
   X(cuInit, , unsigned)                                                        \
@@ -80,7 +95,9 @@ struct Driver {
 #define KERNEL_DECLARE(name, version, ...) Code (*name)(__VA_ARGS__) = nullptr;
   KERNEL_CUDA_FUNCTIONS(KERNEL_DECLARE)
 #undef KERNEL_DECLARE
-  /// Null before CUDA 12, whose GPUs have no use for it.
+  /// These may be null before CUDA 12, whose GPUs have no use for them.
+  Code (*cuLaunchKernelEx)(const LaunchConfiguration *, Handle, void **,
+                           void **) = nullptr;
   Code (*cuTensorMapEncodeTiled)(void *, int, unsigned, void *,
                                  const uint64_t *, const uint64_t *,
                                  const uint32_t *, const uint32_t *, int, int,

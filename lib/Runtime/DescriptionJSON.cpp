@@ -106,6 +106,7 @@ static Json write(const KernelDescription &kernel) {
           {"may_alias", kernel.mayAlias},
           {"prints", kernel.prints},
           {"cooperative", kernel.cooperative},
+          {"starts_early", kernel.startsEarly},
           {"arguments", write(kernel.arguments)},
           {"parameters", write(kernel.parameters)},
           {"expressions", write(kernel.expressions)},
@@ -317,6 +318,8 @@ private:
            field(json, "prints", kernel.prints) &&
            (!json.contains("cooperative") ||
             field(json, "cooperative", kernel.cooperative)) &&
+           (!json.contains("starts_early") ||
+            field(json, "starts_early", kernel.startsEarly)) &&
            field(json, "arguments", kernel.arguments) &&
            field(json, "parameters", kernel.parameters) &&
            field(json, "expressions", kernel.expressions) &&

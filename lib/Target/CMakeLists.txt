@@ -13,6 +13,7 @@ kernel_library(KernelTarget
   Assemble.cpp
   Compile.cpp
   Describe.cpp
+  EarlyStart.cpp
   EmitPTX.cpp
   InputLimits.cpp
   Isolation.cpp

@@ -72,16 +72,17 @@ static LogicalResult schedule(ModuleOp module, const CompileOptions &options,
 FailureOr<Summary> mlir::kernel::lower(ModuleOp module,
                                        const CompileOptions &options,
                                        StageObserver observe) {
-  if (!Architecture::findOrReport(options.architecture,
-                                  UnknownLoc::get(module.getContext())) ||
-      failed(selectKernel(module, options.kernel)) ||
+  const Architecture *target = Architecture::findOrReport(
+      options.architecture, UnknownLoc::get(module.getContext()));
+  if (!target || failed(selectKernel(module, options.kernel)) ||
       failed(schedule(module, options, observe)))
     return failure();
 
   Summary summary = {{options.architecture, {}},
                      writeReport(module, options.architecture)};
   for (FuncOp kernel : module.getOps<FuncOp>()) {
-    FailureOr<kernelopt::KernelDescription> description = describe(kernel);
+    FailureOr<kernelopt::KernelDescription> description =
+        describe(kernel, *target);
     if (failed(description))
       return failure();
     summary.description.kernels.push_back(std::move(*description));
@@ -123,8 +124,7 @@ FailureOr<Program> mlir::kernel::compile(ModuleOp module,
         passes.addPass(createInlinePTXPass());
       })))
     return failure();
-  FailureOr<std::string> ptx =
-      emitPTX(module, *Architecture::find(options.architecture));
+  FailureOr<std::string> ptx = emitPTX(module, program.description);
   if (failed(ptx))
     return failure();
   program.code = kernelopt::embedDescription(program.description, *ptx);

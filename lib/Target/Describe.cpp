@@ -147,7 +147,8 @@ static FaultSite describeFaultSite(Operation *op) {
   return site;
 }
 
-FailureOr<KernelDescription> mlir::kernel::describe(FuncOp kernel) {
+FailureOr<KernelDescription>
+mlir::kernel::describe(FuncOp kernel, const Architecture &target) {
   KernelDescription description;
   description.name = kernel.getName();
   description.entry = getEntryName(kernel);
@@ -167,6 +168,9 @@ FailureOr<KernelDescription> mlir::kernel::describe(FuncOp kernel) {
       failed(describeWorkspaces(kernel, table, description)))
     return failure();
   describeTensorMaps(kernel, table, description);
+  // What comes before a kernel with a workspace is an allocation.
+  description.startsEarly =
+      target.capability >= 90 && description.workspaces.empty();
   kernel.walk([&](RequireOp require) {
     description.requirements.push_back(
         {table.translate(require), require.getMessage().str(),

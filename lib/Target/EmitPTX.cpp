@@ -2,8 +2,10 @@
 
 #include "kernel/Target/EmitPTX.h"
 
+#include "EarlyStart.h"
 #include "Libdevice.h"
 #include "Optimize.h"
+#include "kernel/Dialect/Architecture.h"
 #include "kernel/Dialect/Diagnostics.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
@@ -75,8 +77,10 @@ static void keepError(const llvm::DiagnosticInfo *diagnostic, void *errors) {
   diagnostic->print(printer);
 }
 
-FailureOr<std::string> mlir::kernel::emitPTX(ModuleOp module,
-                                             const Architecture &architecture) {
+FailureOr<std::string>
+mlir::kernel::emitPTX(ModuleOp module,
+                      const kernelopt::ProgramDescription &program) {
+  const Architecture &architecture = *Architecture::find(program.architecture);
   auto refuse = [&](const std::string &why) {
     return report(module.getLoc(), Tag::Unsupported,
                   "LLVM cannot compile this: " + why);
@@ -95,6 +99,9 @@ FailureOr<std::string> mlir::kernel::emitPTX(ModuleOp module,
     return refuse(llvm::toString(std::move(error)));
   if (llvm::Error error = optimize(*translated, *machine))
     return refuse(llvm::toString(std::move(error)));
+  for (const kernelopt::KernelDescription &kernel : program.kernels)
+    if (kernel.startsEarly)
+      awaitPreviousKernel(*translated->getFunction(kernel.entry));
 
   SmallString<0> ptx;
   {

@@ -130,6 +130,15 @@ TEST_F(CudaTest, LaunchesTheBlocksOfAGridBarrierTogether) {
             std::string::npos);
 }
 
+TEST_F(CudaTest, StartsEarlyOnlyAKernelThatWaitsByItself) {
+  ASSERT_FALSE(load()->launch(grid, {}).failed());
+  description.startsEarly = true;
+  ASSERT_FALSE(load()->launch(grid, {}, {&mock}).failed());
+  EXPECT_EQ(mock.calls, (Calls{"launch", "early", "launch"}));
+  EXPECT_EQ(mock.stream, &mock);
+  EXPECT_EQ(mock.threads, description.threads);
+}
+
 TEST_F(CudaTest, UsesTheCallersWorkspaceIfItFits) {
   addWorkspaces();
   std::unique_ptr<Kernel> kernel = load();

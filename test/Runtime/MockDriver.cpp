@@ -87,6 +87,24 @@ int cuLaunchKernel(void *, unsigned, unsigned, unsigned, unsigned threads,
   return mock.launchResult;
 }
 
+/// `CUlaunchConfig`, with its one attribute as words.
+struct Configuration {
+  unsigned gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes;
+  void *stream;
+  const int *attribute;
+  unsigned attributeCount;
+};
+
+int cuLaunchKernelEx(const Configuration *given, void *function,
+                     void **parameters) {
+  if (given->attributeCount == 1 && given->attribute[0] == 6 &&
+      given->attribute[2] == 1)
+    note("early");
+  return cuLaunchKernel(function, given->gridX, given->gridY, given->gridZ,
+                        given->blockX, given->blockY, given->blockZ,
+                        given->sharedBytes, given->stream, parameters);
+}
+
 int cuLaunchCooperativeKernel() {
   note("launch together");
   return mock.launchResult;

@@ -4,6 +4,10 @@ import re
 
 import pytest
 
+from locations import ROOT
+
+EXAMPLES = ROOT / "docs" / "examples"
+
 
 def compute(body):
     """Stores `%y`, which `body` computes from the arguments `%a`, `%b` and `%n`."""
@@ -47,3 +51,14 @@ def test_a_long_loop_stays_a_loop(tools):
     scf.yield %next : f32
   }"""
     assert 1 <= tools.compile(compute(body)).expect().stdout.count("mul.rn.f32") <= 16
+
+
+@pytest.mark.parametrize(("arch", "is_early"), [("sm_89", False), ("sm_90a", True)])
+def test_nothing_comes_before_the_wait_of_an_early_start(tools, arch, is_early):
+    ptx = tools.compile(EXAMPLES / "masked-copy.mlir", f"--arch={arch}").expect().stdout
+    assert ('"starts_early":true' in ptx.replace("\n// ", "")) == is_early
+    before, *after = ptx.split("griddepcontrol.wait;")
+    assert (len(after), "ld.global" in before) == (int(is_early), not is_early)
+    if is_early:
+        # Without this loop, ptxas moves loads above the wait.
+        assert re.match(r"[^}]*%clock[^}]*bra.uni again", after[0])

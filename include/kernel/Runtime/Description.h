@@ -92,6 +92,8 @@ struct KernelDescription {
   bool prints = false;
   /// Whether all its blocks must run at once, as a grid barrier needs.
   bool cooperative = false;
+  /// Whether it waits by itself for the kernel before it in the stream.
+  bool startsEarly = false;
   std::vector<ArgumentDescription> arguments;
   std::vector<ParameterDescription> parameters;
   std::vector<Expression> expressions;

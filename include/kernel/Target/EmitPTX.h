@@ -3,7 +3,7 @@
 #ifndef KERNEL_TARGET_EMITPTX_H
 #define KERNEL_TARGET_EMITPTX_H
 
-#include "kernel/Dialect/Architecture.h"
+#include "kernel/Runtime/Description.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace mlir::kernel {
@@ -11,7 +11,7 @@ namespace mlir::kernel {
 /// Translates the result of `--kernel-inline-ptx`, links the functions of
 /// libdevice that it calls, and optimises it.
 FailureOr<std::string> emitPTX(ModuleOp module,
-                               const Architecture &architecture);
+                               const kernelopt::ProgramDescription &program);
 
 } // namespace mlir::kernel
 

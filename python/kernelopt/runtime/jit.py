@@ -21,9 +21,9 @@ Grid = int | Sequence[int] | Callable[[dict[str, Any]], int | Sequence[int]]
 #: The options that reach the compiler.
 _OPTIONS = frozenset({"num_warps", "num_stages", "cluster_size", "maxnreg", "enable_fp_fusion"})
 #: Triton's options that tune its compiler, and cannot change what a kernel computes.
-_IGNORED_OPTIONS = frozenset({"debug", "sanitize_overflow"})
+_IGNORED_OPTIONS = frozenset({"debug", "launch_pdl", "sanitize_overflow"})
 #: Its options for features that kernelopt lacks, each with the value that asks for nothing.
-_NEUTRAL_OPTIONS = {"num_ctas": 1, "launch_cooperative_grid": False, "launch_pdl": False}
+_NEUTRAL_OPTIONS = {"num_ctas": 1, "launch_cooperative_grid": False}
 
 
 class NativeParameter(NamedTuple):

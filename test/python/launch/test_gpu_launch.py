@@ -110,6 +110,26 @@ def test_a_first_launch_and_a_workspace_can_be_captured():
     assert counter.item() == 4
 
 
+#: Lets the next kernel start at once, and writes much later.
+HASTY = r"""extern "C" __global__ void hasty(float *x, float value) {
+  asm volatile("griddepcontrol.launch_dependents;");
+  for (long long start = clock64(); clock64() - start < 1000000;) {}
+  x[threadIdx.x] = value;
+}"""
+
+
+def test_an_early_start_waits_for_the_kernel_before():
+    cupy = pytest.importorskip("cupy")
+    if torch.cuda.get_device_capability()[0] < 9:
+        pytest.skip("this GPU starts no kernel early")
+    x, out = count_up(512), count_up(512)
+    hasty = cupy.RawKernel(HASTY, "hasty")
+    for value in range(10):
+        hasty((1,), (512,), (cupy.from_dlpack(x), np.float32(value)))
+        assert add[blocks](x, x, out, 512).description["starts_early"]
+        assert (out == 2 * value).all()
+
+
 def test_faults_from_launches_and_graphs_leave_the_context_usable():
     table, ids, out = (count_up(32, torch.int32) for _ in range(3))
     gather[1](table, ids + 1, out, 32)
