@@ -23,12 +23,23 @@ static bool keepsElementsApart(Value buffer, SymbolicValues &values) {
   return true;
 }
 
+/// An author's barrier orders even `unordered` stores, and might lie between.
+static bool mayInterleave(BulkStoreOp earlier, BulkStoreOp later) {
+  auto find = [](BarrierOp barrier) {
+    return barrier.getPlaced() ? WalkResult::advance()
+                               : WalkResult::interrupt();
+  };
+  return earlier.getUnordered() && later.getUnordered() &&
+         !later->getParentOfType<FuncOp>().walk(find).wasInterrupted();
+}
+
 bool mlir::kernel::mayMeet(BulkStoreOp earlier, BulkStoreOp later,
                            bool wentRound, SymbolicValues &values) {
   TensorMapOp first = getTensorMap(earlier.getMap());
   TensorMapOp second = getTensorMap(later.getMap());
   Value buffer = first.getBuffer();
-  if (getRoot(buffer) != getRoot(second.getBuffer()))
+  if (getRoot(buffer) != getRoot(second.getBuffer()) ||
+      mayInterleave(earlier, later))
     return false;
   if (wentRound || buffer != second.getBuffer() ||
       !keepsElementsApart(buffer, values))

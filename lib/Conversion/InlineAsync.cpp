@@ -42,9 +42,9 @@ public:
   /// ptxas knows that `elect` leaves one lane, and so needs no loop to make the
   /// operands uniform.
   void elect(Value predicate) {
-    text = ".reg .pred chosen; elect.sync _|chosen, -1; and.pred chosen, "
-           "chosen, " +
-           (*this)(predicate) + "; ";
+    text += ".reg .pred chosen; elect.sync _|chosen, -1; and.pred chosen, "
+            "chosen, " +
+            (*this)(predicate) + "; ";
     guard = "@chosen ";
   }
 
@@ -120,12 +120,23 @@ static void write(ptx::BulkLoadOp op, Assembly &out) {
 }
 
 static void write(ptx::BulkStoreOp op, Assembly &out) {
+  // The copy engine goes around L1, so only a hint for L2 means anything.
+  CacheHint hint = op.getCache() == CacheHint::Streaming ? CacheHint::EvictFirst
+                                                         : op.getCache();
+  bool hasPolicy =
+      hint == CacheHint::EvictFirst || hint == CacheHint::EvictLast;
+  if (hasPolicy) {
+    out.add(".reg .b64 policy");
+    out.add(formatv("createpolicy.fractional.L2::{0}.b64 policy, 1.0",
+                    stringifyCacheHint(hint)));
+  }
   out.elect(op.getElects());
   std::string from = out(op.getFrom()), map = out(op.getMap());
-  out.add(formatv("cp.async.bulk.tensor.{0}d.global.shared::cta.bulk_group "
-                  "[{1}, {2}], [{3}]",
-                  op.getCoordinates().size(), map,
-                  out.list(op.getCoordinates()), from));
+  out.add(formatv(
+      "cp.async.bulk.tensor.{0}d.global.shared::cta.bulk_group{1} "
+      "[{2}, {3}], [{4}]{5}",
+      op.getCoordinates().size(), hasPolicy ? ".L2::cache_hint" : "", map,
+      out.list(op.getCoordinates()), from, hasPolicy ? ", policy" : ""));
 }
 
 static void write(ptx::BulkCommitOp, Assembly &out) {

@@ -212,8 +212,8 @@ static void lower(BulkStoreOp store, Lowering &lowering) {
                [&](Value box, ValueRange coordinates) {
                  ptx::BulkStoreOp::create(
                      lowering, box, lowering.getScalar(map), always(lowering),
-                     coordinates, getGlobalNumber(map, lowering),
-                     source.number);
+                     coordinates, getGlobalNumber(map, lowering), source.number,
+                     store.getCache(), store.getUnordered());
                });
     ptx::BulkCommitOp::create(lowering);
   });

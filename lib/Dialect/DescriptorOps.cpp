@@ -59,10 +59,14 @@ Operation *mlir::kernel::expandDescriptorAccess(Operation *op) {
   }
   Value pointers = builder.pointer(buffer, indices, box);
   Operation *access = nullptr;
-  if (store)
-    access = StoreOp::create(builder, pointers, store.getValue(), mask);
-  else
+  if (store) {
+    auto masked = StoreOp::create(builder, pointers, store.getValue(), mask);
+    masked.setCache(store.getCache());
+    masked.setUnordered(store.getUnordered());
+    access = masked;
+  } else {
     access = LoadOp::create(builder, pointers, mask);
+  }
   op->replaceAllUsesWith(access);
   op->erase();
   return access;

@@ -145,9 +145,8 @@ Term Bounds::boundByFacts(Polynomial &sum) {
     }
     Term part = matched.monomials.empty() ? Term() : terms.sum(matched);
     // A mask on a sum says more of it than the bounds of its parts do.
-    bool coversMore =
-        !covered ||
-        matched.monomials.size() > Polynomial(covered).monomials.size();
+    bool coversMore = !covered || matched.monomials.size() >
+                                      Polynomial(covered).monomials.size();
     if (!part || (!coversMore && part != covered))
       continue;
     facts[i] = Term();

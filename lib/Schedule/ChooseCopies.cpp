@@ -78,13 +78,12 @@ static bool isFixedAtLaunch(Value buffer) {
   return true;
 }
 
-/// The outermost loop around `access` that its buffer is older than, or else
-/// the access.
-static Operation *findEarliestPlace(Operation *access) {
+/// The outermost loop around `access` that `operand` is older than, or else the
+/// access.
+static Operation *findEarliestPlace(Operation *access, Value operand) {
   Operation *place = access;
   for (Operation *around = access->getParentOp();
-       !isDefinedInside(access->getOperand(0), around);
-       around = around->getParentOp())
+       !isDefinedInside(operand, around); around = around->getParentOp())
     if (isLoop(around))
       place = around;
   return place;
@@ -104,7 +103,8 @@ static std::string findMisalignment(Operation *access, Prover &prover) {
   int64_t size = getElementBytes(buffer.getType());
   auto isAligned = [&](Term bytes) {
     Term excess = remainder(bytes, Int(widestVectorBytes));
-    return prover.decide(Point{findEarliestPlace(access)}, ~isZero(excess))
+    return prover
+        .decide(Point{findEarliestPlace(access, buffer)}, ~isZero(excess))
         .isNever();
   };
   if (getBufferAlignment(buffer) < widestVectorBytes &&
@@ -151,7 +151,7 @@ public:
   /// A map for `access`, before every loop that does not change its buffer.
   Value get(Operation *access, const Boxes &boxes) {
     Value buffer = access->getOperand(0);
-    Operation *place = findEarliestPlace(access);
+    Operation *place = findEarliestPlace(access, buffer);
     for (TensorMapOp map : maps[buffer])
       if (Boxes::of(map) == boxes &&
           dominance.properlyDominates(map.getResult(), place))
@@ -169,16 +169,20 @@ private:
 };
 } // namespace
 
+/// A tile is staged before every loop that does not change it.
 static void storeInBulk(DescriptorStoreOp store, MapMaker &maps) {
   RankedTensorType tile = store.getValue().getType();
   Boxes boxes = Boxes::getChoices(tile).front();
   Value map = maps.get(store, boxes);
   TileBuilder builder(store);
+  builder.setInsertionPoint(findEarliestPlace(store, store.getValue()));
   Value buffer = allocateTiles(builder, tile, 1, "outgoing",
                                boxes.getPositions().getBases());
   StoreOp::create(builder, builder.pointer(buffer, builder.iota(tile), tile),
                   store.getValue());
-  BulkStoreOp::create(builder, buffer, map, store.getOrigin());
+  builder.setInsertionPoint(store);
+  BulkStoreOp::create(builder, buffer, map, store.getOrigin(), store.getCache(),
+                      store.getUnordered());
   store.erase();
 }
 

@@ -110,7 +110,10 @@ bool Copies::store(Thread &thread, const CopySite &site, const Box &box) {
   state.lastSite = site.shared;
   state.hasStored = true;
   mapsInUse.insert(&box.map);
-  // One box may name an address twice; two may not.
+  auto isUnordered = [&](uint32_t access) {
+    return block.launch.sites.accesses[access].interleave != 0;
+  };
+  // One box may name an address twice; two may only if both are unordered.
   std::vector<Address> written;
   auto visit = [&](Chunk chunk) {
     Block::Access read = makeAccess(thread, site.shared, chunk.shared);
@@ -126,7 +129,8 @@ bool Copies::store(Thread &thread, const CopySite &site, const Box &box) {
       return true;
     Block::Access write = makeAccess(thread, site.global, chunk.global);
     if (auto other = beingWritten.find(chunk.global);
-        other != beingWritten.end())
+        other != beingWritten.end() &&
+        !(isUnordered(site.global) && isUnordered(other->second)))
       return race(write, "which another bulk store may still be writing",
                   other->second);
     written.push_back(chunk.global);

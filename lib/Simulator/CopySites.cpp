@@ -70,7 +70,10 @@ uint32_t SiteTable::addCopyInstruction(Operation *op) {
         copy(known, /*loads=*/true, known.getBytes());
       })
       .Case([&](ptx::BulkLoadOp load) { copyInBulk(load, Kind::BulkLoad); })
-      .Case([&](ptx::BulkStoreOp store) { copyInBulk(store, Kind::BulkStore); })
+      .Case([&](ptx::BulkStoreOp store) {
+        copyInBulk(store, Kind::BulkStore);
+        sites.accesses[site.global].interleave = store.getUnordered();
+      })
       .Case([&](ptx::BulkCommitOp) { site.kind = Kind::BulkCommit; })
       .Case([&](ptx::BulkWaitOp wait) {
         site.kind = wait.getReads() ? Kind::BulkWaitForReads : Kind::BulkWait;

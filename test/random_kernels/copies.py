@@ -73,6 +73,8 @@ class Stream:
             self.sums = self.boxes[0].of("i32")
         self.sources = [_describe(d, box, writable=False) for box in self.boxes]
         self.sink = _describe(d, self.sums, writable=True)
+        #: Older than every loop, and so staged outside them when it is stored.
+        self.first = d.constant(3, self.sums)
 
     def _fetch(self, box: Type, source: Value, counters: list[Value]) -> Value:
         d = self.d
@@ -114,7 +116,7 @@ class Stream:
         if depth:
             sums = d.choose({self._loop: 8, self._branch: 1})(sums, counters, depth - 1)
         if d.chance(0.5 if depth else 0.15):
-            self._store(sums, counters)
+            self._store(sums if d.chance(0.8) else self.first, counters)
         if d.chance(0.25):
             draw_statements(d, 1)
         return sums
@@ -147,5 +149,5 @@ def draw_copies(d: Draft) -> None:
     for _ in range(d.choose({1: 3, 2: 1})):
         stream = Stream(d)
         depth = d.random.choice([*range(MOST_DEPTH + 1), 1, 2, 2])
-        d.offer(stream.draw(d.constant(0, stream.sums), [], depth))
+        d.offer(stream.draw(stream.first, [], depth))
         draw_statements(d, d.random.randrange(2))

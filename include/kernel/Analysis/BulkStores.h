@@ -7,8 +7,9 @@
 
 namespace mlir::kernel {
 
-/// Whether two bulk stores may write one byte. The hardware does not order
-/// them. `wentRound` says that some loop has gone round in between.
+/// Whether two bulk stores may write one byte, and must keep their order, which
+/// the hardware does not. `wentRound` says that some loop has gone round in
+/// between.
 bool mayMeet(BulkStoreOp earlier, BulkStoreOp later, bool wentRound,
              SymbolicValues &values);
 

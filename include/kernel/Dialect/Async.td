@@ -111,9 +111,12 @@ def Kernel_BulkStoreOp : Kernel_Op<"bulk_store"> {
   let summary = "Has the copy engine store a shared buffer (scheduled IR)";
   let description = "It goes on until a `kernel.store_wait`.";
   let arguments = (ins Kernel_SharedType:$source, Kernel_TensorMapType:$map,
-                       Variadic<I32>:$origin);
+                       Variadic<I32>:$origin,
+                       DefaultValuedAttr<Kernel_CacheHint, "CacheHint::Normal">:$cache,
+                       UnitAttr:$unordered);
   let assemblyFormat = [{
-    $source `to` $map `[` $origin `]` attr-dict `:` qualified(type($source))
+    $source `to` $map `[` $origin `]` (`cache` $cache^)? attr-dict
+    `:` qualified(type($source))
   }];
   let hasVerifier = 1;
 }

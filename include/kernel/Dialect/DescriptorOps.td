@@ -30,7 +30,8 @@ def Kernel_DescriptorStoreOp : Kernel_Op<"descriptor_store",
   let description = [{
     As for `kernel.descriptor_load`, elements outside the buffer are skipped.
     That each coordinate of the origin is from 0 to 2^31 - 2^20 is proved, or else
-    checked on the device, where a failure ends the block.
+    checked on the device, where a failure ends the block. `cache` and `{unordered}`
+    are as for `kernel.store`.
 
     ```mlir
     kernel.descriptor_store %matrix[%n, %n], %tile
@@ -38,9 +39,11 @@ def Kernel_DescriptorStoreOp : Kernel_Op<"descriptor_store",
     ```
   }];
   let arguments = (ins AnyMemRef:$buffer, Variadic<I32>:$origin,
-                       Kernel_Tile:$value);
+                       Kernel_Tile:$value,
+                       DefaultValuedAttr<Kernel_CacheHint, "CacheHint::Normal">:$cache,
+                       UnitAttr:$unordered);
   let assemblyFormat = [{
-    $buffer `[` $origin `]` `,` $value attr-dict
+    $buffer `[` $origin `]` `,` $value (`cache` $cache^)? attr-dict
     `:` type($buffer) `,` type($value)
   }];
   let hasVerifier = 1;

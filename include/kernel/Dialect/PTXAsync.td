@@ -56,7 +56,9 @@ def PTX_BulkStoreOp : PTX_AsyncOp<"bulk_store"> {
   let summary = "`cp.async.bulk.tensor` of one box into global memory";
   let arguments = (ins PTX_Shared:$from, LLVM_AnyPointer:$map,
                        I1:$elects, Variadic<I32>:$coordinates,
-                       I32Attr:$to_buffer, I32Attr:$from_buffer);
+                       I32Attr:$to_buffer, I32Attr:$from_buffer,
+                       DefaultValuedAttr<Kernel_CacheHint, "kernel::CacheHint::Normal">:$cache,
+                       UnitAttr:$unordered);
 }
 
 def PTX_BulkCommitOp : PTX_Op<"bulk_commit"> {

@@ -28,8 +28,7 @@ def _look_up(what: str, choice: str | None, table: Mapping[str, Any]) -> Any:
     return table[choice or ""]
 
 
-def _spell_cache(modifier: str, eviction: str, modifiers: Mapping[str, str]) -> str:
-    by_modifier = _look_up("cache_modifier", modifier, modifiers)
+def spell_cache(eviction: str, by_modifier: str = "") -> str:
     hint = _look_up("eviction_policy", eviction, _EVICTIONS) or by_modifier
     return f" cache {hint}" if hint else ""
 
@@ -120,7 +119,7 @@ def load(
     is_volatile = bool(volatile) or cache_modifier == ".cv"
     return access.perform(
         f"kernel.load {access.pointer.use()}{access.mask}{fill and f' other {fill}'}"
-        f"{_spell_cache(cache_modifier, eviction_policy, _LOAD_MODIFIERS)}"
+        f"{spell_cache(eviction_policy, _look_up('cache_modifier', cache_modifier, _LOAD_MODIFIERS))}"
         f"{access.spell_ending(guarded, vector, is_volatile=is_volatile)}"
     )
 
@@ -145,7 +144,7 @@ def store(
     access = _Access(*_resolve(pointer, mask, boundary_check), _expect_value(value))
     get_builder().perform(
         f"kernel.store {access.pointer.use()}, {access.data[0]}{access.mask}"
-        f"{_spell_cache(cache_modifier, eviction_policy, _STORE_MODIFIERS)}"
+        f"{spell_cache(eviction_policy, _look_up('cache_modifier', cache_modifier, _STORE_MODIFIERS))}"
         f"{access.spell_ending(guarded, vector, unordered=bool(unordered))}"
     )
 

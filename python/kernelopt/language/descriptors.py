@@ -14,6 +14,7 @@ from kernelopt.frontend.casts import convert, convert_to_index
 from kernelopt.frontend.constexpr import constexpr
 from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.values import Shape, Value, as_tuple, tensor
+from kernelopt.language.accesses import spell_cache
 from kernelopt.language.buffers import view
 
 
@@ -65,15 +66,18 @@ class tensor_descriptor:
             box = where((index >= 0) & (index < extent), box, float("nan"))
         return box
 
-    def store(self, offsets: object, value: Value) -> None:
-        """Writes the part of the box at `offsets` that is inside the tensor."""
+    def store(
+        self, offsets: object, value: Value, *, eviction_policy: str = "", unordered: bool = False
+    ) -> None:
+        """Writes the part of the box at `offsets` that is inside the tensor, as `tl.store` does."""
         origin = self._expect_origin(offsets)
         box = convert(value, self.dtype)
         if box.dims and box.dims != self.block_shape:
             raise SourceError(f"{self} stores boxes of {list(self.block_shape)}, not {box}")
         box = tiles.broadcast_to(box, self.block_shape)
         get_builder().perform(
-            f"kernel.descriptor_store {self._spell_box(origin)}, {box.use()} "
+            f"kernel.descriptor_store {self._spell_box(origin)}, {box.use()}"
+            f"{spell_cache(eviction_policy)}{' {unordered}' if unordered else ''} "
             f": {self._handle.mlir}, {box.mlir}"
         )
 

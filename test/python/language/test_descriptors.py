@@ -168,6 +168,24 @@ def test_a_store_cannot_begin_before_its_tensor(run):
     expect_fault("begins at coordinates from 0", run, clear, np.ones((8, 32), np.int32), -3)
 
 
+@pytest.mark.parametrize(("unordered", "barrier"), [(False, False), (True, False), (True, True)])
+def test_only_unordered_stores_overtake_each_other(run, unordered, barrier):
+    @kernelopt.jit
+    def scatter(x, rows):
+        boxes = tl.make_tensor_descriptor(x, (8, 64), (64, 1), (1, 64))
+        for n in range(4):
+            boxes.store((tl.load(rows + n), 0), n + 1, unordered=unordered)
+            if barrier:
+                tl.debug_barrier()
+
+    x, rows = np.zeros((8, 64), np.int32), np.int32([5, 2, 5, 0])
+    launch(run, scatter, (1,), x, rows)
+    keeps_order = barrier or not unordered
+    assert ("cp.async.bulk.wait_group 0" in scatter.compile(x, rows).ptx) == keeps_order
+    assert np.delete(x, 5, 0)[:, 9].tolist() == [4, 0, 2, 0, 0, 0, 0]
+    assert set(x[5]) <= ({3} if keeps_order else {1, 3})
+
+
 def test_a_descriptor_can_be_an_argument(run):
     @kernelopt.jit
     def transpose(source, target):
