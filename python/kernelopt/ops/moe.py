@@ -18,6 +18,7 @@ from kernelopt.ops.tensors import (
     count_multiprocessors,
     empty,
     get_dtype,
+    has_hopper_features,
     reinterpret,
 )
 from kernelopt.sizes import cdiv, next_power_of_2
@@ -25,6 +26,8 @@ from kernelopt.sizes import cdiv, next_power_of_2
 #: Rows and choices are numbered in 32 bits, with room for a tile past the last.
 _MOST_ROWS = 2**31 - 2**24
 _MOST_EXPERTS = 1024
+#: The copy engine writes rows of whole lines, if they are long enough to gain by it.
+_LINE_BYTES, _SHORTEST_BULK_ROW = 128, 4096
 _FLOATS = ("float32", "bfloat16", "float16", "float8_e4m3fn", "float8_e5m2")
 
 
@@ -176,23 +179,9 @@ def _check_expansion(x: Tensor, positions: Tensor, experts: Tensor) -> None:
     _count_choices("token_topk_to_pos", positions)
 
 
-class _Tile(NamedTuple):
-    """The work of one block, in the terms of kernels/dispatch.py."""
-
-    TOKENS: int
-    COLUMNS: int
-    SLOTS: int
-    GROUP: int
-    num_warps: int
-
-
-def _choose_tile(x: Tensor, positions: Tensor) -> _Tile:
-    """16 bytes for each thread, and several tokens where one would not fill the block."""
-    elements = 2048 // x.dtype.itemsize
-    columns = min(elements, next_power_of_2(max(1, x.shape[1])))
+def _group_slots(positions: Tensor) -> dict[str, int]:
     slots = positions.shape[1]
-    group = cdiv(slots, cdiv(slots, 12)) if slots else 1
-    return _Tile(min(64, elements // columns), columns, slots, group, 4)
+    return {"SLOTS": slots, "GROUP": cdiv(slots, cdiv(slots, 12)) if slots else 1}
 
 
 @operator
@@ -207,12 +196,38 @@ def _expand(
         return
     if get_dtype(x) not in dtypes.BY_NAME:
         x, out = (reinterpret(each, f"int{8 * x.dtype.itemsize}") for each in (x, out))
-    tile = _choose_tile(x, positions)
-    chunks = max(1, cdiv(x.shape[1], tile.COLUMNS))
-    grid = cdiv(max(len(x), cdiv(len(out), tile.SLOTS)), tile.TOKENS) * chunks
-    scales = 1 if x_sf is None else next_power_of_2(max(1, cdiv(x_sf.shape[1], chunks)))
-    arguments = (x, x_sf, positions, experts, out, out_sf, chunks)
-    launch(dispatch.expand, grid, *arguments, SCALES=scales, **tile._asdict())
+    # A token that does not exist may still have padding to clear.
+    tokens = max(len(x), cdiv(len(out), positions.shape[1]))
+    row_bytes = x.shape[1] * x.itemsize
+    is_long = row_bytes >= _SHORTEST_BULK_ROW and row_bytes % _LINE_BYTES == 0
+    expand = (
+        _expand_in_bulk if is_long and len(out) and has_hopper_features(x) else _expand_in_pieces
+    )
+    expand(tokens, x, x_sf, positions, experts, out, out_sf)
+
+
+def _expand_in_pieces(
+    tokens: int, x: Tensor, x_sf: Tensor, positions: Tensor, *rest: Tensor
+) -> None:
+    width, tile = 16 // x.itemsize, 256
+    pieces = max(1, cdiv(x.shape[1], width))
+    if pieces > 16 * tile:
+        pieces = cdiv(pieces, tile) * tile
+    shape = {"PIECES": pieces, "WIDTH": width, "TILE": tile, **_group_slots(positions)}
+    blocks = cdiv(tokens * pieces, tile)
+    launch(dispatch.expand, blocks, x, x_sf, positions, *rest, **shape, num_warps=tile // 32)
+
+
+def _expand_in_bulk(
+    tokens: int, x: Tensor, x_sf: Tensor, positions: Tensor, experts: Tensor, out: Out, out_sf: Out
+) -> None:
+    out = out.reshape(len(out), -1, _LINE_BYTES // x.itemsize)
+    lines = min(next_power_of_2(out.shape[1]), 128)
+    chunks = cdiv(out.shape[1], lines)
+    scales = 1 if x_sf is None else next_power_of_2(cdiv(x_sf.shape[1], chunks))
+    shape = {"CHUNKS": chunks, "LINES": lines, "SCALES": scales, **_group_slots(positions)}
+    arguments = (x, x_sf, positions, experts, out, out_sf)
+    launch(dispatch.expand_in_bulk, tokens * chunks, *arguments, **shape, num_warps=1)
 
 
 def reduce_fused(
@@ -264,7 +279,10 @@ def _reduce(
     out: Out,
 ) -> None:
     check_apart("out", out, "x", x)
-    tile = _choose_tile(x, positions)
-    chunks = max(1, cdiv(x.shape[1], tile.COLUMNS))
+    # 16 bytes for each thread, and several tokens where one would not fill the block.
+    elements = 2048 // x.itemsize
+    columns = min(elements, next_power_of_2(max(1, x.shape[1])))
+    tokens, chunks = min(64, elements // columns), max(1, cdiv(x.shape[1], columns))
+    shape = {"TOKENS": tokens, "COLUMNS": columns, **_group_slots(positions)}
     arguments = (x, x_sf, weights, positions, sf, out, chunks)
-    launch(dispatch.reduce, cdiv(len(out), tile.TOKENS) * chunks, *arguments, **tile._asdict())
+    launch(dispatch.reduce, cdiv(len(out), tokens) * chunks, *arguments, **shape)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from typing import Any, NamedTuple
 
 from kernelopt.errors import LaunchError
@@ -26,6 +27,8 @@ WIDE = ("float32", "bfloat16", "float16")
 PATHS = ("views", "descriptors")
 #: Extents are 32-bit on the device, even once they are padded.
 LARGEST_EXTENT = 2**31 - PADDING
+#: With so many elements, even the widest tiles fill the GPU.
+_LARGE_GROUP = 2**24
 
 
 @dataclasses.dataclass(frozen=True)
@@ -247,23 +250,32 @@ class Tiling(NamedTuple):
     blocks: int = 0
 
 
-def choose_tile(path: str, spans_rows: bool) -> Tiling:
+def choose_tile(path: str, spans_rows: bool, widest: int) -> Tiling:
+    """Wide tiles write whole sectors of scales. `widest` is a power of two that divides rows."""
     if path == "descriptors":
         return Tiling(64, 128, 4, 3, 4)
-    return Tiling(32, 128, 2) if spans_rows else Tiling(16, 128, 4)
+    if not spans_rows:
+        return Tiling(16, 128, 4)
+    return Tiling(BLOCK, widest, {128: 2, 256: 4, 512: 4, 1024: 8}[widest])
 
 
-def _launch_tiles(kernel: Any, path: str, spans_rows: bool, group: Group, *args: Any) -> None:
+def _launch_tiles(
+    kernel: Any, path: str, spans_rows: bool, group: Group, wide: Tensor, *args: Any
+) -> None:
     rows, columns, first_dims, last_dims, _ = group
     if first_dims is None and last_dims is None:
         group = group._replace(offsets=None)
     padded = _count_padded(rows, columns, first_dims is not None and last_dims is not None)
     if not padded:
         return
-    tiling = choose_tile(path, spans_rows)
+    widest = PADDING
+    if last_dims is None and columns % PADDING == 0 and padded >= _LARGE_GROUP:
+        # Any wider would spill.
+        widest = math.gcd(columns, 1024 if wide.itemsize == 2 else 256)
+    tiling = choose_tile(path, spans_rows, widest)
     blocks = tiles = padded // (tiling.rows * tiling.columns)
     if path == "descriptors":
-        blocks = min(tiles, tiling.blocks * count_multiprocessors(args[0]))
+        blocks = min(tiles, tiling.blocks * count_multiprocessors(wide))
         args = (*args, tiles)
     else:
         args = (*args, not spans_rows and padded == rows * columns)
@@ -291,7 +303,7 @@ def _group_quantize(
     spans_rows = square or columnwise_data is not None
     arguments = (x.reshape(-1), data, scales, noop_flag, narrow, square)
     kernel = mxfp8.quantize if path == "views" else mxfp8_descriptors.quantize_described
-    _launch_tiles(kernel, path, spans_rows, group, *arguments)
+    _launch_tiles(kernel, path, spans_rows, group, x, *arguments)
 
 
 @operator
@@ -310,4 +322,4 @@ def _group_dequantize(
     group = Group(shape[0], shape[1], first_dims, last_dims, offsets)
     arguments = (reinterpret(data, narrow), scales, out, int(rowwise))
     kernel = mxfp8.dequantize if path == "views" else mxfp8_descriptors.dequantize_described
-    _launch_tiles(kernel, path, not rowwise, group, *arguments)
+    _launch_tiles(kernel, path, not rowwise, group, out, *arguments)

@@ -15,7 +15,7 @@ from kernelopt.ops.tensors import (
     count_multiprocessors,
     empty,
     get_strides,
-    has_clusters,
+    has_hopper_features,
 )
 from kernelopt.runtime.jit import JITFunction
 from kernelopt.sizes import next_power_of_2
@@ -74,7 +74,7 @@ def _launch(kernel: JITFunction, x: Tensor, out: Tensor, *args: Any) -> None:
     rows, k = out.shape
     if rows and k:
         plan, warps, size, registers = choose_schedule(
-            rows, x.shape[1], k, count_multiprocessors(x), has_clusters(x)
+            rows, x.shape[1], k, count_multiprocessors(x), has_hopper_features(x)
         )
         options = {"num_warps": warps, "cluster_size": size, "maxnreg": registers}
         launch(kernel, rows * size, x, *args, PLAN=plan, **options)

@@ -160,8 +160,8 @@ def count_multiprocessors(tensor: Tensor) -> int:
     return SIMULATED_MULTIPROCESSORS
 
 
-def has_clusters(tensor: Tensor) -> bool:
-    """Whether the tensor's device can launch clusters of blocks, as the simulator can."""
+def has_hopper_features(tensor: Tensor) -> bool:
+    """Whether the tensor's device has clusters and a copy engine, as the simulator does."""
     if is_torch(tensor) and tensor.is_cuda:
         return bool(sys.modules["torch"].cuda.get_device_properties(tensor.device).major >= 9)
     return True

@@ -1,5 +1,7 @@
 """Routing, expanding and reducing, against their references."""
 
+import itertools
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -107,6 +109,9 @@ def test_an_unknown_expert_is_a_fault(device, expert):
     [
         (21, 8, 576, BF16),
         (9, 2, 2560, BF16),
+        (3, 35, 5120, "f4"),
+        (5, 3, 4096, bool),
+        (2, 2, 70001, "i1"),
         (33, 17, 101, "f4"),
         (70, 1, 1, "i8"),
         (7, 3, 48, bool),
@@ -119,11 +124,12 @@ def test_expanding_copies_bits_and_clears_padding(run, tokens, slots, hidden, dt
     check(run, "expand_to_fused", draw_bits((tokens, hidden), dtype), *route(tokens, slots))
 
 
+@pytest.mark.parametrize("hidden", [64, 2048])
 @pytest.mark.parametrize("tokens", [0, 3])
-def test_expanding_clears_a_long_tail(run, tokens):
+def test_expanding_clears_a_long_tail(run, tokens, hidden):
     positions, experts = route(tokens, 2)
     experts = np.concatenate([experts, np.full(200, -1, np.int32)])
-    check(run, "expand_to_fused", draw((tokens, 64), BF16), positions, experts)
+    check(run, "expand_to_fused", draw((tokens, hidden), BF16), positions, experts)
 
 
 @pytest.mark.parametrize(
@@ -151,17 +157,19 @@ def test_expanding_scales(run, hidden, channels, dtype, by_column):
 def test_unaligned_and_strided_views(run):
     positions, experts = route(10, 4)
     positions, experts = np.asfortranarray(positions), np.repeat(experts, 2)[::2]
-    for x in (draw((len(experts), 81), BF16)[:, 1:], draw((80, len(experts)), BF16).T):
+    views = [draw((len(experts), hidden), BF16)[:, 1:] for hidden in (81, 2049)]
+    for x in (*views, draw((80, len(experts)), BF16).T):
         check(run, "expand_to_fused", x[:10], positions, experts)
         check(run, "reduce_fused", x, draw((4, 10), "f4").T, positions)
 
 
 def test_a_position_that_is_no_row_is_a_fault(run):
     positions, experts = route(21, 8)
-    for position in (len(experts), 2**31 - 1, np.argmin(experts)):
+    wrong = len(experts), 2**31 - 1, np.argmin(experts)
+    for position, hidden in itertools.product(wrong, (8, 576, 2048)):
         positions[20, 7] = position
         with pytest.raises(KernelFault, match="a row that has an expert"):
-            run(ops.expand_to_fused, draw((21, 576), BF16), positions, experts)
+            run(ops.expand_to_fused, draw((21, hidden), BF16), positions, experts)
     positions[20, 7] = len(experts)
     with pytest.raises(KernelFault, match="a row of x"):
         run(ops.reduce_fused, draw((len(experts), 576), BF16), None, positions)
@@ -250,6 +258,19 @@ def bind(name):
 @pytest.mark.parametrize("name", CALLS)
 def test_every_access_is_proved(tools, name):
     assert_proved(bind(name), tools)
+
+
+def test_long_rows_leave_by_the_copy_engine_and_are_proved_too(tools):
+    def call():
+        x = draw((21, 7168), E4M3), draw((21, 56), "f4")
+        return ops.expand_to_fused_with_sf(x, 128, POSITIONS, EXPERTS)
+
+    (kernel,) = ops.compile_kernels(call)
+    assert len(kernel.report["bulk_stores"]) == 2
+    assert "cp.async.bulk.wait_group 0" not in kernel.ptx
+    assert_proved(call, tools)
+    assert_refused(call, dispatch.load_rows, " & (column < x.shape[1])", "")
+    assert_refused(call, dispatch.store_rows, " & (column < out.shape[1])", "")
 
 
 @pytest.mark.parametrize(

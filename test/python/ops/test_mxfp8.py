@@ -105,6 +105,17 @@ def test_quantize(run, path, group, direction, wide, narrow):
 
 
 @pytest.mark.parametrize(
+    ("columns", "wide"), [(512, "float16"), (2048, "bfloat16"), (768, "float32")]
+)
+def test_the_wide_tiles_of_large_groups(run, monkeypatch, columns, wide):
+    monkeypatch.setattr(ops.mxfp8, "_LARGE_GROUP", 0)
+    group = ((384, columns), 2, [128, 128], None)
+    shape, layout = describe(group)
+    check_quantize(run, draw(shape, wide), make_quantizer("both"), layout, "views")
+    check_dequantize(run, draw_quantized(group, "columns", NARROW[0]), wide, "views")
+
+
+@pytest.mark.parametrize(
     ("path", "group", "direction", "wide", "narrow"), list_cases(["rows", "columns"])
 )
 def test_dequantize(run, path, group, direction, wide, narrow):
