@@ -1,6 +1,7 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 
 kernel_library(KernelRuntime NO_LLVM
+  AcceptedValues.cpp
   Argument.cpp
   Cuda.cpp
   CudaDriver.cpp

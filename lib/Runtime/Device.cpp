@@ -79,7 +79,8 @@ static Status encodeMaps(const KernelDescription &kernel, const Grid &grid,
 
 Status Kernel::launch(const Grid &grid, std::span<const Argument> arguments,
                       const LaunchOptions &options) {
-  Result<WorkspaceLayout> layout = checkLaunch(description, grid, arguments);
+  Result<WorkspaceLayout> layout =
+      checkLaunch(description, grid, arguments, &accepted);
   if (layout.failed())
     return std::move(layout.getError());
   if (isEmpty(grid))

@@ -125,7 +125,7 @@ public:
       : kernel(kernel), grid(grid), arguments(arguments),
         values(kernel.expressions.size()) {}
 
-  Result<WorkspaceLayout> check() {
+  Result<WorkspaceLayout> check(AcceptedValues *accepted) {
     for (auto phase :
          {&LaunchChecker::checkGrid, &LaunchChecker::checkArguments,
           &LaunchChecker::checkOverlaps})
@@ -134,9 +134,14 @@ public:
     // No block runs, so nothing relies on a require.
     if (isEmpty(grid))
       return WorkspaceLayout();
+    if (accepted && kernel.workspaces.empty() &&
+        accepted->matches(grid, arguments))
+      return WorkspaceLayout();
     evaluate(kernel.expressions, grid, arguments, values);
     if (Status status = checkRequirements(); status.failed())
       return std::move(status.getError());
+    if (accepted)
+      accepted->remember(grid, arguments);
     return layOutWorkspaces();
   }
 
@@ -313,6 +318,7 @@ private:
 
 Result<WorkspaceLayout>
 kernelopt::checkLaunch(const KernelDescription &kernel, const Grid &grid,
-                       std::span<const Argument> arguments) {
-  return LaunchChecker(kernel, grid, arguments).check();
+                       std::span<const Argument> arguments,
+                       AcceptedValues *accepted) {
+  return LaunchChecker(kernel, grid, arguments).check(accepted);
 }

@@ -183,9 +183,13 @@ Dispatcher::Dispatcher(nb::str name, nb::handle parameters, bool usesShapes,
 
 std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
                                                          Call &call) {
-  if (auto found = entries.find(call.specializer.key.get());
-      found != entries.end())
-    if (std::shared_ptr<Entry> entry = found->second; !entry->isStale())
+  if (std::string_view key = call.specializer.key.get();
+      !recent || recent->first != key) {
+    auto found = entries.find(key);
+    recent = found == entries.end() ? nullptr : &*found;
+  }
+  if (recent)
+    if (std::shared_ptr<Entry> entry = recent->second; !entry->isStale())
       return entry;
 
   nb::dict options;
@@ -198,6 +202,7 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
   if (entry->specialization.is_none()) {
     // A helper that came as an argument, or through a global, needs shapes.
     usesShapes = true;
+    recent = nullptr;
     entries.clear();
     return nullptr;
   }

@@ -71,6 +71,8 @@ private:
   std::unordered_map<std::string, std::shared_ptr<Entry>, KeyHash,
                      std::equal_to<>>
       entries;
+  /// The one that was found last, which saves hashing the key again.
+  const decltype(entries)::value_type *recent = nullptr;
 };
 
 } // namespace kernelopt::python

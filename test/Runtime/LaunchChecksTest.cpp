@@ -152,6 +152,33 @@ TEST_F(LaunchChecksTest, ABrokenRequireGivesItsValues) {
             ErrorKind::NeedsGuards);
 }
 
+TEST_F(LaunchChecksTest, AnyChangeToAcceptedValuesIsCheckedAgain) {
+  kernel.expressions = {{Opcode::Constant, 1, {}, 1}};
+  kernel.requirements = {{0, "true, and then false", {}}};
+  AcceptedValues accepted;
+  auto isTaken = [&] {
+    return !checkLaunch(kernel, grid, arguments, &accepted).failed();
+  };
+  ASSERT_TRUE(isTaken());
+  kernel.expressions[0].constant = 0;
+  EXPECT_TRUE(isTaken());
+
+  std::vector<std::pair<size_t, Argument>> changes = {
+      {0, buffer(1024, {2, 4}, {4, 1})},
+      {0, buffer(1028, {3, 4}, {4, 1})},
+      {1, buffer(4096, {2, 2}, {1, 3})},
+      {2, {ElementType::I32, false, 4}}};
+  for (auto [number, changed] : changes) {
+    std::swap(arguments[number], changed);
+    EXPECT_FALSE(isTaken());
+    EXPECT_FALSE(isTaken());
+    std::swap(arguments[number], changed);
+  }
+  EXPECT_TRUE(isTaken());
+  ++grid[2];
+  EXPECT_FALSE(isTaken());
+}
+
 TEST_F(LaunchChecksTest, AWorkspaceSizeNeitherWrapsNorIsNegative) {
   kernel.expressions = {{Opcode::Argument, 32, {2}}};
   kernel.workspaces = {{"w", ElementType::I64, {0, 0}}};

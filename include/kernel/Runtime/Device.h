@@ -9,6 +9,7 @@
 #ifndef KERNEL_RUNTIME_DEVICE_H
 #define KERNEL_RUNTIME_DEVICE_H
 
+#include "kernel/Runtime/AcceptedValues.h"
 #include "kernel/Runtime/Fault.h"
 #include "kernel/Runtime/TensorMap.h"
 
@@ -54,6 +55,7 @@ protected:
 private:
   Device &device;
   KernelDescription description;
+  AcceptedValues accepted;
 };
 
 class Device {

@@ -3,6 +3,7 @@
 #ifndef KERNEL_RUNTIME_LAUNCHCHECKS_H
 #define KERNEL_RUNTIME_LAUNCHCHECKS_H
 
+#include "kernel/Runtime/AcceptedValues.h"
 #include "kernel/Runtime/Description.h"
 
 namespace kernelopt {
@@ -22,7 +23,8 @@ struct WorkspaceLayout {
 /// Checks the grid, each argument, their overlaps and the kernel's requires.
 Result<WorkspaceLayout> checkLaunch(const KernelDescription &kernel,
                                     const Grid &grid,
-                                    std::span<const Argument> arguments);
+                                    std::span<const Argument> arguments,
+                                    AcceptedValues *accepted = nullptr);
 
 /// Whether the bytes that two buffers span meet.
 bool spansOverlap(const Argument &first, const Argument &second);
