@@ -1,11 +1,14 @@
 """Loops that load ahead give the results of the sequential program, or say why they do not."""
 
+import runpy
+
 import numpy as np
 import pytest
 
 import kernelopt
 import kernelopt.language as tl
 from async_kernels import make_factors, multiply, persistent_product, pointer_product
+from manual import get_blocks
 
 
 def launch(run, kernel, grid, *args, **options):
@@ -137,3 +140,9 @@ def test_the_producer_stops_where_its_counter_would_wrap(run):
     x, out = np.arange(256, dtype=np.int32), np.zeros(128, np.int32)
     assert get_stages(launch(run, add_last, (1,), x, out, 2**31 - 3, 2**31 - 1)) == {4}
     np.testing.assert_array_equal(out, x[:128] + x[128:])
+
+
+def test_the_example_in_the_manual_runs(tmp_path):
+    script = tmp_path / "page.py"
+    script.write_text("\n".join(get_blocks("docs/copies.md", "python")))
+    assert runpy.run_path(str(script))["out"][3, 79] == 7
