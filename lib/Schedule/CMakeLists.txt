@@ -10,6 +10,7 @@ kernel_library(KernelSchedule
   LayoutCosts.cpp
   LayoutPlan.cpp
   OrderAsync.cpp
+  OverlapProducts.cpp
   Pipeline.cpp
   PlaceBarriers.cpp
   PlaceClusterBarriers.cpp

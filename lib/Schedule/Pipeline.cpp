@@ -16,6 +16,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ChooseCopies.h"
+#include "OverlapProducts.h"
 #include "Producer.h"
 #include "Steps.h"
 #include "kernel/Analysis/AccessPattern.h"
@@ -45,14 +46,6 @@ static std::optional<int64_t> getStages(Operation *op) {
   if (!stages)
     return std::nullopt;
   return int64_t(stages.getValue().getLimitedValue(mostStages));
-}
-
-template <typename... Ops>
-static bool contains(Operation *op) {
-  auto find = [](Operation *part) {
-    return isa<Ops...>(part) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return op->walk(find).wasInterrupted();
 }
 
 static bool fillsWithZero(LoadOp load) {
@@ -150,69 +143,6 @@ static void consume(const Fetch &fetch) {
   sink(slot);
   builder.setInsertionPoint(slot);
   RingWaitOp::create(builder, fetch.ring, fetch.slots, /*all=*/false);
-}
-
-/// The waits of the products in `loop`, if each only adds shared operands that
-/// nothing rewrites to a sum that the loop carries; else none. `fetches` are
-/// the loop's.
-static SmallVector<DotWaitOp> findAccumulations(scf::ForOp loop,
-                                                ArrayRef<Fetch> fetches) {
-  auto staysPut = [&](Value operand) {
-    if (!isInPlace(operand))
-      return false;
-    Value buffer = getBuffer(operand.getDefiningOp<LoadOp>());
-    return !isDefinedInside(buffer, loop) ||
-           llvm::any_of(fetches, [&](Fetch fetch) {
-             return fetch.staging && getBuffer(fetch.staging) == buffer;
-           });
-  };
-  auto getOnlyUser = [&](Value value) {
-    Operation *user = value.hasOneUse() ? *value.user_begin() : nullptr;
-    return user && user->getParentOp() == loop ? user : nullptr;
-  };
-  SmallVector<DotWaitOp> waits;
-  for (const Carried &carried : getCarried(loop)) {
-    Value sum = carried.argument;
-    while (auto product = dyn_cast_or_null<AsyncDotOp>(getOnlyUser(sum))) {
-      auto wait = dyn_cast_or_null<DotWaitOp>(getOnlyUser(product));
-      if (!wait || !staysPut(product.getA()) || !staysPut(product.getB()))
-        return {};
-      waits.push_back(wait);
-      sum = wait;
-    }
-    if (sum != carried.argument && (sum != carried.next || !sum.hasOneUse()))
-      return {};
-  }
-  constexpr size_t mostPending = 7;
-  size_t products = 0;
-  loop.walk([&](AsyncDotOp) { ++products; });
-  // ptxas runs products one at a time if a call or an exit lies among them.
-  if (products != waits.size() || products > mostPending ||
-      contains<AssertOp, GuardOp, PrintOp>(loop))
-    return {};
-  llvm::sort(waits,
-             [](DotWaitOp a, DotWaitOp b) { return a->isBeforeInBlock(b); });
-  return waits;
-}
-
-/// Lets each trip's products run until the next trip has started its own.
-static void leaveInFlight(scf::ForOp loop, ArrayRef<DotWaitOp> waits) {
-  ImplicitLocOpBuilder builder(loop.getLoc(), loop->getNextNode());
-  for (auto [result, next] :
-       llvm::zip(loop.getResults(), loop.getYieldedValues())) {
-    if (!next.getDefiningOp<DotWaitOp>() || !isDefinedInside(next, loop))
-      continue;
-    auto wait = DotWaitOp::create(builder, next.getLoc(), result.getType(),
-                                  result, /*pending=*/0U);
-    result.replaceAllUsesExcept(wait, wait);
-  }
-  for (DotWaitOp wait : waits) {
-    wait.setPending(waits.size());
-    if (wait == waits.back())
-      continue;
-    wait.replaceAllUsesWith(wait.getAccumulator());
-    wait.erase();
-  }
 }
 
 namespace {
@@ -389,9 +319,7 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
   if (slots < getAskedStages(loop))
     declineAll("shared memory has room for only " + Twine(slots) + " stages");
 
-  SmallVector<DotWaitOp> waits = findAccumulations(loop, group);
-  if (!waits.empty())
-    leaveInFlight(loop, waits);
+  bool overlaps = overlapProducts(loop, group);
   Operation *after = scope->getNextNode();
   while (isa<DotWaitOp>(after))
     after = after->getNextNode();
@@ -403,7 +331,7 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
                        /*all=*/true);
     consume(fetch);
   }
-  producer.emit(slots - !waits.empty(),
+  producer.emit(slots - overlaps,
                 [&](TileBuilder &builder, IRMapping &mapping, Value runs) {
                   for (const Fetch &fetch : group)
                     fill(fetch, builder, mapping, runs);

@@ -39,7 +39,6 @@ public:
   /// Records that these launch checks will be made, so later proofs get them
   /// free.
   void adopt(ArrayRef<Term> launchChecks);
-  ArrayRef<Term> getAdopted() const { return adopted.getArrayRef(); }
 
   /// Whether `condition` can hold when all of `points` run.
   Decision decide(ArrayRef<Point> points, Term condition,
