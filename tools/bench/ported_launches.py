@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 #: Rows and columns. Odd sizes also leave the rows unaligned.
 SIZES = {"aligned": (8192, 4096), "odd": (8191, 4001)}
+_KERNELS = Path(__file__).with_name("ported_kernels.py")
 
 
 class Array(NamedTuple):
@@ -25,11 +26,16 @@ class Launch(NamedTuple):
     num_warps: int = 4
 
 
-def load_kernels(compiler: str, folder: Path) -> ModuleType:
-    """The kernels with their imports changed to `compiler`, from a copy in `folder`."""
-    source = Path(__file__).with_name("ported_kernels.py").read_text()
-    path = folder / f"ported_for_{compiler}.py"
-    path.write_text(source.replace("kernelopt", compiler))
+def load_kernels(compiler: str, folder: Path, file: Path = _KERNELS) -> ModuleType:
+    """A module with its imports changed to `compiler`, from a copy in `folder`."""
+    source = file.read_text().replace("kernelopt", compiler)
+    path = folder / f"{file.stem}_for_{compiler}.py"
+    path.write_text(
+        source.replace(
+            "from triton import TensorDescriptor,",
+            "from triton.tools.tensor_descriptor import TensorDescriptor\nfrom triton import",
+        )
+    )
     spec = importlib.util.spec_from_file_location(path.stem, path)
     assert spec is not None
     assert spec.loader is not None

@@ -5,12 +5,10 @@ gets every configuration, and its best counts.
 """
 
 import functools
-import importlib.util
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import torch
@@ -18,6 +16,7 @@ import torch
 from kernelopt.bench.cases import Case
 from kernelopt.bench.families.matmul import is_product
 from kernelopt.bench.timing import measure
+from ported_launches import load_kernels
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 COMPILERS = ("kernelopt", "triton")
@@ -28,23 +27,6 @@ ATTENTIONS = [
     {"queries": 64, "keys": 64, "num_warps": 4, "num_stages": 2},
     {"queries": 64, "keys": 64, "num_warps": 4, "num_stages": 3},
 ]
-
-
-def load_example(name: str, compiler: str, folder: Path) -> ModuleType:
-    source = (EXAMPLES / f"{name}.py").read_text().replace("kernelopt", compiler)
-    path = folder / f"{name}_for_{compiler}.py"
-    path.write_text(
-        source.replace(
-            "from triton import TensorDescriptor,",
-            "from triton.tools.tensor_descriptor import TensorDescriptor\nfrom triton import",
-        )
-    )
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    assert spec is not None
-    assert spec.loader is not None
-    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def call_with_result(function: Callable[..., Any], options: dict[str, Any], *inputs: Any) -> Any:
@@ -78,7 +60,9 @@ def count_bytes(*inputs: Any) -> int:
 
 
 def get_cases(folder: Path) -> Iterator[Case]:
-    matmuls = [load_example("ported_matmul", each, folder).matmul for each in COMPILERS]
+    matmuls = [
+        load_kernels(each, folder, EXAMPLES / "ported_matmul.py").matmul for each in COMPILERS
+    ]
     for wrap in (True, False):
         yield Case(
             f"matmul 4096 x 4096 x 4096, {'wrapped' if wrap else 'masked'} edges",
@@ -87,7 +71,9 @@ def get_cases(folder: Path) -> Iterator[Case]:
             is_product,
             count_bytes,
         )
-    attentions = [load_example("attention", each, folder).attention for each in COMPILERS]
+    attentions = [
+        load_kernels(each, folder, EXAMPLES / "attention.py").attention for each in COMPILERS
+    ]
     for width in (64, 128):
         yield Case(
             f"attention, 32 heads of 4096 x {width}",

@@ -19,6 +19,7 @@ from typing import Any
 import torch
 
 import kernelopt
+from kernelopt.bench.timing import time_replays
 from ported_launches import SIZES, Array, Launch, describe_launches, load_kernels
 
 COMPILERS = ("kernelopt", "triton")
@@ -63,7 +64,7 @@ def agree(ours: Any, theirs: Any) -> bool:
     return bool(torch.allclose(ours, theirs, rtol=tolerance, atol=floor))
 
 
-def time_replays(kernels: list[Any], launch: Launch, arguments: list[Any]) -> list[float]:
+def time_launches(kernels: list[Any], launch: Launch, arguments: list[Any]) -> list[float]:
     size = sum(each.nbytes for each in arguments if torch.is_tensor(each))
     copies = [copy_arguments(arguments) for _ in range(min(LAUNCHES, 2 + ROTATED_BYTES // size))]
     graphs = [torch.cuda.CUDAGraph() for _ in kernels]
@@ -71,16 +72,8 @@ def time_replays(kernels: list[Any], launch: Launch, arguments: list[Any]) -> li
         with torch.cuda.graph(graph):
             for turn in range(LAUNCHES):
                 run(kernel, launch, copies[turn % len(copies)])
-    samples: list[list[float]] = [[] for _ in kernels]
-    for _ in range(REPLAYS):
-        for graph, times in zip(graphs, samples, strict=True):
-            start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-            start.record()
-            graph.replay()
-            end.record()
-            end.synchronize()
-            times.append(start.elapsed_time(end) * 1e3 / LAUNCHES)
-    return [statistics.median(times) for times in samples]
+    rounds = [time_replays(graphs) for _ in range(REPLAYS)]
+    return [statistics.median(times) * 1e3 / LAUNCHES for times in zip(*rounds, strict=True)]
 
 
 def compare(label: str, kernels: list[Any], launch: Launch) -> tuple[bool, float]:
@@ -89,7 +82,7 @@ def compare(label: str, kernels: list[Any], launch: Launch) -> tuple[bool, float
     results = [copy_arguments(arguments) for _ in kernels]
     first = [time_first_call(k, launch, r) for k, r in zip(kernels, results, strict=True)]
     agrees = all(agree(*pair) for pair in zip(*results, strict=True) if torch.is_tensor(pair[0]))
-    ours, theirs = time_replays(kernels, launch, arguments)
+    ours, theirs = time_launches(kernels, launch, arguments)
     kernelopt.synchronize()
     print(
         f"| {label} | {'yes' if agrees else 'NO'} | {ours:.1f} | {theirs:.1f} "

@@ -117,9 +117,10 @@ def load(
         raise SourceError(f"cannot pad {access.dtype} with NaN")
     (fill,) = access.data
     is_volatile = bool(volatile) or cache_modifier == ".cv"
+    modifier = _look_up("cache_modifier", cache_modifier, _LOAD_MODIFIERS)
     return access.perform(
         f"kernel.load {access.pointer.use()}{access.mask}{fill and f' other {fill}'}"
-        f"{spell_cache(eviction_policy, _look_up('cache_modifier', cache_modifier, _LOAD_MODIFIERS))}"
+        f"{spell_cache(eviction_policy, modifier)}"
         f"{access.spell_ending(guarded, vector, is_volatile=is_volatile)}"
     )
 
@@ -142,9 +143,10 @@ def store(
     `unordered` stores may interleave with each other, so no barrier separates them.
     """
     access = _Access(*_resolve(pointer, mask, boundary_check), _expect_value(value))
+    modifier = _look_up("cache_modifier", cache_modifier, _STORE_MODIFIERS)
     get_builder().perform(
         f"kernel.store {access.pointer.use()}, {access.data[0]}{access.mask}"
-        f"{spell_cache(eviction_policy, _look_up('cache_modifier', cache_modifier, _STORE_MODIFIERS))}"
+        f"{spell_cache(eviction_policy, modifier)}"
         f"{access.spell_ending(guarded, vector, unordered=bool(unordered))}"
     )
 
