@@ -37,11 +37,12 @@ def dispatch(run):
     choices = np.argsort(draw(301, 72, dtype="float32"))[:, :8]
     mapping = run(ops.get_fused_mapping, choices, 72, 0, 16)
     routes = mapping.token_topk_to_pos, mapping.pos_to_expert
-    for hidden in (576, 2051):
+    for hidden in (576, 2051, 2112):
         rows = run(ops.expand_to_fused, draw(301, hidden), *routes)
         run(ops.reduce_fused, rows, draw(301, 8, dtype="float32"), routes[0])
-    x = draw(301, 576, dtype="float8_e4m3fn"), draw(301, 5, dtype="float32")
-    run(ops.expand_to_fused_with_sf, x, 128, *routes, True)
+    for hidden, scales in ((576, 5), (4224, 33)):
+        x = draw(301, hidden, dtype="float8_e4m3fn"), draw(301, scales, dtype="float32")
+        run(ops.expand_to_fused_with_sf, x, 128, *routes, True)
 
 
 def quantize(run):

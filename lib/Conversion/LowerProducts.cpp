@@ -103,8 +103,8 @@ void FactorLowering::describe(const Product &product, const Panels &panels) {
 }
 
 Value FactorLowering::getDescriptor(uint32_t offset) {
-  Value low = lowering.apply<LLVM::AddOp>(
-      start, int64_t(uint32_t(fields) + offset / 16));
+  uint32_t constant = uint32_t(fields) + offset / 16;
+  Value low = lowering.apply<LLVM::AddOp>(start, int64_t(constant));
   return lowering.apply<LLVM::OrOp>(lowering.resize(low, 64, false),
                                     int64_t(fields >> 32 << 32));
 }
