@@ -12,3 +12,7 @@ kernel_tool(kernel-opt kernelOptMain)
 kernel_tool(kernel-compile kernelCompileMain)
 kernel_tool(kernel-run kernelRunMain)
 kernel_tool(kernel-lsp-server kernelLspServerMain)
+
+# Only lint builds this, and so only lint needs Clang's headers.
+add_library(TidyScope MODULE EXCLUDE_FROM_ALL TidyScope.cpp)
+target_include_directories(TidyScope SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

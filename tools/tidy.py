@@ -47,16 +47,18 @@ def main() -> int:
         if is_ours and (file in chosen or not chosen):
             commands.setdefault(file, entry["command"])
     version = subprocess.check_output([TIDY, "--version"], text=True).partition("Host CPU")[0]
-    settings = version + (ROOT / ".clang-tidy").read_text()
+    settings = version + "".join(
+        (ROOT / name).read_text() for name in (".clang-tidy", "tools/TidyScope.cpp")
+    )
     PASSED.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["cmake", "--build", build, "--target", "TidyScope"], check=True)
+    command = [TIDY, "--quiet", f"--load={build}/tools/libTidyScope.so", f"-p={build}"]
 
     def check(file: Path) -> bool:
         stamp = PASSED / make_key(file, build, settings + commands[file])
         if stamp.exists():
             return True
-        done = subprocess.run(
-            [TIDY, "--quiet", "-p", build, file], capture_output=True, text=True, check=False
-        )
+        done = subprocess.run([*command, file], capture_output=True, text=True, check=False)
         if done.returncode == 0:
             stamp.touch()
         else:
