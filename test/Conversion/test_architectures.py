@@ -51,6 +51,8 @@ def test_ptxas_accepts_the_output_without_spills(tools, ptxas, architecture):
         ptxas,
         f"-arch={architecture}",
         "--warn-on-spills",
+        # Or ptxas may spill a few bytes by choice, to fit one more block.
+        "--minnctapersm=1",
         ptx,
         "-o",
         ptx.with_suffix(".cubin"),
