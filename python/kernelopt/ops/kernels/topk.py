@@ -111,14 +111,34 @@ def _choose(chosen, columns, wants):
 
 
 @kernelopt.jit
+def _choose_ties(chosen, columns, wants):
+    """They come last, so that those without a slot are the surplus.
+
+    A thread's ties take slots that follow each other. A gap after every 32 spreads a warp's over
+    the banks.
+    """
+    SLOTS: tl.constexpr = chosen.columns.shape[0]
+    if SLOTS > 2048:
+        # Not every GPU has room for a second list.
+        tl.debug_barrier()
+        _choose(chosen, columns, wants)
+        return
+    ties, every = tl.local_alloc((SLOTS // 32 * 33,), tl.int32), tl.arange(0, SLOTS)
+    spaced = tl.local_ptr(ties, (every + (every >> 5),))
+    tl.store(spaced, tl.load(tl.local_ptr(chosen.columns, (every,))))
+    tl.debug_barrier()
+    slot, fits = _claim(chosen.count, wants, SLOTS)
+    tl.store(tl.local_ptr(ties, (slot + (slot >> 5),)), columns, fits, unordered=True)
+    tl.store(tl.local_ptr(chosen.columns, (every,)), tl.load(spaced))
+
+
+@kernelopt.jit
 def _choose_in_tile(chosen, histogram, cut, values, columns, row):
     keys = to_key(values)
     cut = cut_tile(histogram, cut, keys, 0)
     _choose(chosen, columns, keys > get_floor(cut, 0))
     if cut.surplus > 0:
-        # Ties come last, so that those without a slot are the surplus.
-        tl.debug_barrier()
-        _choose(chosen, columns, (keys == cut.low) & _holds(row, columns))
+        _choose_ties(chosen, columns, (keys == cut.low) & _holds(row, columns))
 
 
 @kernelopt.jit
