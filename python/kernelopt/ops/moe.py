@@ -18,6 +18,7 @@ from kernelopt.ops.tensors import (
     count_multiprocessors,
     empty,
     get_dtype,
+    get_strides,
     has_hopper_features,
     reinterpret,
 )
@@ -203,13 +204,25 @@ def _expand(
     expand = (
         _expand_in_bulk if is_long and len(out) and has_hopper_features(x) else _expand_in_pieces
     )
-    expand(tokens, x, x_sf, positions, experts, out, out_sf)
+    if out_sf is None or not len(out) or out_sf.shape[1] < 8 or get_strides(out_sf)[1] == 1:
+        expand(tokens, x, x_sf, positions, experts, out, out_sf)
+        return
+    # By columns, each scale would be a write of its own. A second launch costs less than many.
+    by_rows = empty(out_sf, out_sf.shape)
+    expand(tokens, x, x_sf, positions, experts, out, by_rows)
+    _copy(by_rows, out_sf)
+
+
+def _copy(x: Tensor, out: Tensor) -> None:
+    columns = min(64, next_power_of_2(x.shape[1]))
+    rows, chunks = 2048 // columns, cdiv(x.shape[1], columns)
+    launch(dispatch.copy, cdiv(len(x), rows) * chunks, x, out, rows, columns, chunks)
 
 
 def _expand_in_pieces(
     tokens: int, x: Tensor, x_sf: Tensor, positions: Tensor, *rest: Tensor
 ) -> None:
-    width, tile = 16 // x.itemsize, 256
+    width, tile = 16 // x.itemsize, 1024 if x_sf is None else 256
     pieces = max(1, cdiv(x.shape[1], width))
     if pieces > 16 * tile:
         pieces = cdiv(pieces, tile) * tile

@@ -260,7 +260,13 @@ def choose_tile(path: str, spans_rows: bool, widest: int) -> Tiling:
 
 
 def _launch_tiles(
-    kernel: Any, path: str, spans_rows: bool, group: Group, wide: Tensor, *args: Any
+    kernel: Any,
+    path: str,
+    spans_rows: bool,
+    group: Group,
+    wide: Tensor,
+    *args: Any,
+    most: int = 1024,
 ) -> None:
     rows, columns, first_dims, last_dims, _ = group
     if first_dims is None and last_dims is None:
@@ -271,7 +277,7 @@ def _launch_tiles(
     widest = PADDING
     if last_dims is None and columns % PADDING == 0 and padded >= _LARGE_GROUP:
         # Any wider would spill.
-        widest = math.gcd(columns, 1024 if wide.itemsize == 2 else 256)
+        widest = math.gcd(columns, most if wide.itemsize == 2 else 256)
     tiling = choose_tile(path, spans_rows, widest)
     blocks = tiles = padded // (tiling.rows * tiling.columns)
     if path == "descriptors":
@@ -303,7 +309,9 @@ def _group_quantize(
     spans_rows = square or columnwise_data is not None
     arguments = (x.reshape(-1), data, scales, noop_flag, narrow, square)
     kernel = mxfp8.quantize if path == "views" else mxfp8_descriptors.quantize_described
-    _launch_tiles(kernel, path, spans_rows, group, x, *arguments)
+    # Scales along columns fill their sectors in a narrower tile.
+    most = 256 if rowwise_data is None else 1024
+    _launch_tiles(kernel, path, spans_rows, group, x, *arguments, most=most)
 
 
 @operator

@@ -9,6 +9,10 @@ import math
 import kernelopt
 import kernelopt.language as tl
 
+#: Cache modifiers and eviction policies. Rows are written whole and never read here, but scales
+#: fill their sectors bit by bit.
+PLAIN, FOR_ROWS, FOR_SCALES = ("", ""), (".cs", ""), ("", "evict_last")
+
 
 @kernelopt.jit
 def load_slot(table, token, slot, SLOTS: tl.constexpr, other):
@@ -30,11 +34,12 @@ def load_rows(x, row, column):
 
 
 @kernelopt.jit
-def store_rows(out, row, column, values, CACHE: tl.constexpr = ""):
+def store_rows(out, row, column, values, CACHE: tl.constexpr = PLAIN):
     """Skips a row that `out` does not have. None is named twice, so the order is free."""
     inside = (row >= 0) & (row < out.shape[0]) & (column < out.shape[1])
+    target = tl.global_ptr(out, (row, column))
     tl.store(
-        tl.global_ptr(out, (row, column)), values, inside, cache_modifier=CACHE, unordered=True
+        target, values, inside, cache_modifier=CACHE[0], eviction_policy=CACHE[1], unordered=True
     )
 
 
@@ -42,7 +47,7 @@ def store_rows(out, row, column, values, CACHE: tl.constexpr = ""):
 def scatter(parts, positions, experts, token, SLOTS: tl.constexpr, GROUP: tl.constexpr):
     """Stores each token in its rows. Token t also clears any padding among the t-th SLOTS rows.
 
-    Each of `parts` is a result, its columns, their values and a cache modifier.
+    Each of `parts` is a result, its columns, their values and how to cache them.
     """
     for first in range(0, SLOTS, GROUP):
         chosen = [load_slot(positions, token, first + k, SLOTS, -1) for k in range(GROUP)]
@@ -88,11 +93,10 @@ def expand(
     piece = number % PIECES
 
     column = piece * WIDTH + tl.arange(0, WIDTH)
-    # Rows are written whole and never read here, but scales fill their sectors bit by bit.
-    parts = [(out, column, load_rows(x, token, column), ".cs")]
+    parts = [(out, column, load_rows(x, token, column), FOR_ROWS)]
     if x_sf is not None:
         tl.require(x_sf.shape[1] <= PIECES, "each scale has a piece")
-        parts += [(out_sf, piece, load_rows(x_sf, token, piece), "")]
+        parts += [(out_sf, piece, load_rows(x_sf, token, piece), FOR_SCALES)]
     scatter(parts, positions, experts, token, SLOTS, GROUP)
     check_choices(positions, experts, token, piece, PIECES, SLOTS)
 
@@ -130,7 +134,7 @@ def expand_in_bulk(
     values = values.reshape(rows.block_shape)
     if x_sf is not None:
         column = chunk * SCALES + tl.arange(0, SCALES)
-        scales = (out_sf, column, load_rows(x_sf, token, column), "")
+        scales = (out_sf, column, load_rows(x_sf, token, column), FOR_SCALES)
         scatter([scales], positions, experts, token, SLOTS, GROUP)
 
     for slot in range(SLOTS):
@@ -142,6 +146,14 @@ def expand_in_bulk(
             for row in range(token * SLOTS + first, token * SLOTS + min(first + 32, SLOTS)):
                 store_box(rows, row if load_entries(experts, row, 0) < 0 else -1, chunk * LINES, 0)
     check_choices(positions, experts, token, slots, 32, SLOTS)
+
+
+@kernelopt.jit(unproved="error")
+def copy(x, out, ROWS: tl.constexpr, COLUMNS: tl.constexpr, CHUNKS: tl.constexpr):
+    """Between any strides."""
+    row = tl.program_id(0) // CHUNKS * ROWS + tl.arange(0, ROWS)[:, None]
+    column = tl.program_id(0) % CHUNKS * COLUMNS + tl.arange(0, COLUMNS)
+    store_rows(out, row, column, load_rows(x, row, column))
 
 
 @kernelopt.jit(unproved="error")
