@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import importlib.metadata
 import os
@@ -50,6 +51,7 @@ def run(families: dict[str, list[Case]], peers: Sequence[str] | None, dry: bool)
                 torch.manual_seed(0)
                 measurement = measure(case, None if peers is None else [OURS, *peers])
                 report.families[family].append(measurement)
+                gc.collect()
                 torch.cuda.empty_cache()
                 progress.update()
             progress.write("\n" + report.format_family(family))

@@ -8,6 +8,7 @@ The contenders' graphs take turns, so that all of them meet the same clocks and 
 from __future__ import annotations
 
 import contextlib
+import gc
 import itertools
 import statistics
 import time
@@ -103,14 +104,25 @@ def _attempt(timings: dict[str, Timing], name: str) -> Iterator[Timing]:
         timings[name] = Timing(error=f"{type(error).__name__}: {error}")
 
 
+@contextlib.contextmanager
+def keep_garbage() -> Iterator[None]:
+    """Collecting an earlier graph would spoil the capture of another."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _capture(call: Callable[..., Any], copies: list[Any]) -> _Captured:
     """Leaves the results that will be checked poisoned."""
     call(*copies[0])
     calls = kernelopt.cdiv(_FEWEST_CALLS, len(copies)) * len(copies)
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     torch.cuda.synchronize()
-    # torch.cuda.graph may also collect Python's garbage, which takes longer than the replays.
-    with torch.cuda.stream(stream):
+    with keep_garbage(), torch.cuda.stream(stream):
         graph.capture_begin()
         try:
             results = [call(*copies[n % len(copies)]) for n in range(calls)]

@@ -1,8 +1,10 @@
 """The benchmark command, on the simulator."""
 
+import gc
 import json
 import subprocess
 import sys
+import weakref
 
 import pytest
 
@@ -45,6 +47,19 @@ def test_wrong_results_errors_and_missing_peers_are_told_apart(torch):
     assert (row.count("WRONG"), row.split()[1], row.split()[4:6]) == (1, "WRONG", ["ERROR", "2.0"])
     assert error.startswith("copy, broken: IndexError")
     assert not report.has_passed
+
+
+def test_no_graph_is_collected_during_a_capture(torch):
+    from kernelopt.bench.timing import keep_garbage
+
+    class Graph:
+        def __init__(self):
+            self.cycle = self
+
+    with keep_garbage():
+        graphs = [weakref.ref(Graph()) for _ in range(10_000)]
+        assert all(graph() for graph in graphs)
+    assert gc.isenabled()
 
 
 @pytest.mark.parametrize(
