@@ -38,6 +38,8 @@ def main() -> int:
     options = parser.parse_args()
     if not shutil.which(options.sanitizer):
         parser.error(f"cannot find {options.sanitizer}, which comes with the CUDA toolkit")
+    if not (options.bin / "kernel-run").exists():
+        parser.error(f"{options.bin} has no kernel-run; name its folder with --bin")
 
     failures = 0
     for launch in launches.one_of_each():

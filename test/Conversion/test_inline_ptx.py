@@ -1,13 +1,12 @@
 """ptxas takes every form that --kernel-inline-ptx can emit, for every architecture."""
 
 import itertools
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from harness import ARCHITECTURES
+from locations import find_llvm_folder
 
 POINTERS = {"%global": "!llvm.ptr<1>", "%shared": "!llvm.ptr<3>"}
 BITS = ("i8", "i16", "i32", "i64", "vector<2xi32>", "vector<4xi32>")
@@ -73,7 +72,10 @@ def test_every_form_assembles(tools, ptxas, tmp_path, architecture):
     forms = list(atomics(architecture))
     source = make_kernel([*loads_and_stores(), *forms])
     lowered = tools.opt(source, "--kernel-inline-ptx").expect().stdout
-    llvm = Path(pipe("", shutil.which("llvm-config-22") or "llvm-config", "--bindir").strip())
+    try:
+        llvm = find_llvm_folder()
+    except FileNotFoundError:
+        pytest.skip("LLVM is not installed")
     module = pipe(lowered, llvm / "mlir-translate", "--mlir-to-llvmir")
     ptx = pipe(
         module, llvm / "llc", "-O0", "-mtriple=nvptx64", f"-mcpu={architecture}", "-mattr=+ptx87"
