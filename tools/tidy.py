@@ -52,7 +52,11 @@ def main() -> int:
     )
     PASSED.mkdir(parents=True, exist_ok=True)
     subprocess.run(["cmake", "--build", build, "--target", "TidyScope"], check=True)
-    command = [TIDY, "--quiet", f"--load={build}/tools/libTidyScope.so", f"-p={build}"]
+    command = [TIDY, "--quiet", f"--load={build}/lib/libTidyScope.so", f"-p={build}"]
+    # clang-tidy only complains of a plugin that it cannot load, and goes on slowly.
+    loaded = subprocess.run([*command, "--version"], capture_output=True, text=True, check=True)
+    if loaded.stderr:
+        sys.exit(loaded.stderr)
 
     def check(file: Path) -> bool:
         stamp = PASSED / make_key(file, build, settings + commands[file])
