@@ -32,9 +32,9 @@ BUGS = [
     ),
     Bug(
         "liveness loses a buffer behind its view",
-        "lib/Analysis/Liveness.cpp",
-        "find(getRoot(getBuffer(access)))",
-        "find(getBuffer(access))",
+        "lib/Dialect/Async.cpp",
+        "buffer = getRoot(buffer);",
+        "",
     ),
     Bug(
         "barriers ignore write-after-read",
