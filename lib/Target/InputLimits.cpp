@@ -26,8 +26,8 @@ struct Extent {
   int64_t depth = 0, bytes = 0;
 };
 
-/// Follows MLIR's lexer just far enough to see brackets, aliases and the
-/// operators of affine expressions.
+/// Follows MLIR's lexer just far enough to see brackets, aliases, ops and
+/// the operators of affine expressions.
 class TextScanner {
 public:
   explicit TextScanner(StringRef text) : text(text) {}
@@ -88,7 +88,22 @@ private:
     else
       excess = scanPunctuation(c);
     current.bytes += int64_t(position - start);
+    if (namesOp(text.slice(start, position), before) && ++ops > limits::ops)
+      return "there are more than " + std::to_string(limits::ops) +
+             " ops; use a loop, or several files";
     return excess;
+  }
+
+  /// It may miss an op, which is then counted once the file is parsed.
+  bool namesOp(StringRef token, char before) {
+    if (!StringRef(brackets).ends_with("}") || !token.contains('.') ||
+        StringRef("%@^").contains(before))
+      return false;
+    skipBlanks();
+    if (token.front() == '"')
+      return peek() == '(';
+    // Attributes have such names too.
+    return llvm::isAlpha(token.front()) && !StringRef("=,}").contains(peek());
   }
 
   std::string scanWord(size_t start) {
@@ -171,6 +186,7 @@ private:
   char previous = '\0';
   /// The closing bracket of each that is open.
   std::string brackets;
+  int64_t ops = 0;
 
   /// The number of open brackets just inside an affine map; 0 outside one.
   size_t affineDepth = 0;
