@@ -16,5 +16,5 @@ endfunction()
 
 kernel_fuzzer(npy-fuzzer NpyFuzzer.cpp Tools/Npy.cpp)
 kernel_fuzzer(description-fuzzer DescriptionFuzzer.cpp
-    Runtime/Argument.cpp Runtime/Description.cpp Runtime/DescriptionJSON.cpp
+    Runtime/AcceptedValues.cpp Runtime/Argument.cpp Runtime/Description.cpp Runtime/DescriptionJSON.cpp
     Runtime/Error.cpp Runtime/Expression.cpp Runtime/Fault.cpp Runtime/LaunchChecks.cpp)
