@@ -134,13 +134,14 @@ public:
     // No block runs, so nothing relies on a require.
     if (isEmpty(grid))
       return WorkspaceLayout();
-    if (accepted && kernel.workspaces.empty() &&
-        accepted->matches(grid, arguments))
+    // Workspaces need the expressions' values on every launch.
+    bool remembers = accepted && kernel.workspaces.empty();
+    if (remembers && accepted->matches(grid, arguments))
       return WorkspaceLayout();
     evaluate(kernel.expressions, grid, arguments, values);
     if (Status status = checkRequirements(); status.failed())
       return std::move(status.getError());
-    if (accepted)
+    if (remembers)
       accepted->remember(grid, arguments);
     return layOutWorkspaces();
   }
