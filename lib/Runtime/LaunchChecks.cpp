@@ -62,9 +62,10 @@ static bool hasStrides(const ArgumentDescription &wanted,
   return true;
 }
 
-/// What is wrong with a buffer, as the end of a sentence; empty if nothing is.
+/// What is wrong with a buffer, as the end of a sentence; empty if nothing is,
+/// and then its bytes stop at `end`.
 static std::string findFlaw(const ArgumentDescription &wanted,
-                            const Argument &given) {
+                            const Argument &given, Address &end) {
   size_t rank = given.extents.size();
   if (rank != wanted.extents.size())
     return "must have rank " + to_string(wanted.extents.size()) +
@@ -83,7 +84,6 @@ static std::string findFlaw(const ArgumentDescription &wanted,
   }
 
   std::optional<int64_t> span = getSpan(given);
-  Address end = 0;
   if (!span ||
       __builtin_add_overflow(given.bits, *span * getBytes(given.type), &end))
     return "does not fit in memory, with shape " + spellGiven(given.extents) +
@@ -123,14 +123,15 @@ public:
   LaunchChecker(const KernelDescription &kernel, const Grid &grid,
                 std::span<const Argument> arguments)
       : kernel(kernel), grid(grid), arguments(arguments),
-        values(kernel.expressions.size()) {}
+        ends(arguments.size()), values(kernel.expressions.size()) {}
 
   Result<WorkspaceLayout> check(AcceptedValues *accepted) {
-    for (auto phase :
-         {&LaunchChecker::checkGrid, &LaunchChecker::checkArguments,
-          &LaunchChecker::checkOverlaps})
-      if (Status status = (this->*phase)(); status.failed())
-        return std::move(status.getError());
+    if (Status status = checkGrid(); status.failed())
+      return std::move(status.getError());
+    if (Status status = checkArguments(); status.failed())
+      return std::move(status.getError());
+    if (Status status = checkOverlaps(); status.failed())
+      return std::move(status.getError());
     // No block runs, so nothing relies on a require.
     if (isEmpty(grid))
       return WorkspaceLayout();
@@ -168,7 +169,7 @@ private:
     return {};
   }
 
-  Status checkArguments() const {
+  Status checkArguments() {
     if (arguments.size() != kernel.arguments.size())
       return refuse("it takes " + to_string(kernel.arguments.size()) +
                     " argument(s), not " + to_string(arguments.size()));
@@ -184,7 +185,8 @@ private:
                       describe(given));
       if (!given.isBuffer)
         continue;
-      if (std::string flaw = findFlaw(wanted, given); !flaw.empty())
+      if (std::string flaw = findFlaw(wanted, given, ends[number]);
+          !flaw.empty())
         return refuse(name(number) + " " + flaw);
     }
     return {};
@@ -198,7 +200,8 @@ private:
         continue;
       for (size_t other = 0; other < arguments.size(); ++other)
         if (other != written && arguments[other].isBuffer &&
-            spansOverlap(arguments[written], arguments[other]))
+            std::max(arguments[written].bits, arguments[other].bits) <
+                std::min(ends[written], ends[other]))
           return refuse(name(written) + " is written and overlaps " +
                         name(other) +
                         "; mark the kernel may_alias, or pass a copy");
@@ -313,6 +316,7 @@ private:
   const KernelDescription &kernel;
   const Grid &grid;
   std::span<const Argument> arguments;
+  Scratch<Address> ends;
   Scratch<SignedBits, 256> values;
 };
 } // namespace

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from kernelopt.runtime.compiled import Request
+from kernelopt.runtime.compiled import CompiledKernel, Request
+from kernelopt.runtime.jit import Grid
 
 #: In place of a GPU's ordinal.
 SIMULATOR: int
@@ -36,8 +37,14 @@ class Dispatcher:
         identify: Callable[[Any], int],
         /,
     ) -> None: ...
-    def bind_launch(self, owner: Any, /) -> Callable[[Any], Callable[..., Any]]:
-        """Takes a grid, and then the kernel's arguments; so do the two below."""
 
-    def bind_measure(self, owner: Any, /) -> Callable[[Any], Callable[..., float | None]]: ...
-    def bind_specialize(self, owner: Any, /) -> Callable[[Any], Callable[..., Any]]: ...
+class Launchable:
+    """Makes `self[grid](...)` launch through the `Dispatcher` in `self._dispatcher`."""
+
+    def __getitem__(self, grid: Grid, /) -> Callable[..., CompiledKernel]: ...
+
+def bind_measure(owner: Launchable, grid: Grid, /) -> Callable[..., float | None]:
+    """As `owner[grid]`, but the result times the launch."""
+
+def bind_specialize(owner: Launchable, /) -> Callable[..., Any]:
+    """The result takes the kernel's arguments, and gives their specialization."""

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Dispatcher.h"
+#include "Launchable.h"
 
 #include "kernel-c/Compiler.h"
 
@@ -50,54 +51,6 @@ static nb::dict compile(const nb::object &request) {
   return artifacts;
 }
 
-using Method = nb::object (Dispatcher::*)(nb::handle, nb::handle,
-                                          const Arguments &);
-
-/// `bound` is a dispatcher, its owner and a grid.
-template <Method method>
-static PyObject *call(PyObject *bound, PyObject *const *values,
-                      Py_ssize_t count, PyObject *keywords) {
-  try {
-    Dispatcher &dispatcher =
-        *nb::inst_ptr<Dispatcher>(PyTuple_GetItem(bound, 0));
-    Arguments arguments = {{values, size_t(count)}, keywords};
-    return (dispatcher.*method)(PyTuple_GetItem(bound, 1),
-                                PyTuple_GetItem(bound, 2), arguments)
-        .release()
-        .ptr();
-  } catch (nb::python_error &error) {
-    error.restore();
-  } catch (const std::exception &error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
-  }
-  return nullptr;
-}
-
-/// `bound` is a dispatcher and its owner.
-template <Method method>
-static PyObject *addGrid(PyObject *bound, PyObject *grid) {
-  static PyMethodDef definition = {
-      "dispatch",
-      reinterpret_cast<PyCFunction>(
-          reinterpret_cast<void (*)()>(&call<method>)),
-      METH_FASTCALL | METH_KEYWORDS, nullptr};
-  nb::object all = nb::steal(PyTuple_Pack(3, PyTuple_GetItem(bound, 0),
-                                          PyTuple_GetItem(bound, 1), grid));
-  return all.is_valid() ? PyCFunction_NewEx(&definition, all.ptr(), nullptr)
-                        : nullptr;
-}
-
-/// nanobind would gather the arguments into a tuple and a dictionary at every
-/// launch, so these are plain functions of Python's.
-template <Method method>
-static nb::object bind(nb::pointer_and_handle<Dispatcher> dispatcher,
-                       nb::handle owner) {
-  static PyMethodDef definition = {"add_grid", addGrid<method>, METH_O,
-                                   nullptr};
-  return own(PyCFunction_NewEx(
-      &definition, nb::make_tuple(dispatcher.h, owner).ptr(), nullptr));
-}
-
 NB_MODULE(_native, module) {
   // A kernel and its module's globals refer to each other until the process
   // ends.
@@ -117,8 +70,6 @@ NB_MODULE(_native, module) {
   nb::class_<Function>(module, "Function")
       .def(nb::init<int, const nb::bytes &, const nb::str &>());
   nb::class_<Dispatcher>(module, "Dispatcher")
-      .def(nb::init<nb::str, nb::handle, bool, nb::object, nb::object>())
-      .def("bind_launch", bind<&Dispatcher::launch>)
-      .def("bind_measure", bind<&Dispatcher::measure>)
-      .def("bind_specialize", bind<&Dispatcher::specialize>);
+      .def(nb::init<nb::str, nb::handle, bool, nb::object, nb::object>());
+  defineLaunchable(module);
 }

@@ -127,7 +127,7 @@ void Specializer::add(nb::handle object, const Parameter &parameter,
     constexpr int deepest = 32;
     if (depth == deepest)
       refuseArgument(parameter.name, "has tuples that are nested too deeply");
-    nodes.push_back({Node::Kind::Group, &parameter, object});
+    nodes.emplace_back(Node::Kind::Group, &parameter, object);
     addToKey(Node::Kind::Group);
     // The compiled kernel keeps the class alive, so its address stays its own.
     addToKey(reinterpret_cast<uintptr_t>(object.type().ptr()));
@@ -150,7 +150,7 @@ void Specializer::add(nb::handle object, const Parameter &parameter,
 }
 
 void Specializer::addConstant(nb::handle object, const Parameter &parameter) {
-  nodes.push_back({Node::Kind::Constant, &parameter, object});
+  nodes.emplace_back(Node::Kind::Constant, &parameter, object);
   addToKey(Node::Kind::Constant);
   addConstantToKey(object);
 }
@@ -211,8 +211,8 @@ void Specializer::addTensor(nb::handle object, const TensorView &view,
                             const Parameter &parameter) {
   bool isAligned = parameter.specializesValue &&
                    parameter.specializesAlignment && view.address % 16 == 0;
-  nodes.push_back(
-      {Node::Kind::Tensor, &parameter, object, view.dtype, 0, isAligned, view});
+  nodes.emplace_back(Node::Kind::Tensor, &parameter, object, view.dtype, 0,
+                     isAligned, view);
   addToKey(std::array{char(Node::Kind::Tensor), char(view.dtype->code),
                       char(view.dtype->bits), char(isAligned)});
   if (!usesShapes)

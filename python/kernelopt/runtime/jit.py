@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import functools
 import inspect
-import operator
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
 
 from kernelopt import _native
 from kernelopt.frontend import KernelFunction
@@ -38,7 +37,7 @@ class NativeParameter(NamedTuple):
     specializes_alignment: bool
 
 
-class JITFunction(KernelFunction):
+class JITFunction(KernelFunction, _native.Launchable):
     """A kernel, launched as `kernel[grid](...)`, or a helper that kernels call."""
 
     def __init__(
@@ -59,14 +58,6 @@ class JITFunction(KernelFunction):
         self._generic = self._find_parameters(do_not_specialize or ())
         self._unaligned = self._find_parameters(do_not_specialize_on_alignment or ())
 
-    if TYPE_CHECKING:
-
-        def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]: ...
-
-    else:
-        # A method would add a frame of Python to every launch.
-        __getitem__ = property(operator.attrgetter("_launch"))
-
     def run(self, *args: Any, grid: Grid, warmup: bool = False, **kwargs: Any) -> CompiledKernel:
         return self.compile(*args, **kwargs) if warmup else self[grid](*args, **kwargs)
 
@@ -75,7 +66,7 @@ class JITFunction(KernelFunction):
 
         The arguments are left as they were.
         """
-        return self._dispatcher.bind_measure(self)(grid)(*args, **kwargs)
+        return _native.bind_measure(self, grid)(*args, **kwargs)
 
     def compile(
         self, *args: Any, arch: str | None = None, guarded: bool = False, **kwargs: Any
@@ -92,7 +83,7 @@ class JITFunction(KernelFunction):
             )
             return arguments.stand_in_for_type(value) if is_runtime else value
 
-        specialization: Specialization = self._dispatcher.bind_specialize(self)(None)(
+        specialization: Specialization = _native.bind_specialize(self)(
             *map(convert, self.arg_names, args),
             *args[len(self.arg_names) :],
             **{name: convert(name, value) for name, value in kwargs.items()},
@@ -121,10 +112,6 @@ class JITFunction(KernelFunction):
         return _native.Dispatcher(
             self.__name__, parameters, self.uses_shapes, arguments.adapt, arguments.identify
         )
-
-    @functools.cached_property
-    def _launch(self) -> Callable[[Grid], Callable[..., CompiledKernel]]:
-        return self._dispatcher.bind_launch(self)
 
     def _specialize(
         self, nodes: list[Node], named: dict[str, Any], options: dict[str, Any], device: int

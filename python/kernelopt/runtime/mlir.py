@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import Any, Literal
 
 from kernelopt import _native
@@ -16,7 +15,7 @@ from kernelopt.runtime.jit import Grid, NativeParameter
 from kernelopt.runtime.variants import Node, Variant
 
 
-class MLIRKernel:
+class MLIRKernel(_native.Launchable):
     """A `kernel.func`, launched as `kernel[grid](...)` with a tensor for each `memref`.
 
     `source` is MLIR text, or the path of a file of text or bytecode. It is compiled at once,
@@ -45,15 +44,10 @@ class MLIRKernel:
         self._dispatcher = _native.Dispatcher(
             self.compiled.name, parameters, False, arguments.adapt, arguments.identify
         )
-        self._launch: Callable[[Grid], Callable[..., CompiledKernel]]
-        self._launch = self._dispatcher.bind_launch(self)
-
-    def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]:
-        return self._launch(grid)
 
     def measure(self, *args: Any, grid: Grid, **kwargs: Any) -> float | None:
         """As `JITFunction.measure`."""
-        return self._dispatcher.bind_measure(self)(grid)(*args, **kwargs)
+        return _native.bind_measure(self, grid)(*args, **kwargs)
 
     def _specialize(
         self, nodes: list[Node], named: dict[str, Any], options: dict[str, Any], device: int

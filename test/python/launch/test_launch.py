@@ -1,7 +1,9 @@
 """From a Python call to the right compiled kernel, on the simulator."""
 
+import gc
 import pickle
 import runpy
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
@@ -30,6 +32,22 @@ def test_grids_keywords_and_defaults(grid):
     x, out = aligned(300), aligned(300)
     add[grid](x, n=300, out=out, y=x)
     assert np.array_equal(out, 2 * x)
+
+
+def test_a_bound_grid_can_be_kept_and_is_collected_in_a_cycle():
+    class Grid:
+        def __call__(self, _):
+            return 1
+
+    grid, out = Grid(), aligned(1)
+    grid.launch = put[grid]
+    for value in (2, 3):
+        grid.launch(out, value)
+        assert out[0] == value
+    watched = weakref.ref(grid)
+    del grid
+    gc.collect()
+    assert watched() is None
 
 
 def test_an_empty_launch_does_nothing():

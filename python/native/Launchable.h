@@ -1,0 +1,22 @@
+//===- Launchable.h - The syntax `kernel[grid](...)` ----------------------===//
+//
+// nanobind would gather the arguments into a tuple and a dictionary at every
+// launch, and a `__getitem__` in Python would add a frame. So these classes are
+// written against Python's own API.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PYTHON_NATIVE_LAUNCHABLE_H
+#define PYTHON_NATIVE_LAUNCHABLE_H
+
+#include "Errors.h"
+
+namespace kernelopt::python {
+
+/// Adds the class `Launchable`, and the functions `bind_measure` and
+/// `bind_specialize`.
+void defineLaunchable(nb::module_ &module);
+
+} // namespace kernelopt::python
+
+#endif // PYTHON_NATIVE_LAUNCHABLE_H
