@@ -1,6 +1,7 @@
 //===- CheckBounds.cpp - Proving every access in bounds -------------------===//
 
 #include "Bounds.h"
+#include "Normalization.h"
 #include "kernel/Checks/Passes.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
@@ -79,7 +80,7 @@ private:
   llvm::MapVector<std::pair<Term, unsigned>, LaunchCheck> launchChecks;
   /// The dimensions of each access that need one.
   llvm::MapVector<Operation *, SmallVector<unsigned>> guards;
-  SmallVector<AssertOp> proved;
+  SmallVector<AssertOp> proved, unsettled;
 };
 } // namespace
 
@@ -149,7 +150,8 @@ void BoundsChecker::check(AccessOp access) {
   }
 }
 
-/// The compiler's own asserts go where they can be proved.
+/// The compiler's own asserts go where they can be proved, or settled at
+/// launch.
 void BoundsChecker::check(AssertOp assertion) {
   FaultKind kind = assertion.getFault();
   if (kind == FaultKind::Assert || isTile(assertion.getCondition().getType()))
@@ -169,6 +171,8 @@ void BoundsChecker::check(AssertOp assertion) {
   if (proof.holds()) {
     adopt(proof, assertion, "showing that " + assertion.getMessage().str());
     proved.push_back(assertion);
+  } else if (optimistic && assertion->getParentOp() == kernel) {
+    unsettled.push_back(assertion);
   }
 }
 
@@ -181,6 +185,15 @@ void BoundsChecker::apply() {
                  check.optimistic);
   for (AssertOp assertion : proved)
     assertion.erase();
+  DenseSet<Value> launchValues = findLaunchValues(kernel);
+  for (AssertOp assertion : unsettled) {
+    if (!launchValues.contains(assertion.getCondition()))
+      continue;
+    OpBuilder builder(assertion);
+    RequireOp::create(builder, assertion.getLoc(), assertion.getCondition(),
+                      assertion.getMessage(), /*optimistic=*/true);
+    assertion.erase();
+  }
 }
 
 namespace {

@@ -47,6 +47,36 @@ LogicalResult mlir::kernel::checkGlobals(ModuleOp module) {
   return success();
 }
 
+static bool isComputed(Value value) {
+  Operation *op = value.getDefiningOp();
+  return op && isa<arith::ArithDialect>(op->getDialect()) &&
+         op->getNumResults() == 1 && value.getType().isInteger() &&
+         !isa<arith::BitcastOp>(op) &&
+         llvm::all_of(op->getOperandTypes(),
+                      [](Type x) { return x.isInteger(); });
+}
+
+static bool isGiven(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return isa<FuncOp>(value.getParentBlock()->getParentOp()) &&
+           value.getType().isInteger();
+  return isa<NumProgramsOp>(op) ||
+         (isa<DimOp, StrideOp>(op) && isa<BlockArgument>(op->getOperand(0)));
+}
+
+DenseSet<Value> mlir::kernel::findLaunchValues(FuncOp kernel) {
+  DenseSet<Value> found;
+  found.insert_range(llvm::make_filter_range(kernel.getArguments(), isGiven));
+  auto isFound = [&](Value value) { return found.contains(value); };
+  for (Operation &op : kernel.front())
+    for (Value result : op.getResults())
+      if (isGiven(result) ||
+          (isComputed(result) && llvm::all_of(op.getOperands(), isFound)))
+        found.insert(result);
+  return found;
+}
+
 namespace {
 class LaunchValues {
 public:
@@ -76,24 +106,6 @@ public:
   }
 
 private:
-  static bool isComputed(Value value) {
-    Operation *op = value.getDefiningOp();
-    return op && isa<arith::ArithDialect>(op->getDialect()) &&
-           op->getNumResults() == 1 && value.getType().isInteger() &&
-           !isa<arith::BitcastOp>(op) &&
-           llvm::all_of(op->getOperandTypes(),
-                        [](Type x) { return x.isInteger(); });
-  }
-
-  static bool isGiven(Value value) {
-    Operation *op = value.getDefiningOp();
-    if (!op)
-      return isa<FuncOp>(value.getParentBlock()->getParentOp()) &&
-             value.getType().isInteger();
-    return isa<NumProgramsOp>(op) ||
-           (isa<DimOp, StrideOp>(op) && isa<BlockArgument>(op->getOperand(0)));
-  }
-
   DenseSet<Value> seen;
 };
 } // namespace

@@ -29,6 +29,8 @@ LogicalResult carryIndices(FuncOp kernel);
 /// cannot evaluate.
 LogicalResult checkGlobals(ModuleOp module);
 LogicalResult checkLaunchValues(FuncOp kernel);
+/// What the launcher can compute, among the values outside loops and branches.
+DenseSet<Value> findLaunchValues(FuncOp kernel);
 
 /// Makes each buffer that peers view at the kernel's start, and states what
 /// clusters ask of the grid and of ranks.

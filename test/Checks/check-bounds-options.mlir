@@ -24,3 +24,14 @@ kernel.func @no_launch_can_settle_data(%ids: memref<128xi32>, %x: memref<?xi32>)
   kernel.store %q, %lane : tensor<128x!kernel.ptr<i32, global>>
   kernel.return
 }
+
+// CHECK-LABEL: @a_launch_can_settle_a_view_of_its_own_values
+// GUARD: kernel.assert {{.*}}"the view 'some' lies inside 'x'"
+// OPTIMISTIC: kernel.require {{.*}}"the view 'some' lies inside 'x'" {optimistic}
+// CHECK: kernel.assert {{.*}}"the view 'own' lies inside 'x'"
+kernel.func @a_launch_can_settle_a_view_of_its_own_values(%x: memref<?xi32>, %n: i32) {
+  %block = kernel.program_id x
+  %some = kernel.view %x[%n : i32] : memref<?xi32> -> memref<4xi32>
+  %own = kernel.view %x[%block : i32] : memref<?xi32> -> memref<4xi32>
+  kernel.return
+}

@@ -32,7 +32,8 @@ def CheckBoundsPass : ChecksPass<"kernel-check-bounds"> {
     or checked on the device.
 
     `unproved=guard` treats every access as `{guarded}`. With `optimistic`, a
-    guard that a test at launch can settle becomes an `{optimistic}` require.
+    guard that a test at launch can settle becomes an `{optimistic}` require. So
+    does a check of the compiler's on launch values, outside loops and branches.
 
     Requires: normal form.
 

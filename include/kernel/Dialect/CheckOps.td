@@ -12,8 +12,8 @@ def Kernel_RequireOp : Kernel_Op<"require"> {
     That an argument, extent or stride is a multiple of a power of two, stated
     here, lets accesses use wider vectors.
 
-    `{optimistic}` marks a condition that the compiler chose so as to drop a
-    guard. A launch that breaks it may be valid, and needs the guarded kernel.
+    `{optimistic}` marks a condition that the compiler chose so as to drop a check
+    on the device. A launch that breaks it may be valid, and needs the guarded kernel.
 
     ```mlir
     %rows = kernel.dim %matrix, 0 : memref<?x?xf32> -> i32
