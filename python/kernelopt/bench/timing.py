@@ -1,12 +1,13 @@
 """Timing a case: the median over replays of a CUDA graph, with inputs that no cache holds.
 
-The graph's calls rotate through copies of the arguments, and each keeps its own results. Those
-are poisoned before the replays and checked after them, so what is timed is what is checked.
+The graph's calls rotate through copies of the arguments, and through as many results. Those are
+poisoned before the replays and checked after them, so what is timed is what is checked.
 The contenders' graphs take turns, so that all of them meet the same clocks and temperature.
 """
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import gc
 import itertools
@@ -24,6 +25,9 @@ from kernelopt.bench.cases import Case, get_bits, have_same_bits, list_tensors, 
 #: Four times an H100's L2 cache.
 _ROTATED_BYTES = 200 << 20
 _FEWEST_CALLS, _MOST_CALLS = 6, 256
+#: Starting a graph takes some microseconds, which are no part of a call. So it has enough calls
+#: to last this long at an H100's peak rates.
+_GRAPH_SECONDS, _PEAK_BYTES, _PEAK_FLOPS = 3e-3, 3e12, 8e14
 _FEWEST_REPLAYS, _MOST_REPLAYS = 5, 15
 #: What the replays of an average contender should take in all.
 _MILLISECONDS = 30
@@ -50,7 +54,8 @@ class Measurement:
 
 class _Captured(NamedTuple):
     graph: Any
-    #: Of each call.
+    calls: int
+    #: Of the first call, and of the last ones.
     results: list[Any]
     #: Of a first replay.
     milliseconds: float
@@ -70,6 +75,8 @@ def measure(case: Case, names: Sequence[str] | None = None) -> Measurement:
     on_gpu = list_tensors(arguments)[0].is_cuda
     count = min(max(2, kernelopt.cdiv(_ROTATED_BYTES, max(1, moved))), _MOST_CALLS)
     copies = [arguments] + [map_tensors(_copy, arguments) for _ in range(1, count if on_gpu else 1)]
+    calls = int(_GRAPH_SECONDS / (max(1, moved) / _PEAK_BYTES + case.flops / _PEAK_FLOPS))
+    calls = kernelopt.cdiv(min(max(_FEWEST_CALLS, calls), _MOST_CALLS), count) * count
 
     timings: dict[str, Timing] = {}
     captured: dict[str, _Captured] = {}
@@ -78,7 +85,7 @@ def measure(case: Case, names: Sequence[str] | None = None) -> Measurement:
         if names is None or name in names:
             with _attempt(timings, name) as timing:
                 if on_gpu:
-                    captured[name] = _capture(call, copies)
+                    captured[name] = _capture(call, copies, calls)
                     results[name] = captured[name].results
                 else:
                     start = time.perf_counter()
@@ -116,16 +123,16 @@ def keep_garbage() -> Iterator[None]:
             gc.enable()
 
 
-def _capture(call: Callable[..., Any], copies: list[Any]) -> _Captured:
+def _capture(call: Callable[..., Any], copies: list[Any], calls: int) -> _Captured:
     """Leaves the results that will be checked poisoned."""
     call(*copies[0])
-    calls = kernelopt.cdiv(_FEWEST_CALLS, len(copies)) * len(copies)
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     torch.cuda.synchronize()
     with keep_garbage(), torch.cuda.stream(stream):
         graph.capture_begin()
         try:
-            results = [call(*copies[n % len(copies)]) for n in range(calls)]
+            each_call = (call(*copies[n % len(copies)]) for n in range(calls))
+            results = [next(each_call), *collections.deque(each_call, len(copies))]
         finally:
             graph.capture_end()
 
@@ -135,7 +142,7 @@ def _capture(call: Callable[..., Any], copies: list[Any]) -> _Captured:
     for tensor in list_tensors([results[0], results[-1]]):
         if tensor.untyped_storage().data_ptr() not in given:
             get_bits(tensor).fill_(-86)
-    return _Captured(graph, results, milliseconds)
+    return _Captured(graph, calls, results, milliseconds)
 
 
 def _take_turns(contenders: list[_Captured], rests: bool) -> list[float]:
@@ -147,7 +154,7 @@ def _take_turns(contenders: list[_Captured], rests: bool) -> list[float]:
         order = [(first + n) % len(contenders) for n in range(len(contenders))]
         times = time_replays([contenders[n].graph for n in order])
         for n, milliseconds in zip(order, times, strict=True):
-            samples[n].append(milliseconds * 1e3 / len(contenders[n].results))
+            samples[n].append(milliseconds * 1e3 / contenders[n].calls)
         if rests:
             time.sleep(_REST * sum(times) / 1e3)
     return [statistics.median(each) for each in samples]
