@@ -22,7 +22,7 @@ from kernelopt.sizes import next_power_of_2
 
 #: The chosen columns are gathered in shared memory, of which some targets have 99 KB.
 LARGEST_K = 16384
-#: The most values that a block cuts in its registers.
+#: A block cuts this many values in its registers, or half as many again.
 _LONGEST_TILE = 8192
 #: Columns are int32, with room to add a tile's length.
 _WIDEST_ROW = 2**31 - 2**20
@@ -39,17 +39,27 @@ def _clamp(value: int, low: int, high: int) -> int:
     return min(max(next_power_of_2(value), low), high)
 
 
+def _cover(width: int) -> tuple[int, int]:
+    """A tile and a tail, so that a row just past a power of two does not cost as much again."""
+    tile = max(512, next_power_of_2(width))
+    if tile <= 1024 or width > tile * 3 // 4:
+        return tile, 0
+    return tile // 2, max(next_power_of_2(width - tile // 2), tile // 16, 512)
+
+
 def choose_schedule(rows: int, width: int, k: int, blocks: int, clusters: bool) -> Schedule:
     """For a device that has `blocks` multiprocessors.
 
     Few rows wait on latency, and want few rounds. Many want small blocks that take turns.
     """
     slots, are_few = _clamp(k, 128, LARGEST_K), rows <= blocks
-    if width <= _LONGEST_TILE:
-        tile = _clamp(width, 512, _LONGEST_TILE)
+    if width <= _LONGEST_TILE * 3 // 2:
+        tile, tail = _cover(width)
         if are_few:
-            return Schedule(Plan(slots, tile, 11 if tile > 2048 else 8, True), max(4, tile // 512))
-        return Schedule(Plan(slots, tile, 8, True), max(4, tile // 1024), maxnreg=64)
+            plan = Plan(slots, tile, 11 if tile > 2048 else 8, True, tail=tail)
+            return Schedule(plan, max(4, tile // 512))
+        registers = 80 if tail == tile // 2 > 1024 else 64
+        return Schedule(Plan(slots, tile, 8, True, tail=tail), max(4, tile // 1024), 1, registers)
     if 2 * slots > _LONGEST_TILE:
         return Schedule(Plan(slots, _LONGEST_TILE, 11, is_short=False), 16)
 

@@ -24,6 +24,7 @@ from op_checks import (
 #: Every kind of schedule, scaled down so that short rows overflow its buffers.
 SMALL = {
     "short": Schedule(Plan(64, 1024, 11, True), 2),
+    "tail": Schedule(Plan(64, 512, 8, True, tail=512), 2),
     "listed": Schedule(Plan(64, 256, 8, False, 128, 128), 2),
     "cluster": Schedule(Plan(64, 128, 8, False, 128, 128), 1, 4),
     "unlisted": Schedule(Plan(64, 256, 8, False), 1),
@@ -130,7 +131,12 @@ def test_awkward_rows_and_ranges(run):
 
 @pytest.mark.parametrize(
     ("rows", "width", "k"),
-    [(slice(None), 700, 1), (slice(5, 18, 3), 4097, 2048), (slice(0, 18, 4), 9001, 512)],
+    [
+        (slice(None), 700, 1),
+        (slice(5, 18, 3), 4097, 2048),
+        (slice(0, 18, 4), 9001, 512),
+        (slice(1, 18, 8), 12289, 512),
+    ],
 )
 def test_the_real_schedules(run, rows, width, k):
     check_topk(run, make_rows(width, k, (k,))[rows], k)
@@ -260,7 +266,16 @@ def test_streams_and_graphs_give_the_serial_results(rows, width):
 @pytest.mark.usefixtures("gpu")
 @pytest.mark.parametrize(
     ("width", "k"),
-    [(4095, 2048), (4096, 2048), (4097, 2048), (32768, 2048), (131072, 4096), (32768, 16384)],
+    [
+        (4095, 2048),
+        (4096, 2048),
+        (4097, 2048),
+        (8193, 2048),
+        (12288, 4096),
+        (32768, 2048),
+        (131072, 4096),
+        (32768, 16384),
+    ],
 )
 def test_awkward_rows_at_full_size(run, width, k):
     x = make_rows(width, k, (k, 4096, 4097, 8192, 8193))

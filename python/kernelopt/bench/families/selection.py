@@ -20,7 +20,13 @@ SHAPES = [
     (1, 129280, 1024),
 ]
 #: Lengths at which another schedule takes over, or that are odd.
-BETWEEN = [(4096, 8208, 2048), (1024, 20001, 2048), (512, 65552, 2048), (16383, 4095, 512)]
+BETWEEN = [
+    (4096, 8208, 2048),
+    (4096, 12304, 2048),
+    (1024, 20001, 2048),
+    (512, 65552, 2048),
+    (16383, 4095, 512),
+]
 
 INPUTS: dict[str, Callable[[int, int], Tensor]] = {
     "normal": torch.randn,

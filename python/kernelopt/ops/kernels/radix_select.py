@@ -123,9 +123,10 @@ def narrow(histogram, cut):
 
 
 @kernelopt.jit
-def cut_tile(histogram, cut, keys, slack):
+def cut_tiles(histogram, cut, tiles, slack):
     """Narrows until at most `slack` keys are surplus, or those in question are all equal."""
     while is_open(cut, slack):
-        count_digits(histogram, cut, keys)
+        for keys in tiles:
+            count_digits(histogram, cut, keys)
         cut = narrow(histogram, cut)
     return cut

@@ -16,7 +16,7 @@ from kernelopt.ops.kernels.radix_select import (
     begin_cut,
     begin_cut_near,
     count_digits,
-    cut_tile,
+    cut_tiles,
     from_key,
     get_floor,
     is_open,
@@ -39,11 +39,14 @@ class Plan(NamedTuple):
     #: The values that a block reads at once.
     tile: int
     digit_bits: int
-    #: Whether one tile covers any row. If not, the rest apply.
+    #: Whether one tile and the tail cover any row.
     is_short: bool
+    #: For long rows, the values in the sample.
     sample: int = 0
-    #: The length of the list of candidates; 0 for none.
+    #: For long rows, the length of the list of candidates; 0 for none.
     capacity: int = 0
+    #: For short rows, the values of a second tile; 0 for none.
+    tail: int = 0
 
 
 class Row(NamedTuple):
@@ -111,34 +114,38 @@ def _choose(chosen, columns, wants):
 
 
 @kernelopt.jit
-def _choose_ties(chosen, columns, wants):
+def _choose_ties(chosen, tiles):
     """They come last, so that those without a slot are the surplus.
 
-    A thread's ties take slots that follow each other. A gap after every 32 spreads a warp's over
-    the banks.
+    Each of `tiles` is columns, and which of them tie. A thread's ties take slots that follow each
+    other. A gap after every 32 spreads a warp's over the banks.
     """
     SLOTS: tl.constexpr = chosen.columns.shape[0]
     if SLOTS > 2048:
         # Not every GPU has room for a second list.
         tl.debug_barrier()
-        _choose(chosen, columns, wants)
+        for columns, wants in tiles:
+            _choose(chosen, columns, wants)
         return
     ties, every = tl.local_alloc((SLOTS // 32 * 33,), tl.int32), tl.arange(0, SLOTS)
     spaced = tl.local_ptr(ties, (every + (every >> 5),))
     tl.store(spaced, tl.load(tl.local_ptr(chosen.columns, (every,))))
     tl.debug_barrier()
-    slot, fits = _claim(chosen.count, wants, SLOTS)
-    tl.store(tl.local_ptr(ties, (slot + (slot >> 5),)), columns, fits, unordered=True)
+    for columns, wants in tiles:
+        slot, fits = _claim(chosen.count, wants, SLOTS)
+        tl.store(tl.local_ptr(ties, (slot + (slot >> 5),)), columns, fits, unordered=True)
     tl.store(tl.local_ptr(chosen.columns, (every,)), tl.load(spaced))
 
 
 @kernelopt.jit
-def _choose_in_tile(chosen, histogram, cut, values, columns, row):
-    keys = to_key(values)
-    cut = cut_tile(histogram, cut, keys, 0)
-    _choose(chosen, columns, keys > get_floor(cut, 0))
+def _choose_in_tiles(chosen, histogram, cut, tiles, row):
+    """Each of `tiles` is values and their columns."""
+    keyed = [(to_key(values), columns) for values, columns in tiles]
+    cut = cut_tiles(histogram, cut, [keys for keys, _ in keyed], 0)
+    for keys, columns in keyed:
+        _choose(chosen, columns, keys > get_floor(cut, 0))
     if cut.surplus > 0:
-        _choose_ties(chosen, columns, (keys == cut.low) & _holds(row, columns))
+        _choose_ties(chosen, [(at, (keys == cut.low) & _holds(row, at)) for keys, at in keyed])
 
 
 @kernelopt.jit
@@ -150,7 +157,7 @@ def _choose_in_row(chosen, filled, row, floor, ceiling, k, TILE: tl.constexpr):
     while first < row.end and filled < k:
         columns = first + tl.arange(0, TILE)
         keys = to_key(_read_tile(row, first, TILE))
-        _choose(chosen, columns, (keys > floor) & (keys <= ceiling) & _holds(row, columns))
+        _choose_ties(chosen, [(columns, (keys > floor) & (keys <= ceiling) & _holds(row, columns))])
         filled = tl.load(count)
         first += TILE
     return filled
@@ -188,7 +195,8 @@ def _guess_threshold(histogram, sample, length, k, CAPACITY: tl.constexpr):
     # The sample's part of the top k, and four standard deviations.
     rank = tl.minimum(k * share + 4 * tl.sqrt(k * share) + 4, sample.numel)
     slack = tl.maximum((CAPACITY * share - rank) / 4, 0).to(tl.int32)
-    cut = cut_tile(histogram, begin_cut(sample.numel - rank.to(tl.int32)), to_key(sample), slack)
+    cut = begin_cut(sample.numel - rank.to(tl.int32))
+    cut = cut_tiles(histogram, cut, [to_key(sample)], slack)
     return from_key(get_floor(cut, slack))
 
 
@@ -261,7 +269,7 @@ def _choose_candidates(chosen, histogram, candidates, threshold, row, k, PLAN: t
     is_complete = found <= PLAN.capacity
     if is_complete and found >= k:
         cut = begin_cut_near(histogram, to_key(threshold) + 1, found - k)
-        _choose_in_tile(chosen, histogram, cut, *_get_listed(candidates, PLAN.capacity), row)
+        _choose_in_tiles(chosen, histogram, cut, [_get_listed(candidates, PLAN.capacity)], row)
     elif is_complete:
         # All of them are in, and what equals the threshold may make up the rest.
         columns = _get_listed(candidates, PLAN.slots)[1]
@@ -283,10 +291,13 @@ def select_row(x, start, end, out, origin, pad, PLAN: tl.constexpr):
     histogram = make_histogram(PLAN.digit_bits)
 
     if PLAN.is_short:
-        tl.require(x.shape[1] <= PLAN.tile, "one tile covers a row")
+        tl.require(x.shape[1] <= PLAN.tile + PLAN.tail, "the tiles cover a row")
         if length > k:
-            values, cut = _read_tile(row, 0, PLAN.tile), begin_cut(PLAN.tile - k)
-            _choose_in_tile(chosen, histogram, cut, values, tl.arange(0, PLAN.tile), row)
+            tiles = [(_read_tile(row, 0, PLAN.tile), tl.arange(0, PLAN.tile))]
+            if PLAN.tail:
+                tail = PLAN.tile + tl.arange(0, PLAN.tail)
+                tiles += [(_read(row, tail), tail)]
+            _choose_in_tiles(chosen, histogram, begin_cut(PLAN.tile + PLAN.tail - k), tiles, row)
     elif PLAN.capacity:
         candidates = _make_candidates(PLAN.capacity)
         threshold = _list_candidates(candidates, histogram, row, k, PLAN)
