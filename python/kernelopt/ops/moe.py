@@ -28,7 +28,7 @@ from kernelopt.sizes import cdiv, next_power_of_2
 _MOST_ROWS = 2**31 - 2**24
 _MOST_EXPERTS = 1024
 #: The copy engine writes rows of whole lines, if they are long enough to gain by it.
-_LINE_BYTES, _SHORTEST_BULK_ROW = 128, 4096
+_LINE_BYTES, _SHORTEST_BULK_ROW = 128, 1024
 _FLOATS = ("float32", "bfloat16", "float16", "float8_e4m3fn", "float8_e5m2")
 
 
@@ -222,13 +222,16 @@ def _copy(x: Tensor, out: Tensor) -> None:
 def _expand_in_pieces(
     tokens: int, x: Tensor, x_sf: Tensor, positions: Tensor, *rest: Tensor
 ) -> None:
-    width, tile = 16 // x.itemsize, 1024 if x_sf is None else 256
+    width, tile = 16 // x.itemsize, 128
     pieces = max(1, cdiv(x.shape[1], width))
     if pieces > 16 * tile:
         pieces = cdiv(pieces, tile) * tile
     shape = {"PIECES": pieces, "WIDTH": width, "TILE": tile, **_group_slots(positions)}
+    shape["SCALES"] = 0 if x_sf is None else x_sf.shape[1]
     blocks = cdiv(tokens * pieces, tile)
-    launch(dispatch.expand, blocks, x, x_sf, positions, *rest, **shape, num_warps=tile // 32)
+    # Left to itself, ptxas saves registers by moving loads behind the first stores.
+    options = {"num_warps": tile // 32, "maxnreg": 64}
+    launch(dispatch.expand, blocks, x, x_sf, positions, *rest, **shape, **options)
 
 
 def _expand_in_bulk(

@@ -139,6 +139,7 @@ def test_expanding_clears_a_long_tail(run, tokens, hidden):
         (7168, 128, "i4", True),
         (576, 32, "f4", True),
         (100, 32, "i4", True),
+        (33, 32, "f4", False),
     ],
 )
 def test_expanding_scales(run, hidden, channels, dtype, by_column):
@@ -152,6 +153,19 @@ def test_expanding_scales(run, hidden, channels, dtype, by_column):
     assert len(experts) % 4
     pitch = (len(experts) + 3) // 4 * 4
     assert scales.strides == ((4, 4 * pitch) if by_column else (4 * width, 4))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_lone_padding_is_cleared_where_blocks_share_a_token(run, seed):
+    random = np.random.default_rng(seed)
+    hidden = [0, 7, 100, 333, 576, 1100, 2500, 1152][seed]
+    tokens, slots = 40_000 // max(hidden, 150), int(random.integers(1, 14))
+    experts = np.zeros(tokens * slots * 41 // 40, np.int32)
+    rows = random.permutation(len(experts)).astype(np.int32)
+    experts[rows[tokens * slots :]] = -1
+    x = draw_bits((tokens, hidden), E4M3), draw_bits((tokens, -(-hidden // 32)), "f4")
+    positions = rows[: tokens * slots].reshape(tokens, slots)
+    check(run, "expand_to_fused_with_sf", x, 32, positions, experts)
 
 
 def test_unaligned_and_strided_views(run):
@@ -240,7 +254,7 @@ def test_the_reference_rounds_once():
 
 CHOICES = choose(21, 8, 5)
 POSITIONS, EXPERTS = route(21, 8)
-TOKENS, ROWS = draw((21, 576), BF16), draw((len(EXPERTS), 576), BF16)
+TOKENS, ROWS = draw((21, 288), BF16), draw((len(EXPERTS), 576), BF16)
 QUANTIZED = draw((21, 576), E4M3), draw_bits((21, 2), "i4")
 WEIGHTS = draw((21, 8), "f4")
 CALLS = {
@@ -283,9 +297,14 @@ def test_long_rows_leave_by_the_copy_engine_and_are_proved_too(tools):
         ("get_fused_mapping", routing.place, " & (expert < BINS)", ""),
         ("get_fused_mapping", routing.place, " & (e < experts)", ""),
         ("expand_to_fused", dispatch.store_rows, " & (column < out.shape[1])", ""),
-        ("expand_to_fused", dispatch.store_rows, " & (row < out.shape[0])", ""),
+        ("expand_to_fused", dispatch.store_rows, "(row < out.shape[0]) & ", ""),
         ("expand_to_fused_with_sf", dispatch.store_rows, " & (column < out.shape[1])", ""),
-        ("expand_to_fused_with_sf", dispatch.load_entries, " & (row < vector.shape[0])", ""),
+        (
+            "expand_to_fused_with_sf",
+            dispatch.load_entries,
+            "row < vector.shape[0]",
+            "row <= vector.shape[0]",
+        ),
         ("reduce_fused", dispatch.load_rows, "(row >= 0) & ", ""),
         ("reduce_fused", dispatch.load_rows, " & (column < x.shape[1])", ""),
         ("reduce_fused", dispatch.load_slot, "(token < table.shape[0]) & ", ""),

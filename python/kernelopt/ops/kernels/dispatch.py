@@ -23,7 +23,9 @@ def load_slot(table, token, slot, SLOTS: tl.constexpr, other):
 
 @kernelopt.jit
 def load_entries(vector, row, other):
-    return tl.load(tl.global_ptr(vector, (row,)), (row >= 0) & (row < vector.shape[0]), other)
+    """Without its sign, a negative row is past the end, and an address is cheaper."""
+    row = row.to(tl.uint32)
+    return tl.load(tl.global_ptr(vector, (row,)), row < vector.shape[0], other)
 
 
 @kernelopt.jit
@@ -36,7 +38,8 @@ def load_rows(x, row, column):
 @kernelopt.jit
 def store_rows(out, row, column, values, CACHE: tl.constexpr = PLAIN):
     """Skips a row that `out` does not have. None is named twice, so the order is free."""
-    inside = (row >= 0) & (row < out.shape[0]) & (column < out.shape[1])
+    row = row.to(tl.uint32)
+    inside = (row < out.shape[0]) & (column < out.shape[1])
     target = tl.global_ptr(out, (row, column))
     tl.store(
         target, values, inside, cache_modifier=CACHE[0], eviction_policy=CACHE[1], unordered=True
@@ -44,30 +47,49 @@ def store_rows(out, row, column, values, CACHE: tl.constexpr = PLAIN):
 
 
 @kernelopt.jit
-def scatter(parts, positions, experts, token, SLOTS: tl.constexpr, GROUP: tl.constexpr):
-    """Stores each token in its rows. Token t also clears any padding among the t-th SLOTS rows.
-
-    Each of `parts` is a result, its columns, their values and how to cache them.
-    """
+def scatter(out, column, values, CACHE, positions, token, SLOTS, GROUP):
+    """Stores each token in its rows."""
     for first in range(0, SLOTS, GROUP):
-        chosen = [load_slot(positions, token, first + k, SLOTS, -1) for k in range(GROUP)]
-        own = [token * SLOTS + first + k for k in range(GROUP)]
-        owners = [load_entries(experts, row, 0) for row in own]
-        for part in parts:
-            for row in chosen:
-                store_rows(part[0], row, *part[1:])
-            for k in tl.static_range(GROUP):
-                store_rows(part[0], tl.where(owners[k] < 0, own[k], -1), part[1], 0, part[3])
+        for row in [load_slot(positions, token, first + k, SLOTS, -1) for k in range(GROUP)]:
+            store_rows(out, row, column, values, CACHE)
 
 
 @kernelopt.jit
-def check_choices(positions, experts, token, slot, STEP: tl.constexpr, SLOTS: tl.constexpr):
-    """Checks choice `slot`, and each STEP-th after it. It comes last, so that no copy waits."""
-    is_valid = slot >= 0
+def deal_scales(x_sf, out_sf, positions, token, piece, PIECES, SCALES, SLOTS):
+    """Stores each token's scales in its rows. Its pieces take turns, so few lanes are idle."""
+    for first in range(0, SLOTS * SCALES, 2 * PIECES):
+        turns = [first + piece, first + PIECES + piece][: 1 + (SLOTS * SCALES > PIECES)]
+        rows = [load_slot(positions, token, turn // SCALES, SLOTS, -1) for turn in turns]
+        scales = [load_rows(x_sf, token, turn % SCALES) for turn in turns]
+        for n in tl.static_range(len(turns)):
+            store_rows(out_sf, rows[n], turns[n] % SCALES, scales[n], FOR_SCALES)
+
+
+@kernelopt.jit
+def load_owners(experts, first_row, ROWS: tl.constexpr, STEP: tl.constexpr):
+    """Something here is negative if one of so many rows is padding."""
+    owners = tl.zeros((STEP,), tl.int32)
+    for first in range(0, ROWS, STEP):
+        row = first + tl.arange(0, STEP)
+        owners |= load_entries(experts, tl.where(row < ROWS, first_row + row, -1), 0)
+    return owners
+
+
+@kernelopt.jit
+def find_padding(experts, token, slot, SLOTS: tl.constexpr):
+    """Token t clears any padding among the t-th SLOTS rows. Gives such a row, or else -1."""
+    row = token * SLOTS + slot
+    return tl.where(load_entries(experts, row, 0) < 0, row, -1)
+
+
+@kernelopt.jit
+def audit_choices(positions, experts, token, slot, STEP: tl.constexpr, SLOTS: tl.constexpr):
+    """Negative where choice `slot`, or each STEP-th after it, names a row that has no expert."""
+    owners = tl.zeros_like(slot)
     for first in range(0, SLOTS, STEP):
         row = load_slot(positions, token, first + slot, SLOTS, -1)
-        is_valid &= (row < 0) | (load_entries(experts, row, -1) >= 0)
-    tl.device_assert(is_valid, "each position is a row that has an expert")
+        owners |= load_entries(experts, row, tl.where(row < 0, 0, -1))
+    return owners
 
 
 @kernelopt.jit(unproved="error")
@@ -80,25 +102,43 @@ def expand(
     out_sf,
     PIECES: tl.constexpr,
     WIDTH: tl.constexpr,
+    SCALES: tl.constexpr,
     TILE: tl.constexpr,
     SLOTS: tl.constexpr,
     GROUP: tl.constexpr,
 ):
-    """A token is PIECES pieces of WIDTH, and a block takes TILE of them, whoever's they are."""
+    """A token is PIECES pieces of WIDTH, and a block takes TILE of them, whoever's they are.
+
+    A load would queue behind the stores, so all loads come first, and checks last.
+    """
     tl.require(positions.shape[1] == SLOTS and x.shape[1] <= PIECES * WIDTH, "the tile fits")
     # So many blocks take a whole number of tokens.
     BLOCKS: tl.constexpr = PIECES // math.gcd(PIECES, TILE)
-    number = tl.program_id(0) % BLOCKS * TILE + tl.arange(0, TILE)[:, None]
-    token = tl.program_id(0) // BLOCKS * (BLOCKS * TILE // PIECES) + number // PIECES
-    piece = number % PIECES
-
+    start = tl.program_id(0) % BLOCKS * TILE
+    base = tl.program_id(0) // BLOCKS * (BLOCKS * TILE // PIECES)
+    number = start + tl.arange(0, TILE)[:, None]
+    token, piece = base + number // PIECES, number % PIECES
     column = piece * WIDTH + tl.arange(0, WIDTH)
-    parts = [(out, column, load_rows(x, token, column), FOR_ROWS)]
+
+    values = load_rows(x, token, column)
+    # The most tokens that a block touches have so many rows of their own.
+    ROWS: tl.constexpr = ((TILE + PIECES - 2) // PIECES + 1) * SLOTS
+    owners = load_owners(
+        experts, (base + start // PIECES) * SLOTS, ROWS, 32 if ROWS <= 32 else TILE
+    )
+    verdicts = audit_choices(positions, experts, token, piece, PIECES, SLOTS)
     if x_sf is not None:
-        tl.require(x_sf.shape[1] <= PIECES, "each scale has a piece")
-        parts += [(out_sf, piece, load_rows(x_sf, token, piece), FOR_SCALES)]
-    scatter(parts, positions, experts, token, SLOTS, GROUP)
-    check_choices(positions, experts, token, piece, PIECES, SLOTS)
+        tl.require(x_sf.shape[1] == SCALES and SCALES <= PIECES, "each scale has a piece")
+        deal_scales(x_sf, out_sf, positions, token, piece, PIECES, SCALES, SLOTS)
+    scatter(out, column, values, FOR_ROWS, positions, token, SLOTS, GROUP)
+
+    if tl.min(owners) < 0:
+        for slot in range(SLOTS):
+            row = find_padding(experts, token, slot, SLOTS)
+            store_rows(out, row, column, 0, FOR_ROWS)
+            if x_sf is not None:
+                store_rows(out_sf, row, piece, 0, FOR_SCALES)
+    tl.device_assert(verdicts >= 0, "each position is a row that has an expert")
 
 
 @kernelopt.jit
@@ -130,22 +170,26 @@ def expand_in_bulk(
     tl.require(positions.shape[1] == SLOTS and out.shape[0] < 2**31 - 2**20, "the tile fits")
     token, chunk = tl.program_id(0) // CHUNKS, tl.program_id(0) % CHUNKS
     rows = tl.make_tensor_descriptor(out, block_shape=(1, LINES, LINE))
+    column = chunk * SCALES + tl.arange(0, SCALES)
+
     values = load_rows(x, token, chunk * (LINES * LINE) + tl.arange(0, LINES * LINE))
     values = values.reshape(rows.block_shape)
-    if x_sf is not None:
-        column = chunk * SCALES + tl.arange(0, SCALES)
-        scales = (out_sf, column, load_rows(x_sf, token, column), FOR_SCALES)
-        scatter([scales], positions, experts, token, SLOTS, GROUP)
-
+    owners = load_owners(experts, token * SLOTS, SLOTS, 32)
+    verdicts = audit_choices(positions, experts, token, tl.arange(0, 32), 32, SLOTS)
+    scales = None if x_sf is None else load_rows(x_sf, token, column)
     for slot in range(SLOTS):
         store_box(rows, load_slot(positions, token, slot, SLOTS, -1), chunk * LINES, values)
-    slots = tl.arange(0, 32)
-    for first in range(0, SLOTS, 32):
-        own = tl.where(first + slots < SLOTS, token * SLOTS + first + slots, -1)
-        if tl.min(load_entries(experts, own, 0)) < 0:
-            for row in range(token * SLOTS + first, token * SLOTS + min(first + 32, SLOTS)):
-                store_box(rows, row if load_entries(experts, row, 0) < 0 else -1, chunk * LINES, 0)
-    check_choices(positions, experts, token, slots, 32, SLOTS)
+    if x_sf is not None:
+        scatter(out_sf, column, scales, FOR_SCALES, positions, token, SLOTS, GROUP)
+
+    if tl.min(owners) < 0:
+        zeros = tl.zeros_like(values)
+        for slot in range(SLOTS):
+            row = find_padding(experts, token, slot, SLOTS)
+            store_box(rows, row, chunk * LINES, zeros)
+            if x_sf is not None:
+                store_rows(out_sf, row, column, 0, FOR_SCALES)
+    tl.device_assert(verdicts >= 0, "each position is a row that has an expert")
 
 
 @kernelopt.jit(unproved="error")
