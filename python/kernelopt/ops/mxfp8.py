@@ -250,23 +250,28 @@ class Tiling(NamedTuple):
     blocks: int = 0
 
 
-def choose_tile(path: str, spans_rows: bool, widest: int) -> Tiling:
-    """Wide tiles write whole sectors of scales. `widest` is a power of two that divides rows."""
-    if path == "descriptors":
-        return Tiling(64, 128, 4, 3, 4)
-    if not spans_rows:
-        return Tiling(16, 128, 4)
-    return Tiling(BLOCK, widest, {128: 2, 256: 4, 512: 4, 1024: 8}[widest])
+_DESCRIBED = Tiling(64, 128, 4, 3, 4)
+#: Those along which the elements that share a scale lie.
+Axes = tuple[int, ...]
+
+
+def choose_tile(group: Group, padded: int, wide: Tensor, axes: Axes, widens: bool) -> Tiling:
+    """For the views of `padded` elements. `widens` tells dequantizing from quantizing."""
+    rows, columns, _, last_dims, _ = group
+    is_large = padded >= _LARGE_GROUP and wide.itemsize == 2
+    if axes == (1,):
+        # Where most traffic is writing, memory does best with few blocks that keep in step.
+        in_step = widens and is_large and padded == rows * columns
+        return Tiling(128, 128, 32) if in_step else Tiling(16, 128, 4)
+    width = PADDING
+    if last_dims is None and columns % PADDING == 0 and padded >= _LARGE_GROUP:
+        # Wide tiles write whole sectors of scales along rows. With wider elements they would spill.
+        width = math.gcd(columns, 1024 if is_large and (widens or 1 in axes) else 256)
+    return Tiling(BLOCK, width, width // (128 if width > 256 and not widens else 64))
 
 
 def _launch_tiles(
-    kernel: Any,
-    path: str,
-    spans_rows: bool,
-    group: Group,
-    wide: Tensor,
-    *args: Any,
-    most: int = 1024,
+    kernel: Any, path: str, group: Group, wide: Tensor, axes: Axes, *args: Any, widens: bool
 ) -> None:
     rows, columns, first_dims, last_dims, _ = group
     if first_dims is None and last_dims is None:
@@ -274,17 +279,14 @@ def _launch_tiles(
     padded = _count_padded(rows, columns, first_dims is not None and last_dims is not None)
     if not padded:
         return
-    widest = PADDING
-    if last_dims is None and columns % PADDING == 0 and padded >= _LARGE_GROUP:
-        # Any wider would spill.
-        widest = math.gcd(columns, most if wide.itemsize == 2 else 256)
-    tiling = choose_tile(path, spans_rows, widest)
+    is_described = path == "descriptors"
+    tiling = _DESCRIBED if is_described else choose_tile(group, padded, wide, axes, widens)
     blocks = tiles = padded // (tiling.rows * tiling.columns)
-    if path == "descriptors":
+    if is_described:
         blocks = min(tiles, tiling.blocks * count_multiprocessors(wide))
         args = (*args, tiles)
     else:
-        args = (*args, not spans_rows and padded == rows * columns)
+        args = (*args, axes == (1,) and padded == rows * columns)
     options = {"num_warps": tiling.warps, "num_stages": tiling.stages}
     launch(kernel, blocks, group, *args, tiling.rows, tiling.columns, **options)
 
@@ -306,12 +308,10 @@ def _group_quantize(
 ) -> None:
     group = Group(x.shape[0], x.shape[1], first_dims, last_dims, offsets)
     data, scales = (columnwise_data, rowwise_data), (columnwise_scales, rowwise_scales)
-    spans_rows = square or columnwise_data is not None
+    axes = tuple(axis for axis in (0, 1) if data[axis] is not None or (square and axis == 0))
     arguments = (x.reshape(-1), data, scales, noop_flag, narrow, square)
     kernel = mxfp8.quantize if path == "views" else mxfp8_descriptors.quantize_described
-    # Scales along columns fill their sectors in a narrower tile.
-    most = 256 if rowwise_data is None else 1024
-    _launch_tiles(kernel, path, spans_rows, group, x, *arguments, most=most)
+    _launch_tiles(kernel, path, group, x, axes, *arguments, widens=False)
 
 
 @operator
@@ -330,4 +330,4 @@ def _group_dequantize(
     group = Group(shape[0], shape[1], first_dims, last_dims, offsets)
     arguments = (reinterpret(data, narrow), scales, out, int(rowwise))
     kernel = mxfp8.dequantize if path == "views" else mxfp8_descriptors.dequantize_described
-    _launch_tiles(kernel, path, not rowwise, group, out, *arguments)
+    _launch_tiles(kernel, path, group, out, (int(rowwise),), *arguments, widens=True)

@@ -112,7 +112,8 @@ def test_the_wide_tiles_of_large_groups(run, monkeypatch, columns, wide):
     group = ((384, columns), 2, [128, 128], None)
     shape, layout = describe(group)
     check_quantize(run, draw(shape, wide), make_quantizer("both"), layout, "views")
-    check_dequantize(run, draw_quantized(group, "columns", NARROW[0]), wide, "views")
+    for direction in ("rows", "columns"):
+        check_dequantize(run, draw_quantized(group, direction, NARROW[0]), wide, "views")
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def quantize(
     row, column = place_tile(matrix, tile, ROWS, COLUMNS)
     source, inside = point_to_tile(view_data(x, matrix), row, column, ROWS, COLUMNS)
     values = tl.load(source, inside)
-    axes: tl.constexpr = [axis for axis in (0, 1) if data[axis] is not None]
+    axes: tl.constexpr = [axis for axis in (1, 0) if data[axis] is not None]
     views = [
         (view_data(data[axis], matrix), view_scales(scales[axis], matrix, axis)) for axis in axes
     ]
