@@ -8,17 +8,15 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 
 from kernelopt import ops
 from op_checks import run_on
 
-#: How each tool's log ends when it has watched a run and found nothing.
-CLEAN = {
-    "memcheck": "ERROR SUMMARY: 0 errors",
-    "racecheck": "RACECHECK SUMMARY: 0 hazards displayed (0 errors, 0 warnings)",
-}
+sys.path.append(str(Path(__file__).parents[1] / "docs/examples"))
+from sanitize import CLEAN, get_command
 
 
 def draw(*shape, dtype="bfloat16"):
@@ -26,8 +24,8 @@ def draw(*shape, dtype="bfloat16"):
 
 
 def select(run):
-    """A short row, a listed one, a cluster, and a k too large to list."""
-    for width, k in ((4095, 512), (20001, 2048), (131072, 2048), (32768, 8192)):
+    """A short row, one with a tail, a listed one, a cluster, and a k too large to list."""
+    for width, k in ((4095, 512), (9001, 2048), (20001, 2048), (131072, 2048), (32768, 8192)):
         x = draw(3, width, dtype="float32")
         x[1], x[2, ::2] = 1, 2
         run(ops.topk, x, np.int32([3, 0, 0]), np.int32([width - 1, width, width]), k)
@@ -67,11 +65,8 @@ FAMILIES = {"selection": select, "moe": dispatch, "mxfp8": quantize, "products":
 
 
 def find_problem(tool, families):
-    command = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9"]
-    if tool == "memcheck":
-        command.append("--padding=4096")
     done = subprocess.run(
-        [*command, sys.executable, __file__, "--watched", *families],
+        [*get_command(tool), sys.executable, __file__, "--watched", *families],
         # PyTorch's allocator would hide where one tensor ends and the next begins.
         env={**os.environ, "PYTORCH_NO_CUDA_MEMORY_CACHING": "1"},
         stdout=subprocess.PIPE,

@@ -15,12 +15,15 @@ CLEAN = {
 }
 
 
+def get_command(check: str, sanitizer: str = "compute-sanitizer") -> list[str]:
+    # Without padding, the end of one buffer may be the start of the next.
+    padding = ["--padding=4096"] if check == "memcheck" else []
+    return [sanitizer, f"--tool={check}", "--error-exitcode=9", *padding]
+
+
 def find_problem(launch: launches.Launch, tools: Path, sanitizer: str, check: str) -> str | None:
     with tempfile.NamedTemporaryFile("r") as log:
-        wrapper = [sanitizer, f"--tool={check}", "--error-exitcode=9", f"--log-file={log.name}"]
-        if check == "memcheck":
-            # Otherwise the end of one buffer may be the start of the next.
-            wrapper.append("--padding=4096")
+        wrapper = [*get_command(check, sanitizer), f"--log-file={log.name}"]
         try:
             launch.check(tools, "cuda", wrapper)
         except launches.MismatchError as problem:

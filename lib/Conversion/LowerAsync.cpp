@@ -285,8 +285,7 @@ void mlir::kernel::drainCopies(Lowering &lowering) {
   for (RingInitOp init : lowering.kernel.getOps<RingInitOp>())
     if (lowering.registers.contains(init.getRing()))
       Ring(init.getRing(), lowering).waitForAll();
-  auto stop = [](BulkStoreOp) { return WalkResult::interrupt(); };
   if (lowering.target.capability >= 90 &&
-      lowering.kernel.walk(stop).wasInterrupted())
+      contains<BulkStoreOp>(lowering.kernel))
     ptx::BulkWaitOp::create(lowering, /*reads=*/true);
 }

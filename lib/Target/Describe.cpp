@@ -156,9 +156,7 @@ mlir::kernel::describe(FuncOp kernel, const Architecture &target) {
   description.sharedBytes = getSharedBytes(kernel);
   description.mayAlias = kernel.getMayAlias();
   description.cooperative = bool(findGridCounter(kernel));
-  description.prints =
-      kernel.walk([](PrintOp) { return WalkResult::interrupt(); })
-          .wasInterrupted();
+  description.prints = contains<PrintOp>(kernel);
   description.parameters = describeParameters(kernel);
   for (Operation *site : getFaultSites(kernel))
     description.faultSites.push_back(describeFaultSite(site));

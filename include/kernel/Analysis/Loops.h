@@ -9,15 +9,6 @@ namespace mlir::kernel {
 
 inline bool isLoop(Operation *op) { return isa<scf::ForOp, scf::WhileOp>(op); }
 
-/// Whether `op` or anything nested in it is one of `Ops`.
-template <typename... Ops>
-bool contains(Operation *op) {
-  auto find = [](Operation *part) {
-    return isa<Ops...>(part) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return op->walk(find).wasInterrupted();
-}
-
 /// A value that a loop hands from each trip to the next.
 struct Carried {
   BlockArgument argument;

@@ -46,6 +46,15 @@ Location getBarrierLocation(Location earlier, Location later);
 std::optional<std::pair<Location, Location>>
 getSeparatedAccesses(Operation *barrier);
 
+/// Whether `op` or anything nested in it is one of `Ops`.
+template <typename... Ops>
+bool contains(Operation *op) {
+  auto find = [](Operation *part) {
+    return isa<Ops...>(part) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return op->walk(find).wasInterrupted();
+}
+
 } // namespace mlir::kernel
 
 #endif // KERNEL_DIALECT_KERNELOPS_H
