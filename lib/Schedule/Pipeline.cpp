@@ -21,7 +21,6 @@
 #include "Steps.h"
 #include "kernel/Analysis/AccessPattern.h"
 #include "kernel/Analysis/Liveness.h"
-#include "kernel/Analysis/Loops.h"
 #include "kernel/Checks/Passes.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Products.h"

@@ -8,7 +8,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
-#include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/Uniformity.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Clusters.h"
