@@ -140,8 +140,10 @@ Value ThreadBuilder::addTable(StringRef bytes) {
 
 Value ThreadBuilder::allocate(int64_t bytes) {
   return inPrologue([&] {
-    return LLVM::AllocaOp::create(*this, getPointerType(), getI8Type(),
-                                  i32(bytes), 8);
+    // LLVM moves an alloca to registers only if its count is 1.
+    return LLVM::AllocaOp::create(*this, getPointerType(),
+                                  LLVM::LLVMArrayType::get(getI8Type(), bytes),
+                                  i32(1), 8);
   });
 }
 
