@@ -70,6 +70,7 @@ def get_cases(folder: Path) -> Iterator[Case]:
             list_contenders(matmuls, [{**each, "wrap": wrap} for each in MATMULS]),
             is_product,
             count_bytes,
+            flops=2 * 4096**3,
         )
     attentions = [
         load_kernels(each, folder, EXAMPLES / "attention.py").attention for each in COMPILERS
@@ -81,6 +82,7 @@ def get_cases(folder: Path) -> Iterator[Case]:
             list_contenders(attentions, ATTENTIONS),
             is_attention,
             count_bytes,
+            flops=2 * 32 * 4096**2 * width,
         )
 
 
