@@ -18,6 +18,8 @@ if(NOT nanobind)
   return()
 endif()
 
+find_package(Boost REQUIRED CONFIG)
+
 # nanobind's own CMake knows one Python at a time, so this builds its sources in.
 function(kernel_python_module name abi headers)
   add_library(${name} MODULE native/Dispatcher.cpp native/Errors.cpp native/Launchable.cpp
@@ -28,7 +30,7 @@ function(kernel_python_module name abi headers)
   target_compile_options(${name} PRIVATE ${KERNEL_FLAGS} -fexceptions -fno-strict-aliasing)
   target_compile_definitions(${name} PRIVATE NB_DOMAIN=kernelopt NB_COMPACT_ASSERTIONS
       $<$<STREQUAL:${abi},abi3>:Py_LIMITED_API=0x030C0000>)
-  target_link_libraries(${name} PRIVATE kernelopt)
+  target_link_libraries(${name} PRIVATE kernelopt Boost::headers)
   target_link_options(${name} PRIVATE -fuse-ld=lld LINKER:--gc-sections)
   set_target_properties(${name} PROPERTIES PREFIX "" OUTPUT_NAME _native.${abi}
       BUILD_RPATH $ORIGIN/lib INSTALL_RPATH $ORIGIN/lib)

@@ -18,7 +18,7 @@ struct OwnedError : KernelError {
 };
 } // namespace
 
-static KernelError *toC(Error &error) {
+[[gnu::cold]] static KernelError *toC(Error &error) {
   auto *owned = new OwnedError{{}, std::move(error)};
   const Error &kept = owned->error;
   static_cast<KernelError &>(*owned) = {
@@ -34,13 +34,17 @@ static KernelError *toC(const Status &status) {
   return status.failed() ? toC(status.getError()) : nullptr;
 }
 
+[[gnu::cold]] static KernelError *refuseNull(const char *name) {
+  return toC(
+      makeError(ErrorKind::Input, std::string("'") + name + "' is null"));
+}
+
 /// An error that names the first of these parameters that is null, if one is.
 static KernelError *findNull(
     std::initializer_list<std::pair<const void *, const char *>> parameters) {
   for (auto [pointer, name] : parameters)
     if (!pointer)
-      return toC(
-          makeError(ErrorKind::Input, std::string("'") + name + "' is null"));
+      return refuseNull(name);
   return nullptr;
 }
 

@@ -3,7 +3,6 @@
 #include "FaultRecords.h"
 
 #include <algorithm>
-#include <atomic>
 
 using namespace kernelopt;
 
@@ -28,6 +27,7 @@ Result<FaultRecord *> FaultRecords::acquire(const KernelDescription &kernel) {
   }
   slots.push_back({std::construct_at(spare.data()), kernel});
   spare = spare.subspan(1);
+  hasSlots = true;
   return slots.back().record;
 }
 
@@ -38,6 +38,8 @@ void FaultRecords::retire(const FaultRecord *record) {
 }
 
 bool FaultRecords::glance() {
+  if (!hasSlots)
+    return false;
   constexpr size_t most = 64;
   std::scoped_lock lock(mutex);
   for (size_t left = std::min(most, slots.size()); left > 0; --left) {

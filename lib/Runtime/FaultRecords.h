@@ -11,6 +11,7 @@
 
 #include "kernel/Runtime/Fault.h"
 
+#include <atomic>
 #include <mutex>
 
 namespace kernelopt {
@@ -42,6 +43,8 @@ private:
   Allocator allocator;
   std::mutex mutex;
   std::vector<Slot> slots;
+  /// Saves locking where no kernel can fault.
+  std::atomic<bool> hasSlots = false;
   std::span<FaultRecord> spare;
   size_t next = 0;
 };

@@ -62,10 +62,15 @@ static bool hasStrides(const ArgumentDescription &wanted,
   return true;
 }
 
-/// What is wrong with a buffer, as the end of a sentence; empty if nothing is,
-/// and then its bytes stop at `end`.
+static std::string spellLayout(const Argument &given) {
+  return "shape " + spellGiven(given.extents) + " and strides " +
+         spellGiven(given.strides);
+}
+
+/// What is wrong with a buffer's extents and strides, as the end of a sentence;
+/// empty if nothing is.
 static std::string findFlaw(const ArgumentDescription &wanted,
-                            const Argument &given, Address &end) {
+                            const Argument &given) {
   size_t rank = given.extents.size();
   if (rank != wanted.extents.size())
     return "must have rank " + to_string(wanted.extents.size()) +
@@ -84,28 +89,17 @@ static std::string findFlaw(const ArgumentDescription &wanted,
   }
 
   std::optional<int64_t> span = getSpan(given);
-  if (!span ||
-      __builtin_add_overflow(given.bits, *span * getBytes(given.type), &end))
-    return "does not fit in memory, with shape " + spellGiven(given.extents) +
-           " and strides " + spellGiven(given.strides);
+  if (!span)
+    return "does not fit in memory, with " + spellLayout(given);
   if (*span == 0)
     return "";
-  if (given.bits == 0)
-    return "is a null pointer, but is not empty";
   if (!hasStrides(wanted, given))
     return (wanted.strides ? "must have strides " + spell(*wanted.strides)
                            : "must be row-major") +
-           ", but has shape " + spellGiven(given.extents) + " and strides " +
-           spellGiven(given.strides);
-  auto alignment = Address(std::max(wanted.alignment, getBytes(given.type)));
-  if (Address excess = given.bits & (alignment - 1))
-    return "must be aligned to " + to_string(alignment) +
-           " bytes, but its address is " + to_string(excess) +
-           " past a multiple of that";
+           ", but has " + spellLayout(given);
   if (wanted.written && mayOverlapItself(given))
-    return "is written, so may not overlap itself, but has shape " +
-           spellGiven(given.extents) + " and strides " +
-           spellGiven(given.strides);
+    return "is written, so may not overlap itself, but has " +
+           spellLayout(given);
   return "";
 }
 
@@ -126,18 +120,21 @@ public:
         ends(arguments.size()), values(kernel.expressions.size()) {}
 
   Result<WorkspaceLayout> check(AcceptedValues *accepted) {
-    if (Status status = checkGrid(); status.failed())
-      return std::move(status.getError());
-    if (Status status = checkArguments(); status.failed())
+    // Workspaces need the expressions' values on every launch.
+    bool remembers = accepted && kernel.workspaces.empty();
+    bool isKnown = remembers && accepted->matches(grid, arguments);
+    if (!isKnown) {
+      if (Status status = checkGrid(); status.failed())
+        return std::move(status.getError());
+      if (Status status = checkArguments(); status.failed())
+        return std::move(status.getError());
+    }
+    if (Status status = checkAddresses(); status.failed())
       return std::move(status.getError());
     if (Status status = checkOverlaps(); status.failed())
       return std::move(status.getError());
-    // No block runs, so nothing relies on a require.
-    if (isEmpty(grid))
-      return WorkspaceLayout();
-    // Workspaces need the expressions' values on every launch.
-    bool remembers = accepted && kernel.workspaces.empty();
-    if (remembers && accepted->matches(grid, arguments))
+    // Where no block runs, nothing relies on a require.
+    if (isKnown || isEmpty(grid))
       return WorkspaceLayout();
     evaluate(kernel.expressions, grid, arguments, values);
     if (Status status = checkRequirements(); status.failed())
@@ -148,13 +145,13 @@ public:
   }
 
 private:
-  Error refuse(const std::string &why,
-               const SourceLocation &location = {}) const {
+  [[gnu::cold]] Error refuse(const std::string &why,
+                             const SourceLocation &location = {}) const {
     return makeError(ErrorKind::Launch,
                      "cannot launch '" + kernel.name + "': " + why, location);
   }
 
-  std::string name(size_t argument) const {
+  [[gnu::cold]] std::string name(size_t argument) const {
     return "argument " + to_string(argument) + " ('" +
            kernel.arguments[argument].name + "')";
   }
@@ -169,7 +166,7 @@ private:
     return {};
   }
 
-  Status checkArguments() {
+  Status checkArguments() const {
     if (arguments.size() != kernel.arguments.size())
       return refuse("it takes " + to_string(kernel.arguments.size()) +
                     " argument(s), not " + to_string(arguments.size()));
@@ -185,9 +182,33 @@ private:
                       describe(given));
       if (!given.isBuffer)
         continue;
-      if (std::string flaw = findFlaw(wanted, given, ends[number]);
-          !flaw.empty())
+      if (std::string flaw = findFlaw(wanted, given); !flaw.empty())
         return refuse(name(number) + " " + flaw);
+    }
+    return {};
+  }
+
+  /// Also finds where each buffer ends.
+  Status checkAddresses() {
+    for (size_t number = 0; number < arguments.size(); ++number) {
+      const Argument &given = arguments[number];
+      int64_t span = given.isBuffer ? getSpan(given).value_or(0) : 0;
+      ends[number] = given.bits;
+      if (span == 0)
+        continue;
+      int64_t bytes = getBytes(given.type);
+      if (__builtin_add_overflow(given.bits, Address(span * bytes),
+                                 &ends[number]))
+        return refuse(name(number) + " does not fit in memory, with " +
+                      spellLayout(given));
+      if (given.bits == 0)
+        return refuse(name(number) + " is a null pointer, but is not empty");
+      auto alignment =
+          Address(std::max(kernel.arguments[number].alignment, bytes));
+      if (Address excess = given.bits & (alignment - 1))
+        return refuse(name(number) + " must be aligned to " +
+                      to_string(alignment) + " bytes, but its address is " +
+                      to_string(excess) + " past a multiple of that");
     }
     return {};
   }
@@ -199,7 +220,7 @@ private:
       if (!kernel.arguments[written].written)
         continue;
       for (size_t other = 0; other < arguments.size(); ++other)
-        if (other != written && arguments[other].isBuffer &&
+        if (other != written &&
             std::max(arguments[written].bits, arguments[other].bits) <
                 std::min(ends[written], ends[other]))
           return refuse(name(written) + " is written and overlaps " +

@@ -95,21 +95,18 @@ struct Dispatcher::Entry {
 };
 
 struct Dispatcher::Call {
-  /// An ordinary launch allocates nothing beyond this.
-  std::array<std::byte, 8192> stack;
-  std::pmr::monotonic_buffer_resource memory{stack.data(), stack.size()};
   Binding binding;
   Specializer specializer;
 
   Call(const Dispatcher &dispatcher, const Arguments &arguments)
-      : binding(dispatcher.signature.bind(arguments, memory)),
+      : binding(dispatcher.signature.bind(arguments)),
         specializer(dispatcher.signature, binding, dispatcher.hooks,
-                    dispatcher.usesShapes, memory) {}
+                    dispatcher.usesShapes) {}
 };
 
 /// Also refuses a written tensor that is read-only.
 static bool writesOverlap(const std::vector<Operand> &operands,
-                          std::span<const Node> nodes) {
+                          const SmallVector<Node> &nodes) {
   bool overlaps = false;
   for (const Operand &written : operands) {
     if (!written.isWritten)
@@ -231,14 +228,11 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
 
   bool mayAlias =
       writesOverlap(entry->get(false, false).operands, call.specializer.nodes);
-  std::pmr::vector<KernelArgument> values(&call.memory);
   for (bool isGuarded = false;; isGuarded = true) {
     const Variant &variant = entry->get(mayAlias, isGuarded);
-    values.resize(variant.operands.size());
-    std::ranges::transform(variant.operands, values.begin(),
-                           [&](const Operand &operand) {
-                             return getArgument(operand, call.specializer);
-                           });
+    SmallVector<KernelArgument> values;
+    for (const Operand &operand : variant.operands)
+      values.push_back(getArgument(operand, call.specializer));
     launch.arguments = values.data();
     launch.argumentCount = values.size();
     OwnedError error(callUnlocked(action, variant.function, &launch,

@@ -2,8 +2,6 @@
 
 #include "Signature.h"
 
-#include <algorithm>
-
 using namespace kernelopt::python;
 
 Signature::Signature(nb::str name, nb::handle described)
@@ -27,15 +25,15 @@ void Signature::refuse(const std::string &why) const {
   throw nb::python_error();
 }
 
-Binding Signature::bind(const Arguments &arguments,
-                        std::pmr::memory_resource &memory) const {
+Binding Signature::bind(const Arguments &arguments) const {
   size_t count = arguments.positional.size();
   if (count > parameters.size())
     refuse("takes " + std::to_string(parameters.size()) + " argument(s), not " +
            std::to_string(count));
-  Binding binding = {{parameters.size(), nb::handle(), &memory},
-                     decltype(Binding::options)(&memory)};
-  std::copy_n(arguments.positional.data(), count, binding.values.begin());
+  Binding binding;
+  for (size_t position = 0; position < parameters.size(); ++position)
+    binding.values.emplace_back(
+        position < count ? arguments.positional[position] : nullptr);
 
   Py_ssize_t keywords =
       arguments.keywords ? PyTuple_Size(arguments.keywords) : 0;

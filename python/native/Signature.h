@@ -28,9 +28,9 @@ struct Arguments {
 /// Arguments, which the call that they came from keeps alive.
 struct Binding {
   /// One for each parameter.
-  std::pmr::vector<nb::handle> values;
+  SmallVector<nb::handle> values;
   /// The keywords that name no parameter, such as `num_warps`.
-  std::pmr::vector<std::pair<nb::handle, nb::handle>> options;
+  SmallVector<std::pair<nb::handle, nb::handle>, 8> options;
 };
 
 class Signature {
@@ -39,8 +39,7 @@ public:
   Signature(nb::str name, nb::handle described);
 
   /// Raises a `TypeError` where a call to the Python function would.
-  Binding bind(const Arguments &arguments,
-               std::pmr::memory_resource &memory) const;
+  Binding bind(const Arguments &arguments) const;
   /// Every argument and option by its name, which is what a grid's function
   /// takes.
   nb::dict name(const Binding &binding) const;

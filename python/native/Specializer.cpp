@@ -98,11 +98,8 @@ static void encodeInteger(Node &node) {
 }
 
 Specializer::Specializer(const Signature &signature, const Binding &binding,
-                         const Hooks &hooks, bool usesShapes,
-                         std::pmr::memory_resource &memory)
-    : nodes(&memory), tensors(memory), key(memory), hooks(hooks),
-      usesShapes(usesShapes) {
-  nodes.reserve(binding.values.size());
+                         const Hooks &hooks, bool usesShapes)
+    : hooks(hooks), usesShapes(usesShapes) {
   for (size_t position = 0; position < binding.values.size(); ++position) {
     const Parameter &parameter = signature.parameters[position];
     if (parameter.isConstexpr)

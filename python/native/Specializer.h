@@ -41,8 +41,6 @@ struct Node {
 /// `memcpy`.
 class Key {
 public:
-  explicit Key(std::pmr::memory_resource &memory) : bytes(256, &memory) {}
-
   void append(const void *data, size_t count) {
     if (size + count > bytes.size())
       bytes.resize(2 * (size + count));
@@ -52,7 +50,8 @@ public:
   std::string_view get() const { return {bytes.data(), size}; }
 
 private:
-  std::pmr::vector<char> bytes;
+  static constexpr size_t usual = 512;
+  SmallVector<char, usual> bytes{usual, boost::container::default_init};
   size_t size = 0;
 };
 
@@ -61,13 +60,12 @@ public:
   /// With `usesShapes`, the key also holds each tensor's rank, and what is
   /// known of each extent and stride.
   Specializer(const Signature &signature, const Binding &binding,
-              const Hooks &hooks, bool usesShapes,
-              std::pmr::memory_resource &memory);
+              const Hooks &hooks, bool usesShapes);
 
   /// The nodes as tuples, for `kernelopt.runtime.variants`.
   nb::list describe() const;
 
-  std::pmr::vector<Node> nodes;
+  SmallVector<Node> nodes;
   Tensors tensors;
   Key key;
 

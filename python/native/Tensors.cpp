@@ -100,11 +100,14 @@ TensorView Tensors::read(const dlpack::Tensor &tensor, const DType *dtype,
       dtype, reinterpret_cast<uintptr_t>(tensor.data) + tensor.byteOffset,
       tensor.rank, measures.size(), 1};
   std::span shape(tensor.shape, tensor.rank);
-  for (int copy = 0; copy < 2; ++copy)
-    for (int64_t extent : shape)
-      measures.push_back(extent);
-  std::span strides = std::span(measures).last(shape.size());
-  bool isEmpty = std::ranges::count(shape, 0) > 0;
+  bool isEmpty = false;
+  for (int64_t extent : shape) {
+    measures.push_back(extent);
+    isEmpty |= extent == 0;
+  }
+  measures.resize(measures.size() + shape.size(),
+                  boost::container::default_init);
+  int64_t *strides = measures.data() + view.firstMeasure + shape.size();
   uint64_t rowMajor = 1;
   for (size_t dimension = shape.size(); dimension-- > 0;) {
     int64_t stride =

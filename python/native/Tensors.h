@@ -6,12 +6,17 @@
 #include "DLPack.h"
 #include "Errors.h"
 
-#include <memory_resource>
+#include <boost/container/small_vector.hpp>
+
 #include <optional>
 #include <span>
 #include <vector>
 
 namespace kernelopt::python {
+
+/// With room for what an ordinary launch has, which thus allocates nothing.
+template <typename T, size_t count = 32>
+using SmallVector = boost::container::small_vector<T, count>;
 
 /// An element type as Python has it: with a sign.
 struct DType {
@@ -43,10 +48,6 @@ class Tensors {
 public:
   static constexpr int simulator = -1;
 
-  explicit Tensors(std::pmr::memory_resource &memory) : measures(&memory) {
-    measures.reserve(32);
-  }
-
   /// Reads a tensor whose class has DLPack's exchange API, which takes no
   /// Python code. `name` is for errors.
   std::optional<TensorView> readDirectly(nb::handle object, nb::handle name);
@@ -54,11 +55,10 @@ public:
   TensorView readExport(nb::handle exported, nb::handle name);
 
   std::span<const int64_t> getExtents(const TensorView &view) const {
-    return std::span(measures).subspan(view.firstMeasure, view.rank);
+    return {measures.data() + view.firstMeasure, size_t(view.rank)};
   }
   std::span<const int64_t> getStrides(const TensorView &view) const {
-    return std::span(measures).subspan(view.firstMeasure + view.rank,
-                                       view.rank);
+    return {measures.data() + view.firstMeasure + view.rank, size_t(view.rank)};
   }
 
   /// A GPU's ordinal, or `simulator`.
@@ -75,7 +75,7 @@ private:
   std::optional<int> device;
   nb::handle firstName;
   bool hasStream = false;
-  std::pmr::vector<int64_t> measures;
+  SmallVector<int64_t, 128> measures;
   /// Each keeps its tensor alive.
   std::vector<nb::object> exports;
 };

@@ -166,7 +166,12 @@ TEST_F(LaunchChecksTest, AnyChangeToAcceptedValuesIsCheckedAgain) {
   std::vector<std::pair<size_t, Argument>> changes = {
       {0, buffer(1024, {2, 4}, {4, 1})},
       {0, buffer(1028, {3, 4}, {4, 1})},
+      {0, buffer(0, {3, 4}, {4, 1})},
+      {0, buffer(4096, {3, 4}, {4, 1})},
+      {0, buffer(-Address(16), {3, 4}, {4, 1})},
+      {0, buffer(1024, {3}, {4, 4, 1})},
       {1, buffer(4096, {2, 2}, {1, 3})},
+      {2, {ElementType::F32, false, 3}},
       {2, {ElementType::I32, false, 4}}};
   for (auto [number, changed] : changes) {
     std::swap(arguments[number], changed);
@@ -176,6 +181,11 @@ TEST_F(LaunchChecksTest, AnyChangeToAcceptedValuesIsCheckedAgain) {
   }
   EXPECT_TRUE(isTaken());
   ++grid[2];
+  EXPECT_FALSE(isTaken());
+  --grid[2];
+  arguments.push_back(arguments.back());
+  EXPECT_FALSE(isTaken());
+  arguments.resize(2);
   EXPECT_FALSE(isTaken());
 }
 

@@ -1,4 +1,4 @@
-//===- AcceptedValues.h - The last launch values that met the requires ----===//
+//===- AcceptedValues.h - The last launch values that were accepted -------===//
 
 #ifndef KERNEL_RUNTIME_ACCEPTEDVALUES_H
 #define KERNEL_RUNTIME_ACCEPTEDVALUES_H
@@ -10,13 +10,12 @@
 
 namespace kernelopt {
 
-/// One kernel's requires depend only on the grid, the scalars, the extents and
-/// the strides, which seldom change from a launch to the next.
+/// All of a launch but its buffers' addresses. The rest seldom changes from one
+/// launch of a kernel to the next, and then need not be checked again.
 ///
 /// No thread waits for another: one that finds it in use goes without.
 class AcceptedValues {
 public:
-  /// The arguments must be of the kernel's kinds and ranks.
   bool matches(const Grid &grid, std::span<const Argument> arguments);
   void remember(const Grid &grid, std::span<const Argument> arguments);
 

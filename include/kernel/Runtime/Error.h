@@ -48,9 +48,9 @@ struct Error {
 };
 
 /// An error whose message reads "file:line:column: error: `text` [tag]".
-Error makeError(ErrorKind kind, const std::string &text,
-                const SourceLocation &location = {},
-                const std::string &tag = {});
+[[gnu::cold]] Error makeError(ErrorKind kind, const std::string &text,
+                              const SourceLocation &location = {},
+                              const std::string &tag = {});
 
 /// Success, which costs nothing, or an error.
 class [[nodiscard]] Status {
