@@ -32,7 +32,10 @@ bool AcceptedValues::matches(const Grid &grid,
   bool areEqual = true;
   auto next = values.begin(), end = values.end();
   forEachValue(grid, arguments, [&](int64_t value) {
-    areEqual &= next != end && *next++ == value;
+    if (next == end)
+      areEqual = false;
+    else
+      areEqual &= *next++ == value;
   });
   isInUse.clear(std::memory_order_release);
   return areEqual && next == end;

@@ -26,6 +26,7 @@ struct Arguments {
 };
 
 /// Arguments, which the call that they came from keeps alive.
+// NOLINTNEXTLINE(bugprone-exception-escape): a move never allocates.
 struct Binding {
   /// One for each parameter.
   SmallVector<nb::handle> values;
