@@ -89,6 +89,11 @@ AccessLowering::AccessLowering(AccessOp access, Lowering &lowering)
   }
   if (access.getMask())
     mask = lowering.get(access.getMask());
+  // A vector's mask joins those of its elements.
+  if (access.getVector().value_or(1) > 1 &&
+      access.getMaskShape() != MaskShape::Uniform)
+    for (Value &enabled : mask)
+      enabled = lowering.seal(enabled);
   if (runsInOwnersOnly(access))
     isOwner = lowering.isOwner(layout);
 

@@ -77,7 +77,7 @@ static void reportFailures(Operation *site, Value passes, Value indices,
   Registers verdicts = lowering.get(passes);
   Value allPass;
   for (Value verdict : verdicts)
-    allPass = lowering.both(allPass, verdict);
+    allPass = lowering.both(allPass, lowering.seal(verdict));
   lowering.when(lowering.negate(allPass), [&] {
     auto pickFirst = [&](function_ref<Value(unsigned)> get) {
       Value picked = get(verdicts.size() - 1);

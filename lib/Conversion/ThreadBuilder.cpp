@@ -75,6 +75,19 @@ Value ThreadBuilder::negate(Value condition) {
   return apply<LLVM::XOrOp>(condition, -1);
 }
 
+Value ThreadBuilder::seal(Value condition) {
+  constexpr unsigned mostTests = 5;
+  unsigned tests = 0;
+  for (SmallVector<Value> parts = {condition}; !parts.empty();) {
+    Operation *op = parts.pop_back_val().getDefiningOp();
+    if (isa_and_present<LLVM::AndOp, LLVM::OrOp>(op))
+      llvm::append_range(parts, op->getOperands());
+    else if (++tests > mostTests)
+      return LLVM::FreezeOp::create(*this, condition);
+  }
+  return condition;
+}
+
 Value ThreadBuilder::resize(Value value, unsigned bits, bool isSigned) {
   unsigned from = value.getType().getIntOrFloatBitWidth();
   Type type = getIntegerType(bits);
