@@ -1,7 +1,9 @@
 """What the README and the dialect's page show is what the tools do."""
 
+import re
 import subprocess
 import sys
+import tomllib
 
 import numpy as np
 
@@ -14,6 +16,15 @@ def test_the_python_example_runs(tmp_path):
     script = tmp_path / "example.py"
     script.write_text("\n".join(get_blocks("README.md", "python")))
     subprocess.run([sys.executable, script], check=True)
+
+
+def test_installing_brings_what_the_example_and_the_references_import():
+    references = (ROOT / "python/kernelopt/ops/reference").glob("*.py")
+    source = "\n".join([*get_blocks("README.md", "python"), *(p.read_text() for p in references)])
+    imported = set(re.findall(r"^(?:import|from) (\w+)", source, re.MULTILINE))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = {re.match(r"\w+", each)[0] for each in project["dependencies"]}
+    assert imported - sys.stdlib_module_names - {"kernelopt"} == declared
 
 
 def test_the_error_is_quoted_exactly(tools):
