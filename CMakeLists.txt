@@ -25,9 +25,11 @@ if(NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR "kernelopt needs LLVM and MLIR 22, not ${LLVM_VERSION}")
 endif()
 
-# The distribution's LLVM has no assertions, and its headers must be read the
-# same way here.
-set(KERNEL_FLAGS -O2 -DNDEBUG -fPIC -fno-exceptions -ffunction-sections
+# Assertions stay on in every build, the wheel's too: one that fails is an
+# internal error for the caller, where going on could give a wrong kernel. This
+# also checks each cast<> and index in LLVM's headers, though its archives were
+# built without.
+set(KERNEL_FLAGS -O2 -UNDEBUG -fPIC -fno-exceptions -ffunction-sections
     -fdata-sections -fvisibility=hidden -fvisibility-inlines-hidden
     -Wall -Wextra -Wno-unused-parameter)
 
