@@ -1,0 +1,30 @@
+"""From a seed to a program and its prediction."""
+
+import contextlib
+import itertools
+
+from .indices import Indices
+from .integers import Integers
+from .model.execution import Prediction, predict
+from .model.tensors import UnsuitableError
+from .products import Products
+from .program import Draft, Program
+
+FAMILIES: dict[str, type[Integers | Products]] = {
+    "integers": Integers,
+    "indices": Indices,
+    "products": Products,
+}
+_ROTATION = ("integers", "indices", "products", "indices", "products")
+
+
+def choose_family(seed: int) -> str:
+    return _ROTATION[seed % len(_ROTATION)]
+
+
+def generate(seed: int, family: str, large: bool = False) -> tuple[Program, Prediction]:
+    attempts = itertools.count()
+    while True:
+        with contextlib.suppress(UnsuitableError):
+            program = FAMILIES[family](Draft(f"{seed}/{next(attempts)}", large)).write_program()
+            return program, predict(program)
