@@ -28,14 +28,12 @@ public:
 private:
   void checkMeasure(Operation *op, unsigned dimension);
   void checkBox(Operation *op);
-  LogicalResult checkWords(AtomicOp atomic);
   TileBuilder atEntry(Operation *op) {
     return {op->getLoc(), OpBuilder::atBlockBegin(&kernel.front())};
   }
 
   FuncOp kernel;
   DenseSet<std::pair<Value, unsigned>> narrowExtents, narrowStrides;
-  DenseSet<Value> wholeWords;
 };
 } // namespace
 
@@ -100,34 +98,6 @@ void ImplicitChecks::checkBox(Operation *op) {
                    "the box that is stored in '" + getBufferName(buffer) +
                        "' begins at coordinates from 0 to 2^31 - 2^20",
                    Value(), FaultKind::OutOfBounds);
-}
-
-/// A 16-bit atomic reads and rewrites the word around its element.
-LogicalResult ImplicitChecks::checkWords(AtomicOp atomic) {
-  Value root = getRoot(getBuffer(atomic));
-  if (getElementBytes(atomic.getType()) >= 4 || !wholeWords.insert(root).second)
-    return success();
-  std::string name = getBufferName(root);
-  if (getBufferAlignment(root) < 4 || !isRowMajor(root.getType())) {
-    InFlightDiagnostic error =
-        report(atomic.getLoc(), Tag::Unsupported,
-               "a 16-bit atomic touches a whole word, which may be outside '" +
-                   name + "'");
-    error.attachNote()
-        << "make the buffer row-major and give it kernel.align = 4";
-    return error;
-  }
-  TileBuilder builder = atEntry(atomic);
-  if (auto workspace = root.getDefiningOp<WorkspaceOp>())
-    builder.setInsertionPoint(workspace);
-  Value bytes = builder.constant(
-      builder.getI64Type(), getElementBytes(getBufferElement(root.getType())));
-  for (unsigned i = 0; i < getBufferShape(root.getType()).size(); ++i)
-    bytes = builder.apply<arith::MulIOp>(bytes, builder.extent(root, i));
-  RequireOp::create(
-      builder, builder.compare(eq, builder.apply<arith::AndIOp>(bytes, 3), 0),
-      "'" + name + "' takes 16-bit atomics, so it is whole words");
-  return success();
 }
 
 static LogicalResult checkStep(scf::ForOp loop) {
@@ -221,8 +191,6 @@ static void checkInside(ViewOp view) {
 LogicalResult ImplicitChecks::add(Operation *op) {
   if (auto loop = dyn_cast<scf::ForOp>(op))
     return checkStep(loop);
-  if (auto atomic = dyn_cast<AtomicOp>(op))
-    return checkWords(atomic);
   if (isa<DimOp, StrideOp>(op)) {
     checkMeasure(op, op->getAttrOfType<IntegerAttr>("dimension").getInt());
   } else if (isa<DescriptorLoadOp, DescriptorStoreOp>(op)) {
