@@ -186,7 +186,8 @@ void mlir::kernel::insertGuards(AccessOp access, ArrayRef<unsigned> dimensions,
                     llvm::formatv("{0} leaves dimension {1} of '{2}'",
                                   getAccessNoun(access), dimension,
                                   getBufferName(buffer))
-                        .str());
+                        .str(),
+                    /*cause=*/Value());
     access.getMaskMutable().assign(builder.both(mask, inside));
   }
 }

@@ -10,10 +10,13 @@ using namespace mlir;
 using namespace mlir::kernel;
 using enum LLVM::AtomicOrdering;
 
+/// A field of the fault record, by its offset, and what to write there.
+using Field = std::pair<int64_t, Value>;
+
 /// Fills in the fault record, unless another thread has. A `trap` would be
 /// simpler, but would leave the CUDA context unusable.
-static void recordFault(Operation *site, Value element, Value index,
-                        Value extent, Lowering &lowering) {
+static void recordFault(Operation *site, ArrayRef<Field> details,
+                        Lowering &lowering) {
   auto field = [&](int64_t offset) {
     return lowering.advance(lowering.faultRecord, lowering.i64(offset));
   };
@@ -33,11 +36,8 @@ static void recordFault(Operation *site, Value element, Value index,
       for (int64_t axis = 0; axis < 3; ++axis)
         write(fault_record::block + 4 * axis,
               readGrid(GridAxis(axis), /*size=*/false, lowering));
-      write(fault_record::element, element);
-      if (index) {
-        write(fault_record::index, lowering.resize(index, 64));
-        write(fault_record::extent, extent);
-      }
+      for (auto [offset, value] : details)
+        write(offset, value);
       LLVM::StoreOp::create(lowering, lowering.i32(2), state, 4, false, false,
                             false, release);
     });
@@ -71,8 +71,7 @@ static void leaveGrid(Lowering &lowering) {
 }
 
 /// Reports the first of this thread's elements that fails, if any does.
-static void reportFailures(Operation *site, Value passes, Value indices,
-                           Value extent, Lowering &lowering) {
+static void reportFailures(Operation *site, Value passes, Lowering &lowering) {
   LinearLayout layout = lowering.layoutOf(passes);
   Registers verdicts = lowering.get(passes);
   Value allPass;
@@ -85,10 +84,21 @@ static void reportFailures(Operation *site, Value passes, Value indices,
         picked = lowering.select(verdicts[i], picked, get(i));
       return picked;
     };
-    Value element =
-        pickFirst([&](unsigned i) { return lowering.getElement(layout, i); });
-    Value index = indices ? pickIndex(indices, pickFirst, lowering) : Value();
-    recordFault(site, element, index, extent, lowering);
+    SmallVector<Field> details = {
+        {fault_record::element, pickFirst([&](unsigned i) {
+           return lowering.getElement(layout, i);
+         })}};
+    if (auto guard = dyn_cast<GuardOp>(site)) {
+      Value index = pickIndex(guard.getIndex(), pickFirst, lowering);
+      details.push_back({fault_record::index, lowering.resize(index, 64)});
+      details.push_back(
+          {fault_record::extent, lowering.getScalar(guard.getExtent())});
+      if (Value cause = guard.getCause())
+        details.push_back({fault_record::cause, pickFirst([&](unsigned i) {
+                             return lowering.registers.at(cause)[i];
+                           })});
+    }
+    recordFault(site, details, lowering);
     if (isa<AssertOp>(site))
       leaveGrid(lowering);
   });
@@ -98,8 +108,7 @@ void mlir::kernel::lowerAssert(AssertOp assertion, Lowering &lowering) {
   Value holds = lowering.getScalar(
       assertion.getAll() ? assertion.getAll() : assertion.getCondition());
   lowering.when(lowering.negate(holds), [&] {
-    reportFailures(assertion, assertion.getCondition(), Value(), Value(),
-                   lowering);
+    reportFailures(assertion, assertion.getCondition(), lowering);
     drainCopies(lowering);
     outlivePeerAccesses(lowering);
     LLVM::ReturnOp::create(lowering, ValueRange());
@@ -107,8 +116,7 @@ void mlir::kernel::lowerAssert(AssertOp assertion, Lowering &lowering) {
 }
 
 void mlir::kernel::lowerGuard(GuardOp guard, Lowering &lowering) {
-  reportFailures(guard, guard.getPasses(), guard.getIndex(),
-                 lowering.getScalar(guard.getExtent()), lowering);
+  reportFailures(guard, guard.getPasses(), lowering);
 }
 
 static std::string getFormat(PrintOp print) {

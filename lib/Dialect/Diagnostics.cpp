@@ -29,6 +29,8 @@ StringRef mlir::kernel::getSpelling(Tag tag) {
     return "overlap";
   case Tag::MissingBarrier:
     return "missing-barrier";
+  case Tag::ClusterRace:
+    return "cluster-race";
   }
   llvm_unreachable("every tag has a spelling");
 }

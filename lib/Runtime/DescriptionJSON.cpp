@@ -81,11 +81,14 @@ static Json write(const TensorMapDescription &map) {
 }
 
 static Json write(const FaultSite &site) {
-  return {{"tag", site.tag},
-          {"message", site.message},
-          {"location", write(site.location)},
-          {"guard", site.isGuard},
-          {"shape", site.shape}};
+  Json json = {{"tag", site.tag},
+               {"message", site.message},
+               {"location", write(site.location)},
+               {"guard", site.isGuard},
+               {"shape", site.shape}};
+  for (const SourceLocation &select : site.selects)
+    json["selects"].push_back(write(select));
+  return json;
 }
 
 static Json write(const KernelDescription &kernel);
@@ -301,6 +304,8 @@ private:
            field(json, "location", site.location) &&
            field(json, "guard", site.isGuard) &&
            field(json, "shape", site.shape) &&
+           (!json.contains("selects") ||
+            field(json, "selects", site.selects)) &&
            expect(
                std::ranges::all_of(site.shape, [](int64_t e) { return e > 0; }),
                "shape");

@@ -20,25 +20,42 @@ static std::string describeElement(std::span<const int64_t> shape,
 
 Error kernelopt::decodeFault(const KernelDescription &kernel,
                              const FaultRecord &record) {
-  if (record.site >= kernel.faultSites.size())
+  bool overflowed = record.cause & 1;
+  uint32_t select = record.cause >> 1;
+  if (record.site >= kernel.faultSites.size() ||
+      select > kernel.faultSites[record.site].selects.size())
     return makeError(ErrorKind::Fault, "kernel '" + kernel.name +
                                            "' left a damaged fault record");
   const FaultSite &site = kernel.faultSites[record.site];
-  Error error = makeError(ErrorKind::Fault,
-                          (site.tag == "assert" ? "assertion failed: " : "") +
-                              site.message,
-                          site.location, site.tag);
+  std::string text =
+      (site.tag == "assert" ? "assertion failed: " : "") + site.message;
+  if (select)
+    text += " where a select discards it";
+  if (overflowed)
+    text += ", since the arithmetic of its index overflows";
+  Error error = makeError(ErrorKind::Fault, text, site.location,
+                          select ? "speculative-load" : site.tag);
   error.block = record.block;
+  auto addNote = [&](const SourceLocation &location, const std::string &note) {
+    error.message += "\n" + location.getPrefix() + "note: " + note;
+  };
 
   auto [x, y, z] = record.block;
-  error.message += "\n" + site.location.getPrefix() + "note: in block (" +
-                   std::to_string(x) + ", " + std::to_string(y) + ", " +
-                   std::to_string(z) + ") of kernel '" + kernel.name + "'";
+  addNote(site.location, "in block (" + std::to_string(x) + ", " +
+                             std::to_string(y) + ", " + std::to_string(z) +
+                             ") of kernel '" + kernel.name + "'");
   if (!site.shape.empty())
     error.message +=
         ", at " + describeElement(site.shape, record.element) + " of the tile";
   if (site.isGuard)
-    error.message += ": index " + std::to_string(record.index) + ", extent " +
+    error.message += (overflowed ? ": the index wraps to " : ": index ") +
+                     std::to_string(record.index) + ", extent " +
                      std::to_string(record.extent);
+  if (select)
+    addNote(site.selects[select - 1],
+            "pass this select's condition as the load's mask");
+  if (overflowed)
+    addNote(site.location, "compute the offset in 64 bits; arithmetic that is "
+                           "meant to wrap should be unsigned");
   return error;
 }

@@ -56,8 +56,8 @@ Status FaultRecords::take() {
     if (getState(*slot.record) != FaultRecord::Complete)
       continue;
     Error fault = decodeFault(slot.kernel, *slot.record);
-    // An assert writes neither of these.
-    slot.record->index = slot.record->extent = 0;
+    // An assert writes none of these.
+    slot.record->index = slot.record->extent = slot.record->cause = 0;
     std::atomic_ref(slot.record->state)
         .store(FaultRecord::Clear, std::memory_order_release);
     return fault;

@@ -6,6 +6,7 @@
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
 #include "kernel/Dialect/Signature.h"
 #include "kernel/Runtime/Fault.h"
@@ -20,7 +21,8 @@ static_assert(offsetof(FaultRecord, state) == fault_record::state &&
               offsetof(FaultRecord, block) == fault_record::block &&
               offsetof(FaultRecord, element) == fault_record::element &&
               offsetof(FaultRecord, index) == fault_record::index &&
-              offsetof(FaultRecord, extent) == fault_record::extent);
+              offsetof(FaultRecord, extent) == fault_record::extent &&
+              offsetof(FaultRecord, cause) == fault_record::cause);
 
 static FailureOr<ElementType> describeElement(Value value) {
   if (auto type = parseElementType(spell(getElementTypeOrSelf(value))))
@@ -135,6 +137,10 @@ static FaultSite describeFaultSite(Operation *op) {
   if (auto guard = dyn_cast<GuardOp>(op)) {
     site.message = guard.getMessage();
     site.isGuard = true;
+    if (auto selects = op->getAttrOfType<ArrayAttr>(selectsAttrName))
+      for (Attribute select : selects)
+        if (auto location = dyn_cast<LocationAttr>(select))
+          site.selects.push_back(getSourceLocation(location));
     return site;
   }
   auto assertion = cast<AssertOp>(op);

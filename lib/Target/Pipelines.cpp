@@ -47,6 +47,7 @@ void mlir::kernel::buildCheckPipeline(OpPassManager &passes,
 void mlir::kernel::buildSchedulingPasses(OpPassManager &passes,
                                          const CompileOptions &options) {
   passes.addPass(createSimplifyPass());
+  passes.addPass(createCheckClusterRacesPass());
   passes.addPass(createStageDotsPass({.architecture = options.architecture}));
   passes.addPass(createPipelinePass(
       {.architecture = options.architecture, .remarks = options.remarks}));

@@ -89,7 +89,7 @@ kernel.func @what_one_block_does_alone_needs_none_in_between() attributes {clust
   %rank = func.call @rank() : () -> i32
   %block = kernel.program_id x
   %c2 = arith.constant 2 : i32
-  // MISS[missing-barrier]: cmpi eq, %rank, %c0 => cmpi slt, %block, %c2
+  // MISS[cluster-race]: cmpi eq, %rank, %c0 => cmpi slt, %block, %c2
   %leads = arith.cmpi eq, %rank, %c0 : i32
   scf.if %leads {
     func.call @get(%second) : (!cells) -> ()
@@ -109,7 +109,7 @@ kernel.func @a_loop_that_all_take_alike_gets_them_inside(%trips: memref<?xi32>) 
   %c0 = arith.constant 0 : i32
   %c1 = arith.constant 1 : i32
   %block = kernel.program_id x
-  // MISS[missing-barrier]: shrsi %block, %c1 => shrsi %block, %c0
+  // MISS[cluster-race]: shrsi %block, %c1 => shrsi %block, %c0
   %cluster = arith.shrsi %block, %c1 : i32
   %p = kernel.global_ptr %trips[%cluster] : memref<?xi32>[i32]
   %n = kernel.load %p {guarded} : !kernel.ptr<i32, global>

@@ -15,7 +15,8 @@ def NormalizePass : ChecksPass<"kernel-normalize"> {
     Refuses what is past a `[limit]`, `[unsupported]` or a `[mutable-global]`.
     Then inlines calls, strips poison flags and any earlier schedule, and carries
     indices rather than pointers through selects and control flow. A choice
-    between buffers becomes a tag, and one masked access for each buffer.
+    between buffers becomes a tag, and one masked access for each buffer. A load
+    on which a `while` may wait becomes volatile.
 
     Requires: nothing. Every other pass runs it first if the input needs it.
 
@@ -31,9 +32,10 @@ def CheckBoundsPass : ChecksPass<"kernel-check-bounds"> {
     `[undecided]`, unless it may be guarded. Views and loop steps are proved too,
     or checked on the device.
 
-    `unproved=guard` treats every access as `{guarded}`. With `optimistic`, a
+    `unproved=guard` guards every access that is not proved. With `optimistic`, a
     guard that a test at launch can settle becomes an `{optimistic}` require. So
     does a check of the compiler's on launch values, outside loops and branches.
+    A `{guarded}` access never adds any other kind of require.
 
     Requires: normal form.
 
@@ -56,7 +58,8 @@ def PredicateLoadsPass : ChecksPass<"kernel-predicate-loads"> {
     Requires: normal form.
 
     Ensures: no load is a `[speculative-load]`, unless the select's condition is
-    itself read from memory after the load.
+    made from what the load reads, or only after a write or inside a later loop,
+    or more than elementwise ops and reshapes lie between the two.
   }];
 }
 
@@ -81,7 +84,22 @@ def SimplifyPass : ChecksPass<"kernel-simplify"> {
 
     Requires: normal form; run it after the checks, which see dead loads too.
 
-    Ensures: the same results.
+    Ensures: the same results. Every `while` that can be reached stays, since it
+    may not end.
+  }];
+}
+
+def CheckClusterRacesPass : ChecksPass<"kernel-check-cluster-races"> {
+  let summary = "Refuse accesses of a cluster that no barrier could separate";
+  let description = [{
+    A cluster barrier cannot stand inside a loop or a branch that the blocks may
+    take differently. Two accesses in there that can conflict between blocks are
+    a `[cluster-race]`.
+
+    Requires: normal form; run it after `--kernel-simplify`, so that it sees only
+    the accesses that will run.
+
+    Ensures: cluster barriers can separate all accesses that conflict.
   }];
 }
 

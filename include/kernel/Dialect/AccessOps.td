@@ -27,7 +27,8 @@ def Kernel_LoadOp : Kernel_AccessOp<"load", [
     is checked on the device; an element that fails is reported and skipped.
 
     `{vector = N}` demands N elements per instruction. `{is_volatile}` reads memory
-    anew each time, by one thread for each element. `cache` is only a hint.
+    anew each time, by one thread for each element; a load on which a `while` may
+    wait is made so. `cache` is only a hint.
 
     ```mlir
     %x = kernel.load %pointers mask %live other %lane cache streaming
@@ -90,8 +91,9 @@ def Kernel_AtomicOp : Kernel_AccessOp<"atomic", [
     Every kind takes `i32` and `i64`. `add`, `max`, `min`, `exchange` and `cas`
     take `f32` and `f64`; `max` and `min` order floats as their sign and bits do,
     so -0 is below +0 and a NaN is beyond the infinity of its sign. `add` takes
-    `f16`, and from sm_90 `bf16`, in a buffer made of whole 4-byte words. The
-    hardware's `f32` `add` flushes subnormals in global memory.
+    `f16`, and from sm_90 `bf16`. The hardware does those by a compare-and-swap of
+    the aligned 4-byte word around the element, which leaves the other two bytes
+    as they are. Its `f32` `add` flushes subnormals in global memory.
 
     `ordering` is `relaxed` by default, and relaxed atomics of one kind may
     interleave. Any other ordering covers the whole block's accesses. `scope` is

@@ -51,18 +51,27 @@ def Kernel_AssertOp : Kernel_Op<"assert"> {
 
 def Kernel_GuardOp : Kernel_Op<"guard", [
     TypesMatchWith<"there is one verdict for each index", "index", "passes",
-                   "::mlir::kernel::getBooleansLike($_self)">]> {
+                   "::mlir::kernel::getBooleansLike($_self)">,
+    OptionalTypesMatchWith<"there is one i32 cause for each index", "index",
+        "cause", "::mlir::kernel::getLike($_self, "
+                 "::mlir::IntegerType::get($_self.getContext(), 32))">]> {
   let summary = "Reports an index that a guarded access skips";
   let description = [{
     The bounds check makes it, and masks the access. Where `passes` is false the
     host gets an `[out-of-bounds]` fault with the index and the extent. The block
     goes on, and nothing is proved.
+
+    `cause` is read only for an element that fails. Its lowest bit says that the
+    arithmetic of the index overflowed. The other bits are 0 if the element is
+    used, and otherwise count from 1 in the locations of `kernel.selects`: that
+    select discards the element, and the fault is `[speculative-load]`.
   }];
   let arguments = (ins Kernel_Booleans:$passes, Kernel_Indices:$index,
-                       I64:$extent, StrAttr:$message);
+                       I64:$extent, StrAttr:$message,
+                       Optional<Kernel_Indices>:$cause);
   let assemblyFormat = [{
-    $passes `,` $message `index` $index `extent` $extent attr-dict
-    `:` type($index)
+    $passes `,` $message `index` $index `extent` $extent (`cause` $cause^)?
+    attr-dict `:` type($index)
   }];
 }
 

@@ -6,8 +6,8 @@ def Kernel_DescriptorLoadOp : Kernel_Op<"descriptor_load",
   let description = [{
     The buffer, often a view, is the descriptor: it gives the extents and the
     strides. The box has the result's shape. It is clipped, so elements outside
-    the buffer are zero and nothing needs a proof. That each extent is at most
-    2^31 - 1 is checked.
+    the buffer are zero and nothing needs a proof. An extent may be 0, and that
+    each is at most 2^31 - 1 is checked.
 
     The copy engine does the work where it can, and a masked load elsewhere.
 

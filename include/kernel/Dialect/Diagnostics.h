@@ -20,6 +20,7 @@ enum class Tag {
   Limit,
   Overlap,
   MissingBarrier,
+  ClusterRace,
 };
 
 /// The text between the brackets: "out-of-bounds".

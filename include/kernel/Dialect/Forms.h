@@ -29,6 +29,13 @@ LogicalResult checkScheduledForm(FuncOp kernel);
 SmallVector<uint32_t, 4> getVectorBits(AccessOp access,
                                        const LinearLayout &layout);
 
+/// On an integer sum, difference or product that is meant to wrap, so that no
+/// guard takes that for an overflow.
+constexpr StringLiteral wrapsAttrName = "kernel.wraps";
+
+/// On a guard: the locations of the selects that its `cause` can name.
+constexpr StringLiteral selectsAttrName = "kernel.selects";
+
 /// On a scheduled atomic: each warp sums its elements, and adds just once.
 constexpr StringLiteral aggregatedAttrName = "kernel.aggregated";
 

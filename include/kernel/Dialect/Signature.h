@@ -60,6 +60,7 @@ constexpr int64_t block = 8;    // i32 x 3
 constexpr int64_t element = 20; // i32: the row-major number in the tile
 constexpr int64_t index = 24;   // i64: guards only
 constexpr int64_t extent = 32;  // i64: guards only
+constexpr int64_t cause = 40;   // i32: guards that have one
 } // namespace fault_record
 
 } // namespace mlir::kernel

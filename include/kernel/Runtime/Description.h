@@ -80,6 +80,8 @@ struct FaultSite {
   bool isGuard = false;
   /// Of the tile that is checked; empty for a scalar.
   std::vector<int64_t> shape;
+  /// The selects that may discard what a guarded load reads.
+  std::vector<SourceLocation> selects;
 };
 
 struct KernelDescription {

@@ -19,6 +19,8 @@ struct alignas(64) FaultRecord {
   uint32_t element = 0;
   int64_t index = 0;
   int64_t extent = 0;
+  /// As in `kernel.guard`.
+  uint32_t cause = 0;
 };
 
 /// The fault that a complete record tells of.
