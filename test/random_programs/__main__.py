@@ -44,8 +44,9 @@ def save(folder: Path, settings: Settings, seed: int, finding: Finding) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     note = f"# {finding.verdict.name.lower()}: {finding.detail}\n"
     (folder / f"seed{seed}.py").write_text(f"{program}{note}")
-    wanted = {f"{name}.wanted": array for name, array in prediction.tensors.items()}
-    np.savez_compressed(folder / f"seed{seed}.npz", **(program.arguments | wanted))
+    saved = dict(program.arguments)
+    saved.update((f"{name}.wanted", array) for name, array in prediction.tensors.items())
+    np.savez_compressed(folder / f"seed{seed}.npz", **saved)
 
 
 def main() -> int:
