@@ -7,19 +7,18 @@ is the least of its samples, in processor time, after one compile that loads eac
 
 import argparse
 import os
-import statistics
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from triton._C.libtriton import ir
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, make_backend
 
+from kernelopt.bench import sources
+from kernelopt.bench.ported_launches import SIZES, Array, Launch, describe_launches
+from kernelopt.bench.ratios import summarize_ratios
 from kernelopt.frontend.dtypes import BY_NAME
-from ported_launches import SIZES, Array, Launch, describe_launches, load_kernels
 
 Compile = Callable[[Any, Launch], str]
 
@@ -70,11 +69,10 @@ def compile_with_triton(kernel: Any, launch: Launch) -> str:
 
 
 def measure(compiler: str, compile_to_ptx: Compile, name: str, launch: Launch) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        kernel = getattr(load_kernels(compiler, Path(folder)), name)
-        start = time.process_time()
-        ptx = compile_to_ptx(kernel, launch)
-        elapsed = time.process_time() - start
+    kernel = getattr(sources.load_anew("ported_kernels", compiler), name)
+    start = time.process_time()
+    ptx = compile_to_ptx(kernel, launch)
+    elapsed = time.process_time() - start
     if ".entry" not in ptx:
         raise RuntimeError(f"{compiler} gave no PTX for {name}")
     return elapsed * 1e3
@@ -97,7 +95,7 @@ def main() -> None:
 
     print("| Kernel | Size | Ours, ms | Triton, ms | Ratio | Our fallback with every guard, ms |")
     print("|---" * 6 + "|")
-    ratios = []
+    ratios = {}
     for name in options.kernels:
         for size, extents in SIZES.items():
             launch = describe_launches(*extents)[name]
@@ -105,13 +103,13 @@ def main() -> None:
                 min(measure(*column, name, launch) for _ in range(options.samples))
                 for column in columns
             )
-            ratios.append(ours / theirs)
+            ratios[f"{name}, {size}"] = ours / theirs
             print(
-                f"| {name} | {size} | {ours:.0f} | {theirs:.0f} | {ratios[-1]:.2f} "
+                f"| {name} | {size} | {ours:.0f} | {theirs:.0f} | {ours / theirs:.2f} "
                 f"| {guarded:.0f} |",
                 flush=True,
             )
-    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
+    print(f"\nOver Triton: {summarize_ratios(ratios)}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
-"""Checks the shipped ops on a GPU, and times them beside their peers and the bandwidth floor."""
+"""Checks the shipped ops, the examples and kernels ported from Triton on a GPU, and times them
+beside their peers and the bandwidth floor."""
 
 from __future__ import annotations
 

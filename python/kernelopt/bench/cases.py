@@ -1,9 +1,9 @@
-"""What a family of ops gives the benchmark."""
+"""What a family gives the benchmark, and what it means for two results to agree."""
 
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,8 @@ class Case:
     count_bytes: Callable[..., int]
     #: For a case that arithmetic bounds, rather than memory.
     flops: int = 0
+    #: Every contender is timed with each of these sets of keywords, and its best time counts.
+    configurations: Sequence[Mapping[str, Any]] = ({},)
 
 
 def optional(module: str, name: str) -> Callable[..., Any]:
@@ -61,7 +63,17 @@ def get_bits(tensor: Any) -> Any:
     return tensor.view(getattr(torch, f"int{8 * tensor.element_size()}"))
 
 
-def have_same_bits(ours: Any, theirs: Any) -> bool:
-    """Of two tensors, or two structures of them."""
-    pairs = zip(list_tensors(ours), list_tensors(theirs), strict=True)
-    return all(a.dtype == b.dtype and torch.equal(get_bits(a), get_bits(b)) for a, b in pairs)
+def agrees(result: Any, expected: Any, rtol: float = 0, atol: float = 0) -> bool:
+    """Compares two tensors, or two structures of them, which must have the same shapes.
+
+    With no tolerance, the types and the bits must be equal. With one, each element must be within
+    `atol + rtol * abs(expected)` of what is expected, and no NaN agrees with anything.
+    """
+
+    def compare(a: Any, b: Any) -> bool:
+        if rtol or atol:
+            return a.shape == b.shape and bool(torch.allclose(a.float(), b.float(), rtol, atol))
+        return a.dtype == b.dtype and bool(torch.equal(get_bits(a), get_bits(b)))
+
+    pairs = zip(list_tensors(result), list_tensors(expected), strict=True)
+    return all(compare(a, b) for a, b in pairs)

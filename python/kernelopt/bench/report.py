@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from kernelopt.bench.cases import OURS
+from kernelopt.bench.ratios import summarize_ratios
 from kernelopt.bench.timing import Measurement, Timing
 
 
@@ -32,16 +33,19 @@ class Report:
         versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())
         return (
             f"{self.device}; {versions}\nTimes are in microseconds. The floor is the time of "
-            f"a copy of the same bytes, at {self.bytes_per_microsecond / 1e6:.2f} TB/s."
+            f"a copy of the same bytes, at {self.bytes_per_microsecond / 1e6:.2f} TB/s.\n"
+            "The ratio is our time over that of the fastest other contender that is right."
         )
 
     def format_family(self, family: str) -> str:
         measurements = self.families[family]
         names = _list_contenders(measurements)
-        rows, errors = [[family, *names, "floor", "our rate"]], []
+        rows, errors = [[family, *names, "floor", "our rate", "ratio"]], []
         for each in measurements:
             times = [_format_time(each.timings.get(name)) for name in names]
-            rows.append([each.name, *times, f"{self.get_floor(each):.1f}", self._format_rate(each)])
+            floor, ratio = f"{self.get_floor(each):.1f}", max(_get_ratios(each).values(), default=0)
+            rate = self._format_rate(each)
+            rows.append([each.name, *times, floor, rate, f"{ratio:.2f}" if ratio else "-"])
             errors += [
                 f"{each.name}, {name}: {x.error}" for name, x in each.timings.items() if x.error
             ]
@@ -50,7 +54,7 @@ class Report:
             "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
             for row in rows
         ]
-        return "\n".join(lines + errors)
+        return "\n".join(lines + _summarize(measurements) + errors)
 
     def _format_rate(self, measurement: Measurement) -> str:
         ours = measurement.timings.get(OURS, Timing()).microseconds
@@ -108,6 +112,29 @@ class Report:
 
 def _list_contenders(measurements: list[Measurement]) -> list[str]:
     return list(dict.fromkeys(name for each in measurements for name in each.timings))
+
+
+def _get_ratios(measurement: Measurement) -> dict[str, float]:
+    """Our time over each peer's, where both are right."""
+    times = {
+        name: x.microseconds
+        for name, x in measurement.timings.items()
+        if x.correct and x.microseconds
+    }
+    ours = times.pop(OURS, None)
+    return {name: ours / theirs for name, theirs in times.items()} if ours else {}
+
+
+def _summarize(measurements: list[Measurement]) -> list[str]:
+    """A line for each peer."""
+    by_peer: dict[str, dict[str, float]] = {}
+    for each in measurements:
+        for peer, ratio in _get_ratios(each).items():
+            by_peer.setdefault(peer, {})[each.name] = ratio
+    return [
+        f"over {peer}, in {len(ratios)} of {len(measurements)} cases: {summarize_ratios(ratios)}"
+        for peer, ratios in by_peer.items()
+    ]
 
 
 def _format_time(timing: Timing | None) -> str:

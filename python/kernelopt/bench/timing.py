@@ -9,18 +9,19 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
 import gc
 import itertools
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
 
 import kernelopt
-from kernelopt.bench.cases import Case, get_bits, have_same_bits, list_tensors, map_tensors
+from kernelopt.bench.cases import Case, agrees, get_bits, list_tensors, map_tensors
 
 #: Four times an H100's L2 cache.
 _ROTATED_BYTES = 200 << 20
@@ -41,6 +42,8 @@ class Timing:
     correct: bool = False
     #: Why there is no time.
     error: str | None = None
+    #: The keywords with which it was called.
+    configuration: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -50,6 +53,10 @@ class Measurement:
     flops: int
     #: By contender, without those that are not installed.
     timings: dict[str, Timing]
+
+
+#: A contender, and the number of a configuration.
+_Entry = tuple[str, int]
 
 
 class _Captured(NamedTuple):
@@ -78,37 +85,54 @@ def measure(case: Case, names: Sequence[str] | None = None) -> Measurement:
     calls = int(_GRAPH_SECONDS / (max(1, moved) / _PEAK_BYTES + case.flops / _PEAK_FLOPS))
     calls = kernelopt.cdiv(min(max(_FEWEST_CALLS, calls), _MOST_CALLS), count) * count
 
-    timings: dict[str, Timing] = {}
-    captured: dict[str, _Captured] = {}
-    results: dict[str, list[Any]] = {}
-    for name, call in case.contenders.items():
-        if names is None or name in names:
-            with _attempt(timings, name) as timing:
-                if on_gpu:
-                    captured[name] = _capture(call, copies, calls)
-                    results[name] = captured[name].results
-                else:
-                    start = time.perf_counter()
-                    results[name] = [call(*arguments)]
-                    timing.microseconds = (time.perf_counter() - start) * 1e6
+    entries = {
+        (name, number): functools.partial(call, **keywords)
+        for number, keywords in enumerate(case.configurations)
+        for name, call in case.contenders.items()
+        if names is None or name in names
+    }
+    timings: dict[_Entry, Timing] = {}
+    captured: dict[_Entry, _Captured] = {}
+    results: dict[_Entry, list[Any]] = {}
+    for entry, call in entries.items():
+        with _attempt(timings, entry) as timing:
+            if on_gpu:
+                captured[entry] = _capture(call, copies, calls)
+                results[entry] = captured[entry].results
+            else:
+                start = time.perf_counter()
+                results[entry] = [call(*arguments)]
+                timing.microseconds = (time.perf_counter() - start) * 1e6
     times = _take_turns(list(captured.values()), rests=case.flops > 0) if captured else []
-    for name, microseconds in zip(captured, times, strict=True):
-        timings[name].microseconds = microseconds
-    for name, (first, *rest) in results.items():
-        with _attempt(timings, name) as timing:
+    for entry, microseconds in zip(captured, times, strict=True):
+        timings[entry].microseconds = microseconds
+    for entry, (first, *rest) in results.items():
+        with _attempt(timings, entry) as timing:
             timing.correct = all(case.check(each, *arguments) for each in [first, *rest[-1:]])
-    return Measurement(case.name, moved, case.flops, timings)
+    return Measurement(case.name, moved, case.flops, _choose_configurations(case, timings))
+
+
+def _choose_configurations(case: Case, timings: dict[_Entry, Timing]) -> dict[str, Timing]:
+    """Each contender's best time, unless it failed in some configuration: that must show."""
+    by_name = collections.defaultdict(list)
+    for (name, number), timing in timings.items():
+        timing.configuration = dict(case.configurations[number])
+        by_name[name].append(timing)
+    return {
+        name: min(tried, key=lambda timing: (timing.correct, timing.microseconds or 0))
+        for name, tried in by_name.items()
+    }
 
 
 @contextlib.contextmanager
-def _attempt(timings: dict[str, Timing], name: str) -> Iterator[Timing]:
+def _attempt(timings: dict[_Entry, Timing], entry: _Entry) -> Iterator[Timing]:
     """One contender's failure should not cost the others their figures."""
     try:
-        yield timings.setdefault(name, Timing())
+        yield timings.setdefault(entry, Timing())
     except ModuleNotFoundError:
-        del timings[name]
+        del timings[entry]
     except Exception as error:
-        timings[name] = Timing(error=f"{type(error).__name__}: {error}")
+        timings[entry] = Timing(error=f"{type(error).__name__}: {error}")
 
 
 @contextlib.contextmanager
@@ -136,7 +160,7 @@ def _capture(call: Callable[..., Any], copies: list[Any], calls: int) -> _Captur
         finally:
             graph.capture_end()
 
-    (milliseconds,) = time_replays([graph])
+    (milliseconds,) = _time_replays([graph])
     kernelopt.synchronize()
     given = {each.untyped_storage().data_ptr() for each in list_tensors(copies)}
     for tensor in list_tensors([results[0], results[-1]]):
@@ -152,7 +176,7 @@ def _take_turns(contenders: list[_Captured], rests: bool) -> list[float]:
     samples: list[list[float]] = [[] for _ in contenders]
     for first in range(rounds):
         order = [(first + n) % len(contenders) for n in range(len(contenders))]
-        times = time_replays([contenders[n].graph for n in order])
+        times = _time_replays([contenders[n].graph for n in order])
         for n, milliseconds in zip(order, times, strict=True):
             samples[n].append(milliseconds * 1e3 / contenders[n].calls)
         if rests:
@@ -160,7 +184,7 @@ def _take_turns(contenders: list[_Captured], rests: bool) -> list[float]:
     return [statistics.median(each) for each in samples]
 
 
-def time_replays(graphs: Sequence[Any]) -> list[float]:
+def _time_replays(graphs: Sequence[Any]) -> list[float]:
     """The milliseconds of each CUDA graph, replayed back to back."""
     events = [torch.cuda.Event(enable_timing=True) for _ in range(len(graphs) + 1)]
     # The device spins while the host queues the first graph, which is thus not timed.
@@ -182,7 +206,7 @@ def measure_copy(small: bool = False) -> float:
         "copy",
         lambda: (torch.randn(2**16 if small else 2**27),),
         {"clone": torch.clone, "multiply": lambda x: x * 1},
-        have_same_bits,
+        agrees,
         lambda x: 2 * int(x.nbytes),
     )
     copy = measure(case)

@@ -4,10 +4,12 @@ import gc
 import json
 import subprocess
 import sys
+import time
 import weakref
 
 import pytest
 
+from kernelopt.bench import sources
 from kernelopt.bench.__main__ import main
 
 
@@ -22,7 +24,7 @@ def test_a_dry_run_checks_and_reports_every_family(torch, tmp_path):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     families = json.loads(figures.read_text())["families"]
-    assert "moe" in families
+    assert {"moe", "examples", "ported", "ported_products"} <= set(families)
     for each in (each for family in families.values() for each in family):
         assert each["name"] in done.stdout
         assert each["name"] in plot.read_text()
@@ -30,7 +32,7 @@ def test_a_dry_run_checks_and_reports_every_family(torch, tmp_path):
 
 
 def test_wrong_results_errors_and_missing_peers_are_told_apart(torch):
-    from kernelopt.bench.cases import OURS, Case, have_same_bits, optional
+    from kernelopt.bench.cases import OURS, Case, agrees, optional
     from kernelopt.bench.report import Report
     from kernelopt.bench.timing import measure
 
@@ -40,13 +42,63 @@ def test_wrong_results_errors_and_missing_peers_are_told_apart(torch):
         "broken": lambda x: x[9],
         "absent": optional("no_such_package", "copy"),
     }
-    case = Case("copy", lambda: (torch.ones(4),), contenders, have_same_bits, lambda x: 32)
+    case = Case("copy", lambda: (torch.ones(4),), contenders, agrees, lambda x: 32)
     report = Report("CPU", {}, 16, {"family": [measure(case)]})
     heading, row, error = report.format_family("family").splitlines()
     assert heading.split()[:5] == ["family", OURS, "right", "broken", "floor"]
     assert (row.count("WRONG"), row.split()[1], row.split()[4:6]) == (1, "WRONG", ["ERROR", "2.0"])
     assert error.startswith("copy, broken: IndexError")
     assert not report.has_passed
+
+
+def test_the_best_configuration_counts_unless_one_fails(torch):
+    from kernelopt.bench.cases import OURS, Case, agrees
+    from kernelopt.bench.timing import measure
+
+    def copy(x, seconds):
+        time.sleep(seconds)
+        return x.clone()
+
+    contenders = {OURS: copy, "wrong when slow": lambda x, seconds: copy(x, seconds) + seconds}
+    tried = [{"seconds": 0.2}, {"seconds": 0}]
+    case = Case("copy", lambda: (torch.ones(4),), contenders, agrees, len, configurations=tried)
+    found = [(x.correct, x.configuration) for x in measure(case).timings.values()]
+    assert found == [(True, tried[1]), (False, tried[0])]
+
+
+def test_a_mean_comes_with_the_median_and_the_worst_case(torch):
+    from kernelopt.bench.cases import OURS
+    from kernelopt.bench.report import Report
+    from kernelopt.bench.timing import Measurement, Timing
+
+    def make(name, ours, is_peer_right=True):
+        return Measurement(name, 1, 0, {OURS: Timing(ours, True), "peer": Timing(8, is_peer_right)})
+
+    cases = [make("level", 8), make("cliff", 32), make("gain", 0.25), make("wrong", 99, False)]
+    *rows, summary = Report("CPU", {}, 1, {"family": cases}).format_family("family").splitlines()
+    assert [row.split()[-1] for row in rows] == ["ratio", "1.00", "4.00", "0.03", "-"]
+    assert summary.endswith("3 of 4 cases: median 1.00, geometric mean 0.50, worst 4.00 (cliff)")
+
+
+def test_results_agree_in_their_bits_or_within_a_tolerance(torch):
+    from kernelopt.bench.cases import agrees
+
+    x, nan = torch.tensor([0.0, 100.0]), torch.tensor([float("nan")])
+    assert agrees([x, nan], (x.clone(), nan.clone()))
+    assert not agrees(-x[:1], x[:1])
+    assert not agrees(x.double(), x)
+    assert agrees(x * 1.01, x, rtol=0.02)
+    assert not agrees(x + 1, x, rtol=0.02)
+    assert agrees(x + 1, x, atol=1)
+    assert not agrees(nan, nan, atol=1)
+    assert not agrees(x[None], x, atol=1)
+
+
+def test_the_ported_sources_load_under_triton():
+    triton = pytest.importorskip("triton")
+    kernels = {"ported_kernels": "add", "ported_matmul": "matmul_kernel", "attention": "attend"}
+    for module, name in kernels.items():
+        assert isinstance(getattr(sources.load_anew(module, "triton"), name), triton.JITFunction)
 
 
 def test_no_graph_is_collected_during_a_capture(torch):

@@ -1,1 +1,1 @@
-"""A module for each family of ops. Each defines `get_cases(small)`, which yields `Case`s."""
+"""A module for each family of kernels. Each defines `get_cases(small)`, which yields `Case`s."""

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from kernelopt import ops
-from kernelopt.bench.cases import OURS, Case
+from kernelopt.bench.cases import OURS, Case, agrees
 from kernelopt.bench.families.matmul import SHAPES
 from kernelopt.bench.families.mxfp8 import dequantize
 from kernelopt.ops.tensors import Tensor
@@ -29,7 +29,7 @@ def _check(result: Any, a: Tensor, b: Tensor) -> bool:
     expected = (a @ b).float()
     if isinstance(result, tuple):
         result = dequantize(result[-2].view(expected.shape), result[-1], 1)
-    return bool(torch.allclose(result.float(), expected, 0.075, 1e-3 * a.shape[1] ** 0.5))
+    return agrees(result, expected, 0.075, 1e-3 * a.shape[1] ** 0.5)
 
 
 def _make_case(m: int, n: int, k: int) -> Case:

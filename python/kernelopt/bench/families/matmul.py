@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import torch
 
 from kernelopt import ops
-from kernelopt.bench.cases import OURS, Case
+from kernelopt.bench.cases import OURS, Case, agrees
 from kernelopt.ops.tensors import Tensor
 
 SHAPES = [(4096, 4096, 4096), (8192, 8192, 8192), (4096, 7168, 2048)]
@@ -22,7 +22,7 @@ def get_cases(small: bool) -> Iterator[Case]:
 def is_product(result: Tensor, a: Tensor, b: Tensor) -> bool:
     """Every 7th row is within a rounding of the float32 product, so no tile goes unchecked."""
     exact = a[::7].float() @ b.float()
-    return bool(torch.allclose(result[::7].float(), exact, rtol=2**-7, atol=a.shape[1] * 2**-18))
+    return agrees(result[::7], exact, rtol=2**-7, atol=a.shape[1] * 2**-18)
 
 
 def make_case(m: int, n: int, k: int, by_columns: bool) -> Case:

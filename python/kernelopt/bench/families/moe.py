@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from kernelopt import cdiv, ops
-from kernelopt.bench.cases import OURS, Case, get_bits, have_same_bits, optional
+from kernelopt.bench.cases import OURS, Case, agrees, get_bits, optional
 from kernelopt.ops.tensors import Tensor
 
 SLOTS, EXPERTS = 8, 256
@@ -66,18 +66,18 @@ def _make_routing(tokens: int, alignment: int = 128) -> Case:
         f"route {tokens}",
         lambda: (_choose(tokens), EXPERTS, rows, alignment),
         contenders,
-        lambda result, *arguments: have_same_bits(result, _route(*arguments)),
+        lambda result, *arguments: agrees(result, _route(*arguments)),
         lambda *_: tokens * SLOTS * (8 + 4) + (rows + EXPERTS) * 3 * 4,
     )
 
 
-def _draw_routes(tokens: int, alignment: int) -> tuple[Tensor, Tensor]:
+def draw_routes(tokens: int, alignment: int) -> tuple[Tensor, Tensor]:
     """Each choice's row, and each row's expert."""
     mapping = _route(_choose(tokens), EXPERTS, _get_capacity(tokens, alignment), alignment)
     return mapping[3], mapping[0][: int(mapping[5][-1])].clone()
 
 
-def _expand(x: Tensor, positions: Tensor, experts: Tensor) -> Tensor:
+def expand(x: Tensor, positions: Tensor, experts: Tensor) -> Tensor:
     out = x.new_zeros(len(experts), x.shape[1])
     get_bits(out)[positions] = get_bits(x)[:, None]
     return out
@@ -86,7 +86,7 @@ def _expand(x: Tensor, positions: Tensor, experts: Tensor) -> Tensor:
 def _expand_with_scales(
     x: tuple[Tensor, Tensor], channels: int, positions: Tensor, experts: Tensor, by_column: bool
 ) -> tuple[Tensor, Tensor]:
-    data, scales = (_expand(each, positions, experts) for each in x)
+    data, scales = (expand(each, positions, experts) for each in x)
     return data, scales.T.contiguous().T if by_column else scales
 
 
@@ -94,10 +94,10 @@ def _make_expansion(tokens: int, hidden: int, scales: str | None, alignment: int
     if scales is None:
         return Case(
             f"expand {tokens}x{hidden} bf16",
-            lambda: (torch.randn(tokens, hidden).bfloat16(), *_draw_routes(tokens, alignment)),
-            _list_contenders("expand_to_fused", _expand),
-            lambda result, *arguments: have_same_bits(result, _expand(*arguments)),
-            lambda x, positions, experts: _count_expanded(2 * hidden, positions, experts),
+            lambda: (torch.randn(tokens, hidden).bfloat16(), *draw_routes(tokens, alignment)),
+            _list_contenders("expand_to_fused", expand),
+            lambda result, *arguments: agrees(result, expand(*arguments)),
+            lambda x, positions, experts: count_expanded(2 * hidden, positions, experts),
         )
 
     is_packed = scales == "packed"
@@ -106,20 +106,18 @@ def _make_expansion(tokens: int, hidden: int, scales: str | None, alignment: int
     def make() -> tuple[Any, ...]:
         data, sf = torch.randn(tokens, hidden).to(torch.float8_e4m3fn), torch.rand(tokens, width)
         x = data, get_bits(sf) if is_packed else sf
-        return x, 128, *_draw_routes(tokens, alignment), is_packed
+        return x, 128, *draw_routes(tokens, alignment), is_packed
 
     return Case(
         f"expand {tokens}x{hidden} fp8, {scales} scales",
         make,
         _list_contenders("expand_to_fused_with_sf", _expand_with_scales),
-        lambda result, *arguments: have_same_bits(result, _expand_with_scales(*arguments)),
-        lambda x, _, positions, experts, __: _count_expanded(
-            hidden + 4 * width, positions, experts
-        ),
+        lambda result, *arguments: agrees(result, _expand_with_scales(*arguments)),
+        lambda x, _, positions, experts, __: count_expanded(hidden + 4 * width, positions, experts),
     )
 
 
-def _count_expanded(row_bytes: int, positions: Tensor, experts: Tensor) -> int:
+def count_expanded(row_bytes: int, positions: Tensor, experts: Tensor) -> int:
     return int((len(positions) + len(experts)) * row_bytes + positions.nbytes + experts.nbytes)
 
 
@@ -130,11 +128,11 @@ def _reduce(x: Tensor, weights: Tensor, positions: Tensor) -> Tensor:
 def _make_reduction(tokens: int, hidden: int) -> Case:
     def make() -> tuple[Any, ...]:
         x = torch.randn(tokens * SLOTS, hidden, dtype=torch.bfloat16)
-        return x, torch.rand(tokens, SLOTS), _draw_routes(tokens, 1)[0]
+        return x, torch.rand(tokens, SLOTS), draw_routes(tokens, 1)[0]
 
     def check(result: Tensor, *arguments: Tensor) -> bool:
         """To the last place but one, since PyTorch sums in another order."""
-        return bool(torch.allclose(result.float(), _reduce(*arguments).float(), 2**-7, 1e-5))
+        return agrees(result, _reduce(*arguments), 2**-7, 1e-5)
 
     contenders = _list_contenders("reduce_fused", _reduce)
     if hidden % 256:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from kernelopt import ops
-from kernelopt.bench.cases import OURS, Case, have_same_bits
+from kernelopt.bench.cases import OURS, Case, agrees
 from kernelopt.ops.tensors import Tensor
 
 Shapes = list[tuple[int, int]]
@@ -93,7 +93,7 @@ def _make_quantization(name: str, shapes: Shapes, axes: tuple[int, ...]) -> Case
         name,
         lambda: _make_group(shapes),
         {OURS: ours, "descriptors": descriptors, "PyTorch": pytorch},
-        lambda result, x, *_: have_same_bits(result, pytorch(x)),
+        lambda result, x, *_: agrees(result, pytorch(x)),
         lambda x, *_: int(x.nbytes + len(axes) * x.numel() * 33 // 32),
     )
 
@@ -114,6 +114,6 @@ def _make_dequantization(name: str, shapes: Shapes, axis: int) -> Case:
         name,
         lambda: (_quantize_group(*_make_group(shapes), axes=(axis,)),),
         {OURS: ours, "descriptors": descriptors, "PyTorch": pytorch},
-        lambda result, group: have_same_bits(result, pytorch(group)),
+        lambda result, group: agrees(result, pytorch(group)),
         lambda _: sum(m * k for m, k in shapes) * (33 + 64) // 32,
     )

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import torch
 
 from kernelopt import ops
-from kernelopt.bench.cases import OURS, Case, optional
+from kernelopt.bench.cases import OURS, Case, agrees, optional
 from kernelopt.ops.tensors import Tensor
 
 #: Rows, their length, and k.
@@ -51,7 +51,7 @@ def _check(columns: Tensor, x: Tensor, starts: Tensor, ends: Tensor, k: int) -> 
     columns = columns.long().sort().values
     if columns.min() < 0 or columns.max() >= x.shape[1] or (columns.diff() == 0).any():
         return False
-    return bool(torch.equal(x.gather(1, columns).sort(descending=True).values, x.topk(k).values))
+    return agrees(x.gather(1, columns).sort(descending=True).values, x.topk(k).values)
 
 
 def make_case(rows: int, length: int, k: int, kind: str) -> Case:

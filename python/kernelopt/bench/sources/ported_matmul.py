@@ -1,0 +1,1 @@
+../../../../docs/examples/ported_matmul.py
