@@ -23,8 +23,8 @@ find_package(Boost REQUIRED CONFIG)
 # nanobind's own CMake knows one Python at a time, so this builds its sources in.
 function(kernel_python_module name abi headers)
   add_library(${name} MODULE native/Dispatcher.cpp native/Errors.cpp native/Launchable.cpp
-      native/Module.cpp native/Signature.cpp native/Specializer.cpp native/Tensors.cpp
-      ${nanobind}/src/nb_combined.cpp)
+      native/Module.cpp native/PyTorch.cpp native/Signature.cpp native/Specializer.cpp
+      native/Tensors.cpp ${nanobind}/src/nb_combined.cpp)
   target_include_directories(${name} SYSTEM PRIVATE ${headers} ${nanobind}/include
       ${nanobind}/ext/robin_map/include)
   target_compile_options(${name} PRIVATE ${KERNEL_FLAGS} -fexceptions -fno-strict-aliasing)

@@ -33,7 +33,7 @@ class Dispatcher:
         name: str,
         parameters: Sequence[Any],
         uses_shapes: bool,
-        adapt: Callable[[Any, str], object],
+        adapt: Callable[[Any, str, int | None], object],
         identify: Callable[[Any], int],
         /,
     ) -> None: ...

@@ -2,19 +2,35 @@
 
 import re
 
+#: Where a diagnostic begins. The source lines that are quoted under one are indented.
+_HEAD = re.compile(r"^(?:\S.*?: )?(error|warning|note|remark): ", re.MULTILINE)
+
 
 class Error(Exception):
     """What the others have in common."""
 
-    @property
-    def tag(self) -> str | None:
-        """The first error's stable tag, such as "out-of-bounds", if it has one."""
-        found = re.search(r"error: .* \[([a-z-]+)\]$", str(self), re.MULTILINE)
-        return found[1] if found else None
+    def __init__(self, *args: object, tag: str | None = None) -> None:
+        super().__init__(*args)
+        #: The first error's stable tag, such as "out-of-bounds", if it has one.
+        self.tag = tag or None
 
 
 class CompileError(Error):
     """A kernel was refused. The text points at its Python source."""
+
+    def __init__(self, *args: object, tag: str | None = None) -> None:
+        super().__init__(*args)
+        self.tag = tag or _find_tag(str(self))
+
+
+def _find_tag(diagnostics: str) -> str | None:
+    """The compiler ends an error with its tag, after any lines of the author's message."""
+    _, *parts = _HEAD.split(diagnostics)
+    for severity, text in zip(parts[::2], parts[1::2], strict=True):
+        tags = re.findall(r"^(?:\S.*)? \[([a-z-]+)\]$", text, re.MULTILINE)
+        if severity == "error" and tags:
+            return str(tags[-1])
+    return None
 
 
 class LaunchError(Error):
@@ -24,8 +40,10 @@ class LaunchError(Error):
 class KernelFault(Error):
     """A kernel failed a guard or an assert in `block`. The device stays usable."""
 
-    def __init__(self, message: str, block: tuple[int, int, int] = (0, 0, 0)) -> None:
-        super().__init__(message)
+    def __init__(
+        self, message: str, block: tuple[int, int, int] = (0, 0, 0), *, tag: str | None = None
+    ) -> None:
+        super().__init__(message, tag=tag)
         self.block = block
 
 

@@ -38,7 +38,7 @@ struct Tensor {
 /// In a capsule named "dltensor_versioned". One named "dltensor" begins with
 /// the tensor.
 struct VersionedTensor {
-  static constexpr uint64_t readOnly = 1;
+  static constexpr uint64_t readOnly = 1, isCopied = 2;
 
   Version version;
   void *context;

@@ -41,9 +41,25 @@ struct Operand {
   bool isWide, isWritten;
 };
 
-/// The kernel is stale once `scope[name]` is no longer `value`.
-struct GlobalRead {
-  nb::object scope, name, value;
+/// A `kernelopt.frontend.Capture`. Its own test runs only if the object that
+/// was read is no longer there.
+struct Capture {
+  bool holds() const {
+    nb::object now =
+        nb::steal(isAttribute ? PyObject_GetAttr(owner.ptr(), key.ptr())
+                              : PyObject_GetItem(owner.ptr(), key.ptr()));
+    if (!now.is_valid()) {
+      if (!PyErr_ExceptionMatches(PyExc_Exception))
+        throw nb::python_error();
+      PyErr_Clear();
+      return false;
+    }
+    return now.is(value) || nb::cast<bool>(described.attr("matches")(now));
+  }
+
+  /// The specialization keeps these alive.
+  nb::handle described, owner, key, value;
+  bool isAttribute;
 };
 } // namespace
 
@@ -68,13 +84,7 @@ struct Dispatcher::Variant {
 
 struct Dispatcher::Entry {
   bool isStale() const {
-    return std::ranges::any_of(globals, [](const GlobalRead &read) {
-      nb::object now =
-          nb::steal(PyObject_GetItem(read.scope.ptr(), read.name.ptr()));
-      if (!now.is_valid())
-        PyErr_Clear();
-      return !now.is(read.value);
-    });
+    return !std::ranges::all_of(captures, &Capture::holds);
   }
 
   const Variant &get(bool mayAlias, bool isGuarded) {
@@ -90,7 +100,7 @@ struct Dispatcher::Entry {
   }
 
   nb::object specialization;
-  std::vector<GlobalRead> globals;
+  std::vector<Capture> captures;
   std::array<std::array<std::unique_ptr<Variant>, 2>, 2> variants;
 };
 
@@ -104,7 +114,7 @@ struct Dispatcher::Call {
                     dispatcher.usesShapes) {}
 };
 
-/// Also refuses a written tensor that is read-only.
+/// Also refuses a tensor that is written and must not be.
 static bool writesOverlap(const std::vector<Operand> &operands,
                           const SmallVector<Node> &nodes) {
   bool overlaps = false;
@@ -112,9 +122,8 @@ static bool writesOverlap(const std::vector<Operand> &operands,
     if (!written.isWritten)
       continue;
     const TensorView &first = nodes[written.node].tensor;
-    if (first.isReadOnly)
-      refuseArgument(nodes[written.node].parameter->name,
-                     "is read-only, and the kernel writes it");
+    if (first.whyUnwritable)
+      refuseArgument(nodes[written.node].parameter->name, first.whyUnwritable);
     for (const Operand &other : operands) {
       const TensorView &second = nodes[other.node].tensor;
       bool isBuffer = other.form == Operand::Form::Span ||
@@ -125,6 +134,14 @@ static bool writesOverlap(const std::vector<Operand> &operands,
     }
   }
   return overlaps;
+}
+
+static void bumpVersions(const std::vector<Operand> &operands,
+                         const SmallVector<Node> &nodes) {
+  for (const Operand &operand : operands)
+    if (const Node &node = nodes[operand.node];
+        operand.isWritten && node.tensor.pytorch)
+      node.tensor.pytorch->bumpVersion(node.object);
 }
 
 static KernelArgument getArgument(const Operand &operand,
@@ -178,6 +195,44 @@ Dispatcher::Dispatcher(nb::str name, nb::handle parameters, bool usesShapes,
     : signature(std::move(name), parameters),
       hooks{std::move(adapt), std::move(identify)}, usesShapes(usesShapes) {}
 
+int Dispatcher::traverse(PyObject *self, visitproc visit, void *arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (!nb::inst_ready(self))
+    return 0;
+  const Dispatcher &dispatcher = *nb::inst_ptr<Dispatcher>(self);
+  Py_VISIT(dispatcher.hooks.adapt.ptr());
+  Py_VISIT(dispatcher.hooks.identify.ptr());
+  for (const Parameter &parameter : dispatcher.signature.parameters)
+    Py_VISIT(parameter.defaultValue.ptr());
+  for (const auto &[key, entry] : dispatcher.entries) {
+    Py_VISIT(entry->specialization.ptr());
+    for (const auto &variants : entry->variants)
+      for (const std::unique_ptr<Variant> &variant : variants)
+        if (variant) {
+          Py_VISIT(variant->owner.ptr());
+          Py_VISIT(variant->kernel.ptr());
+        }
+  }
+  return 0;
+}
+
+int Dispatcher::clear(PyObject *self) {
+  if (nb::inst_ready(self))
+    nb::inst_ptr<Dispatcher>(self)->forgetEntries();
+  return 0;
+}
+
+const PyType_Slot Dispatcher::collectorSlots[] = {
+    {Py_tp_traverse, reinterpret_cast<void *>(traverse)},
+    {Py_tp_clear, reinterpret_cast<void *>(clear)},
+    {}};
+
+void Dispatcher::forgetEntries() {
+  recent = nullptr;
+  // An entry may run Python code as it goes, so the map is settled first.
+  auto old = std::exchange(entries, {});
+}
+
 std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
                                                          Call &call) {
   if (std::string_view key = call.specializer.key.get();
@@ -199,12 +254,12 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
   if (entry->specialization.is_none()) {
     // A helper that came as an argument, or through a global, needs shapes.
     usesShapes = true;
-    recent = nullptr;
-    entries.clear();
+    forgetEntries();
     return nullptr;
   }
-  for (nb::handle read : entry->specialization.attr("globals"))
-    entry->globals.push_back({read[0], read[1], read[2]});
+  for (nb::handle each : entry->specialization.attr("captures"))
+    entry->captures.push_back(
+        {each, each[0], each[1], each[2], nb::cast<bool>(each[3])});
   // The old entry may run Python code as it goes, so the map is settled first.
   std::shared_ptr<Entry> old =
       std::exchange(entries[std::string(call.specializer.key.get())], entry);
@@ -213,11 +268,12 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
 
 template <typename Action>
 nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
-                                const Arguments &arguments, Action action) {
+                                const Arguments &arguments, Writes writes,
+                                Action action) {
   Call call(*this, arguments);
   std::shared_ptr<Entry> entry = findEntry(owner, call);
   if (!entry)
-    return dispatch(owner, grid, arguments, action);
+    return dispatch(owner, grid, arguments, writes, action);
 
   KernelLaunch launch = {};
   launch.stream = call.specializer.tensors.stream;
@@ -237,6 +293,9 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
     launch.argumentCount = values.size();
     OwnedError error(callUnlocked(action, variant.function, &launch,
                                   call.specializer.tensors.mustWait));
+    // The stores before a fault stay made.
+    if (writes == Writes::Stay && (!error || error->kind == KernelErrorFault))
+      bumpVersions(variant.operands, call.specializer.nodes);
     if (!error)
       return variant.kernel;
     // Not only the requires that replace guards may be stricter than they need
@@ -251,7 +310,7 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
 nb::object Dispatcher::launch(nb::handle owner, nb::handle grid,
                               const Arguments &arguments) {
   return dispatch(
-      owner, grid, arguments,
+      owner, grid, arguments, Writes::Stay,
       [](const Function *function, const KernelLaunch *launch, bool mustWait) {
         KernelError *error = kernelTakeFault(function->device, launch->stream);
         if (!error)
@@ -264,7 +323,7 @@ nb::object Dispatcher::launch(nb::handle owner, nb::handle grid,
 nb::object Dispatcher::measure(nb::handle owner, nb::handle grid,
                                const Arguments &arguments) {
   std::optional<double> seconds;
-  dispatch(owner, grid, arguments,
+  dispatch(owner, grid, arguments, Writes::AreUndone,
            [&](const Function *function, const KernelLaunch *launch, bool) {
              if (int64_t bytes = 0; function->device == kernelGetSimulator())
                return kernelGetWorkspaceBytes(function->handle, launch, &bytes);

@@ -49,19 +49,28 @@ public:
   nb::object specialize(nb::handle owner, nb::handle grid,
                         const Arguments &arguments);
 
+  /// Lets Python's collector see the cycles through a dispatcher: a kernel owns
+  /// it, and it holds the globals and closures that name the kernel.
+  static const PyType_Slot collectorSlots[];
+
   struct Variant;
   struct Entry;
 
 private:
   struct Call;
+  enum class Writes { Stay, AreUndone };
   struct KeyHash : std::hash<std::string_view> {
     using is_transparent = void;
   };
 
+  static int traverse(PyObject *self, visitproc visit, void *arg);
+  static int clear(PyObject *self);
+
+  void forgetEntries();
   std::shared_ptr<Entry> findEntry(nb::handle owner, Call &call);
   template <typename Action>
   nb::object dispatch(nb::handle owner, nb::handle grid,
-                      const Arguments &arguments, Action action);
+                      const Arguments &arguments, Writes writes, Action action);
 
   Signature signature;
   Hooks hooks;

@@ -18,10 +18,12 @@ void python::raise(const KernelError &error) {
   nb::object message = nb::module_::import_("kernelopt.frontend")
                            .attr("quote_source")(decode(error.message));
   nb::module_ errors = nb::module_::import_("kernelopt.errors");
+  auto tag = nb::arg("tag") = decode(error.tag);
   if (error.kind != KernelErrorFault)
-    raiseInstance(errors.attr("LaunchError")(message));
+    raiseInstance(errors.attr("LaunchError")(message, std::move(tag)));
   raiseInstance(errors.attr("KernelFault")(
-      message, nb::make_tuple(error.block[0], error.block[1], error.block[2])));
+      message, nb::make_tuple(error.block[0], error.block[1], error.block[2]),
+      std::move(tag)));
 }
 
 void python::raiseLaunchError(const std::string &message) {

@@ -69,7 +69,8 @@ NB_MODULE(_native, module) {
 
   nb::class_<Function>(module, "Function")
       .def(nb::init<int, const nb::bytes &, const nb::str &>());
-  nb::class_<Dispatcher>(module, "Dispatcher")
+  nb::class_<Dispatcher>(module, "Dispatcher",
+                         nb::type_slots(Dispatcher::collectorSlots))
       .def(nb::init<nb::str, nb::handle, bool, nb::object, nb::object>());
   defineLaunchable(module);
 }

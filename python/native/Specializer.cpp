@@ -137,13 +137,15 @@ void Specializer::add(nb::handle object, const Parameter &parameter,
           tensors.readDirectly(object, parameter.name))
     return addTensor(object, *view, parameter);
 
-  nb::object adapted = hooks.adapt(object, parameter.name);
+  nb::object adapted =
+      hooks.adapt(object, parameter.name, tensors.describeStream());
   if (adapted.is_none())
     addConstant(object, parameter);
   else if (isNumber(adapted))
     addNumber(temporaries.emplace_back(adapted), parameter);
   else
-    addTensor(object, tensors.readExport(adapted, parameter.name), parameter);
+    addTensor(object, tensors.readExport(object, adapted, parameter.name),
+              parameter);
 }
 
 void Specializer::addConstant(nb::handle object, const Parameter &parameter) {

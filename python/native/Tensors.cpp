@@ -56,19 +56,36 @@ static const dlpack::ExchangeAPI *lookUpExchangeAPI(nb::handle type) {
   return api && api->view ? api : nullptr;
 }
 
-/// Null if the class has none.
-static const dlpack::ExchangeAPI *getExchangeAPI(nb::handle type) {
+namespace {
+/// How to read the tensors of one class. Either member may be null.
+struct Framework {
+  const dlpack::ExchangeAPI *api;
+  const PyTorch *pytorch;
+};
+} // namespace
+
+static Framework getFramework(nb::handle type) {
   // A class that is remembered is kept alive, so that its address stays its
   // own.
   constexpr size_t most = 32;
-  static std::vector<std::pair<nb::handle, const dlpack::ExchangeAPI *>> known;
-  for (auto [each, api] : known)
+  static std::vector<std::pair<nb::handle, Framework>> known;
+  for (auto [each, framework] : known)
     if (each.is(type))
-      return api;
-  const dlpack::ExchangeAPI *api = lookUpExchangeAPI(type);
+      return framework;
+  Framework framework = {lookUpExchangeAPI(type), PyTorch::find(type)};
   if (known.size() < most)
-    known.emplace_back(type.inc_ref(), api);
-  return api;
+    known.emplace_back(type.inc_ref(), framework);
+  return framework;
+}
+
+/// Refuses a tensor whose values are not those in its memory. PyTorch's lazy
+/// conjugates are complex, and so refused for their type.
+static void refuseLazy(const TensorView &view, nb::handle object,
+                       nb::handle name) {
+  if (view.address == 0 && view.span != 0)
+    refuseArgument(name, "has no memory of its own; pass a copy");
+  if (view.pytorch && view.pytorch->isNegated(object))
+    refuseArgument(name, "is negated lazily; pass its .resolve_neg()");
 }
 
 static std::string describeDevice(int device) {
@@ -128,9 +145,26 @@ TensorView Tensors::read(const dlpack::Tensor &tensor, const DType *dtype,
   return view;
 }
 
+bool Tensors::sharesStream(const dlpack::ExchangeAPI &api, int32_t ordinal) {
+  if (onStream == &api)
+    return true;
+  KernelStream current = nullptr;
+  if (api.getCurrentStream(dlpack::Cuda, ordinal, &current) != 0)
+    throw nb::python_error();
+  if (std::exchange(hasStream, true) && current != stream)
+    return false;
+  stream = current;
+  onStream = &api;
+  return true;
+}
+
+nb::object Tensors::describeStream() const {
+  return hasStream ? own(PyLong_FromVoidPtr(stream)) : nb::none();
+}
+
 std::optional<TensorView> Tensors::readDirectly(nb::handle object,
                                                 nb::handle name) {
-  const dlpack::ExchangeAPI *api = getExchangeAPI(object.type());
+  auto [api, pytorch] = getFramework(object.type());
   if (!api)
     return std::nullopt;
   dlpack::Tensor tensor = {};
@@ -139,13 +173,15 @@ std::optional<TensorView> Tensors::readDirectly(nb::handle object,
     refuseArgument(name, "cannot be read: " + why.substr(0, why.find('\n')));
   }
   TensorView view = read(tensor, DType::find(tensor.code, tensor.bits), name);
-  if (tensor.deviceType == dlpack::Cuda && !std::exchange(hasStream, true) &&
-      api->getCurrentStream(tensor.deviceType, tensor.deviceId, &stream) != 0)
-    throw nb::python_error();
+  view.pytorch = pytorch;
+  refuseLazy(view, object, name);
+  if (tensor.deviceType == dlpack::Cuda && !sharesStream(*api, tensor.deviceId))
+    return std::nullopt;
   return view;
 }
 
-TensorView Tensors::readExport(nb::handle exported, nb::handle name) {
+TensorView Tensors::readExport(nb::handle object, nb::handle exported,
+                               nb::handle name) {
   exports.push_back(nb::borrow(exported));
   nb::object capsule = exported[0], dtypeName = exported[1],
              itsStream = exported[2];
@@ -161,13 +197,12 @@ TensorView Tensors::readExport(nb::handle exported, nb::handle name) {
 
   // The capsule is left unconsumed, so it deletes the tensor when it goes.
   const dlpack::Tensor *tensor = nullptr;
-  bool isReadOnly = false;
+  uint64_t flags = 0;
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned")) {
     const auto *versioned = static_cast<dlpack::VersionedTensor *>(
         PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
     tensor = versioned->version.major == 1 ? &versioned->tensor : nullptr;
-    isReadOnly =
-        tensor && (versioned->flags & dlpack::VersionedTensor::readOnly);
+    flags = tensor ? versioned->flags : 0;
   } else if (PyCapsule_IsValid(capsule.ptr(), "dltensor")) {
     tensor = static_cast<dlpack::Tensor *>(
         PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
@@ -178,11 +213,22 @@ TensorView Tensors::readExport(nb::handle exported, nb::handle name) {
       *tensor,
       dtypeName.is_none() ? DType::find(tensor->code, tensor->bits) : dtype,
       name);
-  view.isReadOnly = isReadOnly;
+  view.pytorch = getFramework(object.type()).pytorch;
+  refuseLazy(view, object, name);
+  if (nb::cast<bool>(exported[3]))
+    view.whyUnwritable =
+        "is a JAX array, which is immutable, and the kernel writes it";
+  else if (flags & dlpack::VersionedTensor::readOnly)
+    view.whyUnwritable = "is read-only, and the kernel writes it";
+  else if (flags & dlpack::VersionedTensor::isCopied)
+    view.whyUnwritable = "can be exported only as a copy, so the kernel's "
+                         "writes to it would be lost";
   if (getDevice() == simulator || tensor->deviceType == dlpack::CudaHost)
     return view;
-  mustWait |= itsStream.is_none();
-  if (!std::exchange(hasStream, true) && !itsStream.is_none())
-    stream = PyLong_AsVoidPtr(itsStream.ptr());
+  KernelStream current =
+      itsStream.is_none() ? nullptr : PyLong_AsVoidPtr(itsStream.ptr());
+  if (!std::exchange(hasStream, true))
+    stream = current;
+  mustWait |= itsStream.is_none() || current != stream;
   return view;
 }

@@ -4,7 +4,7 @@
 #define PYTHON_NATIVE_TENSORS_H
 
 #include "DLPack.h"
-#include "Errors.h"
+#include "PyTorch.h"
 
 #include <boost/container/small_vector.hpp>
 
@@ -38,7 +38,10 @@ struct TensorView {
   size_t firstMeasure = 0;
   /// The number of elements from its first to its last.
   int64_t span = 0;
-  bool isReadOnly = false;
+  /// Why a kernel may not write it, as the end of an error; else null.
+  const char *whyUnwritable = nullptr;
+  /// Null for a tensor of another framework.
+  const PyTorch *pytorch = nullptr;
 
   uint64_t getEnd() const { return address + span * (dtype->bits / 8); }
 };
@@ -49,10 +52,14 @@ public:
   static constexpr int simulator = -1;
 
   /// Reads a tensor whose class has DLPack's exchange API, which takes no
-  /// Python code. `name` is for errors.
+  /// Python code. It declines one whose framework is on another stream than the
+  /// launch, since only an export can order the two. `name` is for errors.
   std::optional<TensorView> readDirectly(nb::handle object, nb::handle name);
-  /// Reads a `kernelopt.runtime.arguments.Export`.
-  TensorView readExport(nb::handle exported, nb::handle name);
+  /// Reads a `kernelopt.runtime.arguments.Export` of `object`.
+  TensorView readExport(nb::handle object, nb::handle exported,
+                        nb::handle name);
+  /// The launch's stream as a number, or None until a tensor has given it.
+  nb::object describeStream() const;
 
   std::span<const int64_t> getExtents(const TensorView &view) const {
     return {measures.data() + view.firstMeasure, size_t(view.rank)};
@@ -65,16 +72,22 @@ public:
   int getDevice() const { return device.value_or(simulator); }
 
   KernelStream stream = nullptr;
-  /// A framework that does not tell its stream cannot wait for ours.
+  /// A framework that is on another stream, or does not tell its own, cannot
+  /// wait for ours.
   bool mustWait = false;
 
 private:
   TensorView read(const dlpack::Tensor &tensor, const DType *dtype,
                   nb::handle name);
+  /// Whether the framework's current stream is the launch's, which it becomes
+  /// if the launch has none yet.
+  bool sharesStream(const dlpack::ExchangeAPI &api, int32_t ordinal);
 
   std::optional<int> device;
   nb::handle firstName;
   bool hasStream = false;
+  /// A framework that is known to be on `stream`.
+  const dlpack::ExchangeAPI *onStream = nullptr;
   SmallVector<int64_t, 128> measures;
   /// Each keeps its tensor alive.
   std::vector<nb::object> exports;

@@ -5,6 +5,7 @@ objects and are computed on the spot; run-time values are `tensor`s, and computi
 with them writes ops. Helpers are inlined as they are called.
 """
 
+from kernelopt.frontend.captures import Capture
 from kernelopt.frontend.constexpr import constexpr, unwrap
 from kernelopt.frontend.diagnostics import quote_source
 from kernelopt.frontend.function import KernelFunction, Parameter
@@ -13,7 +14,6 @@ from kernelopt.frontend.specialization import (
     Argument,
     Constant,
     Form,
-    GlobalRead,
     Group,
     Lowered,
     Operand,
@@ -23,9 +23,9 @@ from kernelopt.frontend.specialization import (
 
 __all__ = [
     "Argument",
+    "Capture",
     "Constant",
     "Form",
-    "GlobalRead",
     "Group",
     "KernelFunction",
     "Lowered",

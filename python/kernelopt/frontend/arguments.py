@@ -18,8 +18,8 @@ from typing import Any
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.buffers import Buffer, Handle, Measures, write_view
 from kernelopt.frontend.builder import get_builder, quote
-from kernelopt.frontend.constexpr import unwrap
 from kernelopt.frontend.diagnostics import Location, SourceError
+from kernelopt.frontend.expressions import import_value
 from kernelopt.frontend.specialization import (
     Argument,
     Constant,
@@ -30,18 +30,19 @@ from kernelopt.frontend.specialization import (
     Tensor,
 )
 from kernelopt.frontend.structures import make_like
-from kernelopt.frontend.values import Origin, Value, compute, make_constant, tensor
+from kernelopt.frontend.values import Origin, Value, compute, make_constant, tensor, type_one
 
 
 class _ArgumentBuffer(Buffer):
     """A tensor argument, which notes the forms in which it is used."""
 
-    def __init__(self, name: str, description: Tensor) -> None:
+    def __init__(self, name: str, description: Tensor, is_const: bool) -> None:
         shape = _make_measures(description.shape or ())
         strides = _make_measures(description.strides or ())
         align = 16 if description.aligned else 0
         super().__init__(name, description.dtype, shape, strides, align=align)
         self.description = description
+        self.const = f"the tl.const parameter '{name}'" if is_const else ""
         make_name = get_builder().make_name
         self.span = Handle(make_name(), f"memref<?x{self.dtype.mlir}>")
         self.strided = Handle(make_name(), self.spell(shape, strides))
@@ -55,6 +56,10 @@ class _ArgumentBuffer(Buffer):
             raise SourceError(f"the shape of '{self.name}' was not given")
         self.is_measured = True
         return self
+
+    def stride(self, dimension: int) -> Value:
+        stride = super().stride(dimension)
+        return type_one(stride) if isinstance(stride, int) else stride
 
     def demand_alignment(self, align: int) -> None:
         self.align = max(self.align, align)
@@ -99,6 +104,7 @@ class TensorArgument(tensor):
     def __init__(self, buffer: _ArgumentBuffer) -> None:
         super().__init__(get_builder().make_name(), dtypes.pointer_type(buffer.dtype))
         self.buffer = buffer
+        self.const = buffer.const
         self.origin = Origin(buffer, lambda: 0)
 
     def use(self) -> str:
@@ -121,12 +127,18 @@ class Signature:
         self.operands: list[Operand] = []
         self._pending: list[tuple[Location, str, tuple[int, ...], tensor, bool]] = []
 
-    def add(self, name: str, path: tuple[int, ...], argument: Argument) -> object:
+    def add(
+        self, name: str, path: tuple[int, ...], argument: Argument, *, is_const: bool
+    ) -> object:
         if isinstance(argument, Constant):
-            return unwrap(argument.value)
+            return (
+                type_one(argument.value)
+                if type(argument.value) is int
+                else import_value(argument.value, None)
+            )
         if isinstance(argument, Group):
             members = [
-                self.add(f"{name}[{position}]", (*path, position), member)
+                self.add(f"{name}[{position}]", (*path, position), member, is_const=is_const)
                 for position, member in enumerate(argument.members)
             ]
             if enter := getattr(argument.kind, "enter_kernel", None):
@@ -136,7 +148,7 @@ class Signature:
         if isinstance(argument, Scalar):
             value = tensor(builder.make_name(), argument.dtype)
         else:
-            value = TensorArgument(_ArgumentBuffer(name, argument))
+            value = TensorArgument(_ArgumentBuffer(name, argument, is_const))
         divisible = isinstance(argument, Scalar) and argument.divisible
         self._pending.append((builder.location, name, path, value, divisible))
         return value

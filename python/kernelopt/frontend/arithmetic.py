@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import enum
+import operator as python
+from collections.abc import Callable
 
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.builder import get_builder
@@ -14,6 +16,7 @@ from kernelopt.frontend.values import (
     Value,
     compute,
     compute_elementwise,
+    make_constant,
     method,
     tensor,
     to_tensor,
@@ -42,6 +45,24 @@ _PREDICATES = {
     "!=": ("ne", "ne", "une"),
 }
 _COLUMNS = {"int": 0, "uint": 1, "float": 2}
+
+#: What is computed at once on integer literals, so that a branch on an argument of 1 is decided.
+_FOLDS: dict[str, Callable[[int, int], int]] = {
+    "+": python.add,
+    "-": python.sub,
+    "*": python.mul,
+    "//": python.floordiv,
+    "%": python.mod,
+    "&": python.and_,
+    "|": python.or_,
+    "^": python.xor,
+    "==": python.eq,
+    "!=": python.ne,
+    "<": python.lt,
+    "<=": python.le,
+    ">": python.gt,
+    ">=": python.ge,
+}
 
 #: Right operands that leave an integer as it is, such as a unit stride.
 _IDENTITIES = {("+", 0), ("-", 0), ("*", 1), ("//", 1)}
@@ -74,8 +95,7 @@ def _advance(pointer: tensor, offset: tensor) -> tensor:
     base = broadcast_to(pointer, dims)
     step = broadcast_to(offset, dims) if offset.dims else offset
     op = f"kernel.addptr {base.use()}, {step.use()} : {base.mlir}, {step.mlir}"
-    result = compute(op, base.dtype, dims)
-    result.guarded = pointer.guarded
+    result = compute(op, base.dtype, dims).derive_from(pointer)
     if origin := pointer.origin:
 
         def compute_offset() -> Value:
@@ -88,9 +108,21 @@ def _advance(pointer: tensor, offset: tensor) -> tensor:
     return result
 
 
+def _fold(operator: str, a: tensor, b: tensor, dtype: dtypes.dtype) -> tensor | None:
+    x, y = a.constant, b.constant
+    if a.dims or not isinstance(x, int) or not isinstance(y, int) or operator not in _FOLDS:
+        return None
+    # Python rounds a negative quotient the other way, and True + True is not a wrapped sum.
+    if (operator in ("//", "%") and (x < 0 or y <= 0)) or (operator == "+" and dtype.is_bool()):
+        return None
+    return make_constant(_FOLDS[operator](x, y), dtype)
+
+
 def _compare(operator: str, left: Value, right: Value) -> tensor:
     # Here a Python number keeps its own type, so int8 values compare with 200.
     a, b = broadcast(*promote(to_tensor(left), to_tensor(right)))
+    if (folded := _fold(operator, a, b, dtypes.int1)) is not None:
+        return folded
     name = "cmpf" if a.dtype.is_floating() else "cmpi"
     predicate = choose_by_kind(a.dtype, _PREDICATES[operator])
     op = f"arith.{name} {predicate}, {a.use()}, {b.use()} : {a.mlir}"
@@ -118,6 +150,8 @@ def _apply(operator: str, left: Value, right: Value) -> tensor:
     a, b = broadcast(a, b)
     if a.dtype.is_int() and (operator, b.constant) in _IDENTITIES:
         return a
+    if (folded := _fold(operator, a, b, a.dtype)) is not None:
+        return folded
     flags = ""
     if name in ("addf", "subf", "mulf"):
         flags = get_builder().contract
@@ -131,7 +165,7 @@ def _negate(value: tensor) -> tensor:
     if value.dtype.is_floating():
         return compute_elementwise("arith.negf", value)
     if value.constant is not None and not value.dims:
-        return convert(-value.constant, value.dtype)
+        return make_constant(-value.constant, value.dtype)
     return False - value
 
 
@@ -148,9 +182,7 @@ def where(condition: Value, x: Value, y: Value) -> tensor:
     test, a, b = broadcast(to_boolean(condition), *arms)
     types = f"{test.mlir}, {a.mlir}" if a.dims else a.mlir
     op = f"arith.select {test.use()}, {a.use()}, {b.use()} : {types}"
-    result = compute(op, a.dtype, a.dims)
-    result.guarded = a.guarded or b.guarded
-    return result
+    return compute(op, a.dtype, a.dims).derive_from(a, b)
 
 
 def _choose_extreme(kind: str, x: Value, y: Value, nan: PropagateNan) -> tensor:

@@ -7,6 +7,7 @@ from typing import Any
 from kernelopt.frontend.arithmetic import to_boolean, where
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.equality import fingerprint
 from kernelopt.frontend.structures import flatten, get_outline, unflatten
 from kernelopt.frontend.tiles import reshape
 from kernelopt.frontend.values import (
@@ -35,7 +36,7 @@ def is_same(left: object, right: object) -> bool:
     """Whether two leaves are one value."""
     if isinstance(left, tensor) and isinstance(right, tensor):
         return left.ssa == right.ssa and left.dtype == right.dtype
-    return left is right or (type(left) is type(right) and left == right)
+    return left is right or fingerprint(left) == fingerprint(right)
 
 
 def can_become(value: object, like: tensor) -> bool:
@@ -63,6 +64,9 @@ def spell_operands(values: list[tensor]) -> str:
 
 def _find_common_type(left: object, right: object) -> tensor | None:
     """A stand-in of the type that two leaves can both take."""
+    if isinstance(left, Number) and isinstance(right, Number):
+        # The wider type is tried first, since a float can become a narrower one.
+        left, right = sorted((left, right), key=lambda x: -infer_dtype(x).primitive_bitwidth)
     for like, other in ((left, right), (right, left)):
         if isinstance(like, Number) and not isinstance(other, tensor):
             like = tensor("", infer_dtype(like))
@@ -115,7 +119,7 @@ class Branch:
         for arm, yields, leaf in zip(self.arms, self._yields, (left, right), strict=True):
             with self._builder.enter(arm):
                 yields.append(become(leaf, like))
-            result.guarded |= yields[-1].guarded
+            result.derive_from(yields[-1])
         self._results.append(result)
         return result
 

@@ -95,6 +95,8 @@ class Buffer:
         self.shape = shape
         self.strides = strides
         self.is_shared = is_shared
+        #: As `tensor.const`.
+        self.const = ""
         #: What the first byte is known to be aligned to.
         self.align = max(align, dtype.itemsize)
         #: The op that made the buffer gives one of these; the other is a view.
@@ -119,6 +121,8 @@ class Buffer:
         """The buffer at one position of the first dimension."""
         if self.ndim < 2 or self.strides is not None:
             raise SourceError(f"{self} has no slots: it needs rank 2 and no strides")
+        if isinstance(index, tensor):
+            index = convert(convert_to_index(index, "a slot's index"), dtypes.int64)
         return self.view(index * self.stride(0), self.dtype, self.shape[1:])
 
     def _multiply(self, extents: Measures) -> Value:
@@ -177,6 +181,7 @@ class Buffer:
             is_shared=self.is_shared,
             align=align,
         )
+        result.const = self.const
         result.shaped = write_view(
             self.get_flat(),
             offset,
@@ -222,7 +227,17 @@ class Buffer:
             f": {handle.mlir}[{', '.join(x.mlir for x in values)}]"
         )
         dtype = dtypes.pointer_type(self.dtype, 3 if self.is_shared else 1)
-        return compute(op, dtype, dims)
+        pointer = compute(op, dtype, dims)
+        pointer.const = self.const
+        return pointer
+
+
+def expect_writable(target: tensor | Buffer) -> None:
+    if target.const:
+        raise SourceError(
+            f"cannot write through a pointer that is const, from {target.const}",
+            "write to another tensor, or take the const away",
+        )
 
 
 def allocate_shared(

@@ -9,9 +9,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from kernelopt.frontend.captures import Captures
 from kernelopt.frontend.diagnostics import Location, SourceError
 from kernelopt.frontend.function import KernelFunction
-from kernelopt.frontend.specialization import GlobalRead
 
 #: The compiler's limits on ops and nesting, met here before the text grows.
 MOST_STEPS = 200_000
@@ -70,18 +70,22 @@ class Builder:
         unproved: str | None,
         contract: bool,
         cluster_size: int = 1,
+        types_ones: bool = True,
     ) -> None:
         self.location = location
         #: Lowers a call. The language reaches the interpreter only through this.
         self.inline = inline
         self.unproved = unproved
         self.cluster_size = cluster_size
+        #: Whether an argument or a stride of 1 is an int32, as any other would be, or Python's 1.
+        self.types_ones = types_ones
+        self.has_typed_one = False
         self.contract = " fastmath<contract>" if contract else ""
         #: The variable being assigned, after which a new buffer is named.
         self.label = ""
         #: Inside a combiner only arithmetic is allowed, so branches are selects.
         self.is_branchless = False
-        self.globals: dict[tuple[int, str], GlobalRead] = {}
+        self.captures = Captures()
         self.region = Region({}, depth=1)
         self._aliases: dict[Location, str] = {}
         self._definitions: list[str] = []

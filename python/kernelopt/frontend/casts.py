@@ -93,7 +93,7 @@ def _get_category(element: dtype) -> int:
     return 0 if element.is_bool() else 1 if element.is_int() else 2
 
 
-def _join_types(left: dtype, right: dtype) -> dtype:
+def join_types(left: dtype, right: dtype) -> dtype:
     if left == right:
         return left
     if left.is_int() and right.is_int():
@@ -127,7 +127,7 @@ def promote(left: Value, right: Value, *, divides: bool = False) -> list[tensor]
     if len(strong) == 1 and _get_category(strong[0]) == max(map(_get_category, types)):
         common = strong[0]
     else:
-        common = _join_types(*types)
+        common = join_types(*types)
         if divides and common.is_int() and types[0].kind != types[1].kind:
             raise SourceError(
                 f"cannot divide {types[0]} by {types[1]}: only one is signed",

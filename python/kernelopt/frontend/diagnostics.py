@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kernelopt.errors import CompileError
+
 _POSITION = re.compile(r"(.+?):(\d+):(\d+): ")
 
 
@@ -36,14 +38,14 @@ class SourceError(Exception):
         self.remedy = remedy
         self.tag = tag
 
-    def describe(self, location: Location) -> str:
+    def locate(self, location: Location) -> CompileError:
         lines = [f"{location}: error: {self} [{self.tag}]"]
         if self.remedy:
             lines.append(f"{location}: note: {self.remedy}")
         # Runaway recursion names the same few calls over and over.
         callers = dict.fromkeys(map(str, location.get_callers()))
         lines += [f"{caller}: note: called from here" for caller in callers]
-        return quote_source("\n".join(lines))
+        return CompileError(quote_source("\n".join(lines)), tag=self.tag)
 
 
 def quote_source(diagnostics: str) -> str:

@@ -91,6 +91,8 @@ class pointer_type(dtype):
             raise TypeError(f"there is no pointer to {element_ty!r}")
         self.element_ty = element_ty
         self.address_space = address_space
+        #: Only a cast asks. Otherwise it is the value that knows: see `tensor.const`.
+        self.const = const
         self.space = "shared" if address_space == 3 else "global"
         suffix = ", shared" if address_space == 3 else ""
         super().__init__(

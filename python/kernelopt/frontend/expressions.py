@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import functools
 import operator
 import types
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from kernelopt.frontend import arithmetic, checks, ranges
 from kernelopt.frontend.branches import Branch
 from kernelopt.frontend.builder import get_builder
-from kernelopt.frontend.constexpr import constexpr, unwrap
+from kernelopt.frontend.captures import Captures, is_ours
+from kernelopt.frontend.constexpr import constexpr
 from kernelopt.frontend.diagnostics import Location, SourceError
+from kernelopt.frontend.equality import is_numpy
 from kernelopt.frontend.function import KernelFunction
-from kernelopt.frontend.specialization import GlobalRead
 from kernelopt.frontend.structures import Unavailable, flatten, make_like
 from kernelopt.frontend.values import tensor, to_tensor
 
@@ -85,13 +87,13 @@ _BUILTINS: dict[str, object] = {
 _STRUCTURAL = (len, getattr, hasattr, tuple, list, zip, enumerate, reversed, sum, type)
 
 
-def _is_ours(module: object) -> bool:
-    return str(module).partition(".")[0] == "kernelopt"
+def import_value(value: Any, captures: Captures | None) -> Any:
+    """A value from outside the kernel, in the form that it has inside.
 
-
-def _import_value(value: Any) -> Any:
-    """A value from outside the kernel, in the form that it has inside."""
-    value = unwrap(value)
+    An argument needs no `captures`: all that it holds selects the specialization.
+    """
+    if isinstance(value, constexpr):
+        value = captures.read_attribute(value, "value") if captures else value.value
     if hasattr(type(value), "enter_kernel"):
         raise SourceError(
             "every launch on every stream would share this descriptor",
@@ -99,11 +101,12 @@ def _import_value(value: Any) -> Any:
             tag="mutable-global",
         )
     if isinstance(value, tuple | list):
-        return make_like(type(value), map(_import_value, value))
-    # NumPy's scalars.
-    if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
-        return value.item()
-    return value
+        if captures and isinstance(value, list):
+            captures.watch_contents(value)
+        return make_like(type(value), (import_value(member, captures) for member in value))
+    if is_numpy(value, "ndarray") and not value.shape:
+        return (captures.watch_contents(value) if captures else value).item()
+    return value.item() if is_numpy(value, "generic") else value
 
 
 def refuse_syntax(node: ast.AST) -> SourceError:
@@ -122,7 +125,10 @@ class Evaluator:
         self.variables: dict[str, Any] = {}
         self.builder = get_builder()
         self._caller = caller
-        self._closure = function.get_closure()
+        self._cells = function.get_cells()
+        self._captures = self.builder.captures
+        #: The globals that were read. Assigning to one of these names makes a variable.
+        self.globals_read: dict[str, Any] = {}
 
     def locate(self, node: ast.expr | ast.stmt | ast.arg) -> None:
         """Gives the next ops and errors this node's position."""
@@ -145,6 +151,8 @@ class Evaluator:
                 "multiply, or use libdevice.pow",
                 tag="unsupported",
             )
+        if not isinstance(op, ast.Is | ast.IsNot):
+            self._captures.watch_contents(operands)
         return _OPERATORS[type(op)](*operands)
 
     def bind(self, target: ast.expr, value: Any, *, is_static: bool) -> None:
@@ -165,15 +173,17 @@ class Evaluator:
         for each, member in zip(target.elts, value, strict=True):
             self.bind(each, member, is_static=is_static)
 
-    def _read_global(self, namespace: Mapping[str, object], name: str) -> Any:
-        value = namespace[name]
-        self.builder.globals[id(namespace), name] = GlobalRead(namespace, name, value)
-        return _import_value(value)
+    def evaluate_whole(self, node: ast.expr) -> Any:
+        """Evaluates what Python is to test, format or iterate."""
+        return self._captures.watch_contents(self.evaluate(node))
+
+    def _import(self, value: Any) -> Any:
+        return import_value(value, self._captures)
 
     def _evaluate_all(self, nodes: list[ast.expr]) -> Iterator[Any]:
         for node in nodes:
             if isinstance(node, ast.Starred):
-                yield from self.evaluate(node.value)
+                yield from self.evaluate_whole(node.value)
             else:
                 yield self.evaluate(node)
 
@@ -188,10 +198,15 @@ class Evaluator:
                 self.locate(node)
                 raise SourceError(f"'{name}' {value.reason}", value.remedy)
             return value
-        if name in self._closure:
-            return _import_value(self._closure[name])
-        if name in self.function.fn.__globals__:
-            return self._read_global(self.function.fn.__globals__, name)
+        if name in self._cells:
+            with contextlib.suppress(ValueError):  # The cell is still empty.
+                return self._import(
+                    self._captures.read_attribute(self._cells[name], "cell_contents")
+                )
+        elif name in self.function.fn.__globals__:
+            value = self._import(self._captures.read_item(self.function.fn.__globals__, name))
+            self.globals_read[name] = value
+            return value
         if name in _BUILTINS:
             return _BUILTINS[name]
         self.locate(node)
@@ -200,21 +215,19 @@ class Evaluator:
     def _evaluate_Attribute(self, node: ast.Attribute) -> Any:
         owner = self.evaluate(node.value)
         self.locate(node)
-        if isinstance(owner, types.ModuleType):
-            if not _is_ours(owner.__name__) and node.attr in vars(owner):
-                return self._read_global(vars(owner), node.attr)
-            if _is_ours(owner.__name__) and not hasattr(owner, node.attr):
-                raise SourceError(
-                    f"{ast.unparse(node)} is not supported",
-                    "docs/python.md lists what is",
-                    tag="unsupported",
-                )
-        # A constexpr has lost its wrapper, and an argument of 1 has become one.
+        is_our_module = isinstance(owner, types.ModuleType) and is_ours(owner.__name__)
+        if is_our_module and not hasattr(owner, node.attr):
+            raise SourceError(
+                f"{ast.unparse(node)} is not supported",
+                "docs/python.md lists what is",
+                tag="unsupported",
+            )
+        # A constexpr has lost its wrapper.
         if node.attr == "value" and not hasattr(owner, "value"):
             return owner
         if isinstance(owner, int | float) and not hasattr(owner, node.attr):
             owner = to_tensor(owner)
-        return _import_value(getattr(owner, node.attr))
+        return self._import(self._captures.read_attribute(owner, node.attr))
 
     def _evaluate_Subscript(self, node: ast.Subscript) -> Any:
         owner, key = self.evaluate(node.value), self.evaluate(node.slice)
@@ -224,7 +237,7 @@ class Evaluator:
                 "a tuple's subscript must be known at compile time",
                 "loop with tl.static_range",
             )
-        return _import_value(owner[key])
+        return self._import(self._captures.read_item(owner, key))
 
     def _evaluate_Slice(self, node: ast.Slice) -> slice:
         parts = (node.lower, node.upper, node.step)
@@ -240,10 +253,10 @@ class Evaluator:
             if not clauses:
                 yield self.evaluate(node.elt)
                 return
-            for item in self.evaluate(clauses[0].iter):
+            for item in self.evaluate_whole(clauses[0].iter):
                 self.builder.count_step()
-                self.bind(clauses[0].target, item, is_static=True)
-                if all(self.evaluate(test) for test in clauses[0].ifs):
+                self.bind(clauses[0].target, self._import(item), is_static=True)
+                if all(self.evaluate_whole(test) for test in clauses[0].ifs):
                     yield from generate(clauses[1:])
 
         outer, self.variables = self.variables, dict(self.variables)
@@ -257,7 +270,7 @@ class Evaluator:
         return "".join(self._evaluate_all(node.values))
 
     def _evaluate_FormattedValue(self, node: ast.FormattedValue) -> str:
-        value = self.evaluate(node.value)
+        value = self.evaluate_whole(node.value)
         if isinstance(value, tensor):
             self.locate(node)
             raise SourceError(
@@ -285,7 +298,7 @@ class Evaluator:
         return self._combine(node, compare_each(), decisive=False)
 
     def _evaluate_BoolOp(self, node: ast.BoolOp) -> Any:
-        operands = map(self.evaluate, node.values)
+        operands = map(self.evaluate_whole, node.values)
         return self._combine(node, operands, decisive=isinstance(node.op, ast.Or))
 
     def _combine(self, node: ast.expr, operands: Iterator[Any], *, decisive: bool) -> Any:
@@ -304,7 +317,7 @@ class Evaluator:
         return functools.reduce(combine, map(arithmetic.to_boolean, dynamic))
 
     def _evaluate_IfExp(self, node: ast.IfExp) -> Any:
-        condition = self.evaluate(node.test)
+        condition = self.evaluate_whole(node.test)
         if not isinstance(condition, tensor):
             return self.evaluate(node.body if condition else node.orelse)
         self.locate(node)
@@ -323,7 +336,9 @@ class Evaluator:
         kwargs: dict[str, Any] = {}
         for keyword in node.keywords:
             value = self.evaluate(keyword.value)
-            kwargs.update({keyword.arg: value} if keyword.arg else value)
+            kwargs.update(
+                {keyword.arg: value} if keyword.arg else self._captures.watch_contents(value)
+            )
         self.locate(node)
         if isinstance(callee, KernelFunction):
             return self.builder.inline(callee, args, kwargs)
@@ -333,11 +348,16 @@ class Evaluator:
                 f"'{ast.unparse(node.func)}' is Triton's",
                 "import kernelopt and kernelopt.language in its place",
             )
-        takes_tensors = _is_ours(module) or callee in _STRUCTURAL or hasattr(callee, "_fields")
+        takes_tensors = is_ours(module) or callee in _STRUCTURAL or hasattr(callee, "_fields")
         if not takes_tensors and _is_dynamic([*args, *kwargs.values()]):
             raise SourceError(
                 f"'{ast.unparse(node.func)}' runs at compile time, so it cannot take "
                 "a run-time value",
                 "use a function of tl, a cast by .to(), or a helper with @kernelopt.jit",
             )
-        return _import_value(callee(*args, **kwargs))
+        if is_ours(module):
+            self._captures.watch_contents((*args, *kwargs.values()))
+        else:
+            self._captures.watch_call(callee, (*args, *kwargs.values()))
+        # A list that the call makes is nobody else's to change.
+        return import_value(callee(*args, **kwargs), None)

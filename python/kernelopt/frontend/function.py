@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import ast
-import functools
 import inspect
 import linecache
+import re
+import tokenize
 import types
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from kernelopt import forks
 from kernelopt.errors import CompileError
-from kernelopt.frontend import dtypes
+from kernelopt.frontend import dtypes, source
 from kernelopt.frontend.constexpr import unwrap
 
 #: A function that mentions none of these cannot see the shape of an argument.
@@ -34,6 +36,7 @@ class Parameter(NamedTuple):
     is_constexpr: bool
     default: object
     dtype: dtypes.dtype | None
+    is_const: bool = False
 
 
 def _describe(parameter: inspect.Parameter) -> Parameter:
@@ -45,6 +48,7 @@ def _describe(parameter: inspect.Parameter) -> Parameter:
         "constexpr" in spelling,
         unwrap(parameter.default),
         _ANNOTATED_TYPES.get(spelling.rpartition(".")[2]),
+        re.search(r"\bconst\b|^\*k", spelling) is not None,
     )
 
 
@@ -75,13 +79,16 @@ class KernelFunction:
             f"only a kernel can call '{self.__name__}'; launch it as {self.__name__}[grid](...)"
         )
 
-    @functools.cached_property
+    @forks.cached_property
     def src(self) -> str:
         """The definition as it stands in its file, decorators included."""
         first = self.fn.__code__.co_firstlineno
-        return "".join(inspect.getblock(self.lines[first - 1 :]))
+        try:
+            return "".join(inspect.getblock(self.lines[first - 1 :]))
+        except tokenize.TokenError:
+            return ""
 
-    @functools.cached_property
+    @forks.cached_property
     def tree(self) -> ast.FunctionDef:
         """The definition, with the lines and columns that it has in its file."""
         padding = "\n" * (self.fn.__code__.co_firstlineno - 1)
@@ -94,18 +101,27 @@ class KernelFunction:
             nodes = []
         if nodes and isinstance(nodes[0], ast.If):
             nodes = nodes[0].body
-        if nodes and isinstance(nodes[0], ast.FunctionDef):
-            return nodes[0]
+        found = nodes[0] if nodes and isinstance(nodes[0], ast.FunctionDef) else None
+        if self.lines and source.was_edited(self.fn, self.lines, found.name if found else ""):
+            raise CompileError(
+                f"{self.filename}: error: the source of '{self.__name__}' has changed since it "
+                "was imported; import it again [invalid]"
+            )
+        if found:
+            return found
         raise CompileError(
             f"{self.filename}: error: cannot read the source of '{self.__name__}'; "
             "define it in a file or a notebook cell [unsupported]"
         )
 
+    def get_cells(self) -> dict[str, types.CellType]:
+        """The variables of enclosing functions."""
+        return dict(zip(self.fn.__code__.co_freevars, self.fn.__closure__ or (), strict=True))
+
     def get_closure(self) -> dict[str, object]:
-        """The variables of enclosing functions that have a value by now."""
+        """Those of them that have a value by now."""
         values = {}
-        cells = self.fn.__closure__ or ()
-        for name, cell in zip(self.fn.__code__.co_freevars, cells, strict=True):
+        for name, cell in self.get_cells().items():
             try:
                 values[name] = cell.cell_contents
             except ValueError:

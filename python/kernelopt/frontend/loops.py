@@ -9,10 +9,10 @@ would hide from the prover that a pointer or a bound stays the same.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from kernelopt.frontend import dtypes, ranges
+from kernelopt.frontend import ranges
 from kernelopt.frontend.branches import (
     become,
     can_become,
@@ -21,10 +21,10 @@ from kernelopt.frontend.branches import (
     to_condition,
 )
 from kernelopt.frontend.builder import get_builder
-from kernelopt.frontend.casts import convert, promote
-from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.casts import join_types
+from kernelopt.frontend.counters import plan_counter
 from kernelopt.frontend.structures import Unavailable, flatten, get_outline, unflatten
-from kernelopt.frontend.values import Number, Value, tensor, to_tensor
+from kernelopt.frontend.values import Number, Value, infer_dtype, make_constant, tensor, to_tensor
 
 Variables = dict[str, Any]
 
@@ -32,13 +32,23 @@ Variables = dict[str, Any]
 _Slot = tuple[str, int]
 
 
+class Scope(NamedTuple):
+    """The variables around a loop."""
+
+    variables: Variables
+    #: The names that the loop's source assigns to.
+    assigned: list[str]
+    #: The globals that the function has read so far, the loop's body included.
+    globals_read: Variables
+
+
 class _Carried:
     """The current guess at what one loop carries."""
 
-    def __init__(self, variables: Variables, assigned: Iterable[str]) -> None:
+    def __init__(self, scope: Scope) -> None:
+        variables, self._assigned, self._globals_read = scope
         self._variables = variables
         self._before = dict(variables)
-        self._assigned = list(assigned)
         self._line = get_builder().location.line
         self._live = [name for name in self._assigned if name in variables]
         self._initial: dict[_Slot, tensor] = {
@@ -49,6 +59,10 @@ class _Carried:
         }
         #: Seen to change, and so never dropped again: this ends the search.
         self._pinned: set[_Slot] = set()
+        #: For a Python number that starts wider than what the body gave, the narrower start.
+        self._narrower: dict[_Slot, tensor] = {}
+        #: The names that the last attempt at the body did assign.
+        self._set: list[str] = []
 
     @property
     def initial(self) -> list[tensor]:
@@ -58,8 +72,7 @@ class _Carried:
         """Resets the variables, with a new name for each carried value."""
         fresh = {}
         for slot, like in self._initial.items():
-            fresh[slot] = tensor(get_builder().make_name(), like.dtype, like.dims)
-            fresh[slot].guarded = like.guarded
+            fresh[slot] = tensor(get_builder().make_name(), like.dtype, like.dims).derive_from(like)
         self._variables.clear()
         self._variables.update(self._before)
         for name in self._live:
@@ -73,7 +86,15 @@ class _Carried:
     def confirm(self) -> bool:
         """Whether the guess fits the body just lowered. If not, it is revised."""
         verdicts = [self._confirm_variable(name) for name in self._live]
-        return all(verdicts)
+        self._set = [name for name in self._assigned if name in self._variables]
+        return not self.adopt_globals() and all(verdicts)
+
+    def adopt_globals(self) -> bool:
+        """Makes a variable of each global that the loop both reads and assigns, if there is one."""
+        names = [n for n in self._set if n in self._globals_read and n not in self._live]
+        self._live += names
+        self._before.update((name, self._globals_read[name]) for name in names)
+        return bool(names)
 
     def _confirm_variable(self, name: str) -> bool:
         entry, final = self._entry[name], self._variables[name]
@@ -90,15 +111,35 @@ class _Carried:
                     del self._initial[slot]
                     holds = False
                 continue
+            start: tensor | None
             if isinstance(old, Number) and isinstance(new, tensor | Number):
-                like = to_tensor(new)
-                old = become(old, like) if can_become(old, like) else to_tensor(old)
-            if not isinstance(old, tensor) or not can_become(new, old):
+                start = self._start_number(slot, old, to_tensor(new))
+            elif isinstance(old, tensor) and can_become(new, old):
+                start = self._initial.get(slot, old)
+            else:
+                start = self._narrower.pop(slot, None)
+            if start is None or not (slot in self._narrower or can_become(new, start)):
                 return self._abandon(name)
+            if isinstance(new, tensor) and new.const and not start.const:
+                start = start.with_const(new.const)
             self._pinned.add(slot)
-            holds &= slot in self._initial
-            self._initial.setdefault(slot, old)
+            holds &= self._initial.get(slot) is start
+            self._initial[slot] = start
         return holds
+
+    def _start_number(self, slot: _Slot, number: Number, like: tensor) -> tensor:
+        """The first value of what was a Python number, and is `like` after an iteration.
+
+        The number took its partner's type there. A variable would not have: 0 plus an int8 is an
+        int32. So the wider type is tried first.
+        """
+        if not can_become(number, like):
+            return to_tensor(number)
+        own, narrow = infer_dtype(number), become(number, like)
+        if own.is_int() != like.dtype.is_int() or join_types(own, like.dtype) == like.dtype:
+            return narrow
+        self._narrower[slot] = narrow
+        return make_constant(number, own, like.dims)
 
     def _abandon(self, name: str) -> bool:
         """Leaves a variable out. That is an error only if something reads it."""
@@ -143,51 +184,24 @@ def _spell_types(values: list[tensor]) -> str:
     return f"({', '.join(value.mlir for value in values)})"
 
 
-def _get_bounds(loop: ranges.range) -> tuple[tensor, tensor, tensor]:
-    bounds = [to_tensor(bound) for bound in (loop.start, loop.end, loop.step)]
-    widest = to_tensor(0)
-    for bound in bounds:
-        if bound.dims or not bound.dtype.is_int():
-            raise SourceError(f"a loop's bounds must be scalar integers, not {bound}")
-        widest = promote(widest, bound)[0]
-    start, end, step = (convert(bound, widest.dtype) for bound in bounds)
-    return start, end, step
-
-
-def write_for(
-    loop: ranges.range,
-    variables: Variables,
-    assigned: Iterable[str],
-    lower_body: Callable[[tensor], None],
-) -> None:
+def write_for(loop: ranges.range, scope: Scope, lower_body: Callable[[tensor], None]) -> None:
     builder = get_builder()
     location = builder.location
-    start, end, step = _get_bounds(loop)
-    dtype = start.dtype
-    # scf.for compares as signed, which only a wider type makes right for uint32.
-    counter_type = dtypes.int64 if dtype.is_int_unsigned() else dtype
-    start, end = convert(start, counter_type), convert(end, counter_type)
-    literal = to_tensor(loop.step).constant
-    if literal == 0:
-        raise SourceError("a loop's step must not be zero")
-    descends = literal is not None and literal < 0
-    step = convert(-literal if literal and descends else step, counter_type)
-
-    carried = _Carried(variables, assigned)
+    plan = plan_counter(loop)
+    carried = _Carried(scope)
     while True:
         body = builder.make_region()
-        counter = tensor(builder.make_name(), counter_type)
+        counter = tensor(builder.make_name(), plan.low.dtype)
         arguments = carried.bind()
         with builder.enter(body):
-            lower_body(convert(start - (counter - end) if descends else counter, dtype))
+            lower_body(plan.compute_variable(counter))
         builder.location = location
         if carried.confirm():
             break
     with builder.enter(body):
         carried.write_yield()
 
-    low, high = (end, start) if descends else (start, end)
-    op = f"scf.for {counter.ssa} = {low.use()} to {high.use()} step {step.use()}"
+    op = f"scf.for {counter.ssa} = {plan.low.use()} to {plan.high.use()} step {plan.step.use()}"
     if arguments:
         bindings = _spell_bindings(arguments, carried.initial)
         op += f" iter_args{bindings} -> {_spell_types(arguments)}"
@@ -196,34 +210,32 @@ def write_for(
 
 
 def write_while(
-    variables: Variables,
-    assigned: Iterable[str],
-    lower_condition: Callable[[], Value],
-    lower_body: Callable[[], None],
+    scope: Scope, lower_condition: Callable[[], Value], lower_body: Callable[[], None]
 ) -> None:
     builder = get_builder()
     location = builder.location
-    carried = _Carried(variables, assigned)
+    carried = _Carried(scope)
     while True:
         body = builder.make_region()
         arguments = carried.bind()
         with builder.enter(body):
             lower_body()
         builder.location = location
-        if carried.confirm():
+        if not carried.confirm():
+            continue
+        with builder.enter(body):
+            carried.write_yield()
+        test = builder.make_region()
+        tested = carried.bind()
+        with builder.enter(test):
+            condition = to_condition(lower_condition())
+            builder.write(f"scf.condition({condition.use()}){spell_operands(tested)}")
+        builder.location = location
+        if not carried.adopt_globals():
             break
-    with builder.enter(body):
-        carried.write_yield()
     if arguments:
         declared = ", ".join(f"{each.ssa}: {each.mlir}" for each in arguments)
         body.lines.insert(0, f"{'  ' * (body.depth - 1)}^bb0({declared}):")
-
-    test = builder.make_region()
-    tested = carried.bind()
-    with builder.enter(test):
-        condition = to_condition(lower_condition())
-        builder.write(f"scf.condition({condition.use()}){spell_operands(tested)}")
-    builder.location = location
     bindings = _spell_bindings(tested, carried.initial) if tested else ""
     types = _spell_types(tested)
     carried.finish(f"scf.while {bindings} : {types} -> {types} {test} do {body}")

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from kernelopt.errors import CompileError
 from kernelopt.frontend.arguments import Signature
 from kernelopt.frontend.builder import Builder, Region, quote
 from kernelopt.frontend.diagnostics import Location, SourceError
+from kernelopt.frontend.expressions import import_value
 from kernelopt.frontend.function import KernelFunction
-from kernelopt.frontend.specialization import Argument, Lowered
+from kernelopt.frontend.specialization import Argument, Constant, Lowered
 from kernelopt.frontend.statements import Interpreter, inline
 
 
@@ -21,7 +23,6 @@ def lower(
     num_stages: int | None = None,
     cluster_size: int = 1,
     max_registers: int | None = None,
-    may_alias: bool = False,
     unproved: str | None = None,
     enable_fp_fusion: bool = True,
 ) -> Lowered:
@@ -39,42 +40,65 @@ def lower(
         )
     tree = function.tree
     start = Location(function.filename, tree.lineno, tree.col_offset + 1)
-    builder = Builder(
-        start, inline, unproved=unproved, contract=enable_fp_fusion, cluster_size=cluster_size
+    make_builder = functools.partial(
+        Builder,
+        start,
+        inline,
+        unproved=unproved,
+        contract=enable_fp_fusion,
+        cluster_size=cluster_size,
     )
+    builder = make_builder(types_ones=True)
+    try:
+        signature, body = _lower_or_refuse(builder, function, arguments)
+    except CompileError:
+        if not builder.has_typed_one:
+            raise
+        # As in Triton, a kernel may need its 1 at compile time, or in another type than int32.
+        builder = make_builder(types_ones=False)
+        signature, body = _lower_or_refuse(builder, function, arguments)
+
+    declarations = ",".join(f"\n    {each}" for each in signature.declarations)
+    location = builder.get_alias(start)
+
+    def spell(may_alias: bool) -> str:
+        attributes = f"num_warps = {num_warps:d}{', may_alias' if may_alias else ''}"
+        if num_stages is not None:
+            attributes += f", kernel.stages = {num_stages:d}"
+        if cluster_size > 1:
+            attributes += f", cluster_size = {cluster_size:d}"
+        if max_registers is not None:
+            attributes += f", max_registers = {max_registers:d}"
+        return builder.spell_aliases() + (
+            f"kernel.func @{quote(function.__name__)}({declarations})\n"
+            f"    attributes {{{attributes}}} {body} loc({location})\n"
+        )
+
+    return Lowered(
+        spell(may_alias=False),
+        spell(may_alias=True),
+        function.__name__,
+        tuple(signature.operands),
+        builder.captures.finish(),
+    )
+
+
+def _lower_or_refuse(
+    builder: Builder, function: KernelFunction, arguments: Sequence[Argument]
+) -> tuple[Signature, Region]:
     try:
         with builder.activate():
-            signature, body = _lower_body(builder, function, arguments)
+            return _lower_body(builder, function, arguments)
     except SourceError as error:
-        raise CompileError(error.describe(builder.location)) from None
+        raise error.locate(builder.location) from None
     except RecursionError:
         limit = SourceError("the source is nested too deeply", tag="limit")
-        raise CompileError(limit.describe(builder.location)) from None
+        raise limit.locate(builder.location) from None
     except CompileError:
         raise
     except Exception as error:
         # Compile-time code is the user's own Python, and can raise anything.
-        invalid = SourceError(f"{type(error).__name__}: {error}")
-        raise CompileError(invalid.describe(builder.location)) from error
-
-    declarations = ",".join(f"\n    {each}" for each in signature.declarations)
-    attributes = f"num_warps = {num_warps:d}{', may_alias' if may_alias else ''}"
-    if num_stages is not None:
-        attributes += f", kernel.stages = {num_stages:d}"
-    if cluster_size > 1:
-        attributes += f", cluster_size = {cluster_size:d}"
-    if max_registers is not None:
-        attributes += f", max_registers = {max_registers:d}"
-    kernel = (
-        f"kernel.func @{quote(function.__name__)}({declarations})\n"
-        f"    attributes {{{attributes}}} {body} loc({builder.get_alias(start)})\n"
-    )
-    return Lowered(
-        builder.spell_aliases() + kernel,
-        function.__name__,
-        tuple(signature.operands),
-        tuple(builder.globals.values()),
-    )
+        raise SourceError(f"{type(error).__name__}: {error}").locate(builder.location) from error
 
 
 def _lower_body(
@@ -91,7 +115,12 @@ def _lower_body(
     nodes = [*declared.posonlyargs, *declared.args, *declared.kwonlyargs]
     for position, (node, argument) in enumerate(zip(nodes, arguments, strict=True)):
         interpreter.locate(node)
-        interpreter.variables[node.arg] = signature.add(node.arg, (position,), argument)
+        parameter = function.parameters[position]
+        if parameter.is_constexpr and isinstance(argument, Constant):
+            value = import_value(argument.value, None)
+        else:
+            value = signature.add(node.arg, (position,), argument, is_const=parameter.is_const)
+        interpreter.variables[node.arg] = value
     result = interpreter.run()
     builder.location = start
     if result is not None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
+from kernelopt.frontend.captures import Capture
 from kernelopt.frontend.dtypes import dtype
 
 
@@ -73,18 +73,12 @@ class Operand(NamedTuple):
     dimension: int = 0
 
 
-class GlobalRead(NamedTuple):
-    """The kernel is stale once `namespace[name]` is no longer `value`."""
-
-    namespace: Mapping[str, object]
-    name: str
-    value: object
-
-
 class Lowered(NamedTuple):
     """A module with one `kernel.func`, and how to call it."""
 
     text: str
+    #: The same kernel, for tensors that may overlap.
+    aliasing_text: str
     name: str
     operands: tuple[Operand, ...]
-    globals: tuple[GlobalRead, ...]
+    captures: tuple[Capture, ...]

@@ -15,9 +15,8 @@ from typing import Any, NamedTuple
 from kernelopt.frontend import checks, loops, ranges
 from kernelopt.frontend.branches import Branch
 from kernelopt.frontend.builder import MOST_STEPS, get_builder
-from kernelopt.frontend.constexpr import unwrap
 from kernelopt.frontend.diagnostics import SourceError
-from kernelopt.frontend.expressions import Evaluator, refuse_syntax
+from kernelopt.frontend.expressions import Evaluator, import_value, refuse_syntax
 from kernelopt.frontend.function import KernelFunction
 from kernelopt.frontend.structures import Unavailable
 from kernelopt.frontend.values import tensor
@@ -75,7 +74,9 @@ class Interpreter(Evaluator):
             elif isinstance(step, ast.For):
                 work = self._run_for(step, work)
             elif isinstance(step, ast.If):
-                condition = self.evaluate(step.test)
+                condition = self.evaluate_whole(step.test)
+                if isinstance(condition, tensor) and isinstance(condition.constant, int):
+                    condition = condition if condition.dims else condition.constant
                 if not isinstance(condition, tensor):
                     work = _prepend(step.body if condition else step.orelse, work)
                 elif _find_return(step):
@@ -104,7 +105,7 @@ class Interpreter(Evaluator):
         elif isinstance(node, ast.While):
             self._run_while(node)
         elif isinstance(node, ast.Assert):
-            condition = self.evaluate(node.test)
+            condition = self.evaluate_whole(node.test)
             message = self.evaluate(node.msg) if node.msg else ast.unparse(node.test)
             self.locate(node)
             if isinstance(condition, tensor) or not condition:
@@ -175,11 +176,11 @@ class Interpreter(Evaluator):
             return rest
         self.locate(loop)
         self.builder.count_step()
-        self.bind(loop.target, items[position], is_static=True)
+        self.bind(loop.target, self._import(items[position]), is_static=True)
         return _prepend(loop.body, _Work(_Iteration(loop, items, position + 1), rest))
 
     def _run_for(self, node: ast.For, rest: _Work | None) -> _Work | None:
-        items = self.evaluate(node.iter)
+        items = self.evaluate_whole(node.iter)
         self.locate(node)
         if node.orelse:
             raise SourceError("a loop cannot have an 'else'", tag="unsupported")
@@ -196,7 +197,7 @@ class Interpreter(Evaluator):
 
         self._refuse_return(node)
         self.variables.pop(ast.unparse(node.target), None)
-        loops.write_for(items, self.variables, _find_assigned(node), lower_body)
+        loops.write_for(items, self._get_scope(node), lower_body)
         return rest
 
     def _run_while(self, node: ast.While) -> None:
@@ -205,11 +206,13 @@ class Interpreter(Evaluator):
             raise SourceError("a loop cannot have an 'else'", tag="unsupported")
         self._refuse_return(node)
         loops.write_while(
-            self.variables,
-            _find_assigned(node),
+            self._get_scope(node),
             lambda: self.evaluate(node.test),
             lambda: self._run(_prepend(node.body, None)),
         )
+
+    def _get_scope(self, loop: ast.stmt) -> loops.Scope:
+        return loops.Scope(self.variables, list(_find_assigned(loop)), self.globals_read)
 
     def _refuse_return(self, loop: ast.stmt) -> None:
         if found := _find_return(loop):
@@ -238,9 +241,13 @@ def inline(function: KernelFunction, args: Sequence[Any], kwargs: dict[str, Any]
         bound = function.signature.bind(*args, **kwargs)
     except TypeError as error:
         raise SourceError(f"in the call of '{function.__name__}': {error}") from None
+    given = set(bound.arguments)
     bound.apply_defaults()
     interpreter = Interpreter(function, caller)
-    interpreter.variables = {name: unwrap(x) for name, x in bound.arguments.items()}
+    interpreter.variables = {
+        name: x if name in given else import_value(x, builder.captures)
+        for name, x in bound.arguments.items()
+    }
     result = interpreter.run()
     builder.location = caller
     return result

@@ -55,7 +55,7 @@ def _rearrange(value: tensor, op: str, dims: Shape, again: Callable[[tensor], te
         return make_constant(value.constant, value.dtype, dims)
     source = f"{value.mlir} -> " if value.dims else ""
     result = compute(f"{op} : {source}{dtypes.spell(value.dtype, dims)}", value.dtype, dims)
-    result.guarded = value.guarded
+    result.derive_from(value)
     if origin := value.origin:
         result.origin = Origin(
             origin.buffer,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
@@ -49,6 +50,8 @@ class tensor:
     constant: Number | None = None
     #: For pointers: whether an access that is not proved gets a device check.
     guarded = False
+    #: For pointers: what forbids writing through them, such as a `tl.const`; else empty.
+    const = ""
     #: For pointers that have not passed through a branch, a loop or a select.
     origin: Origin | None = None
 
@@ -61,6 +64,21 @@ class tensor:
     def use(self) -> str:
         """The value's name, for an op that is about to take it."""
         return self.ssa
+
+    def with_const(self, const: str) -> tensor:
+        """The same pointers, which may be written if `const` is empty."""
+        if const == self.const:
+            return self
+        result = copy.copy(self)
+        result.const = const
+        return result
+
+    def derive_from(self, *sources: tensor) -> tensor:
+        """Takes on the rules of access of the pointers that this comes from, and gives itself."""
+        for source in sources:
+            self.guarded |= source.guarded
+            self.const = self.const or source.const
+        return self
 
     def __repr__(self) -> str:
         return str(self.type)
@@ -207,6 +225,18 @@ def to_tensor(value: object) -> tensor:
     if isinstance(value, Number):
         return make_constant(value, infer_dtype(value))
     raise SourceError(f"expected a number or a tensor, but got {value!r}")
+
+
+def type_one(number: int) -> Value:
+    """An argument or a stride that is known to be 1, in the type that any other value would have.
+
+    Python's 1 would take the type of its partner, so that an int8 plus it wraps.
+    """
+    builder = get_builder()
+    if not builder.types_ones:
+        return number
+    builder.has_typed_one = True
+    return to_tensor(number)
 
 
 def expect_int(value: object, what: str) -> int:

@@ -149,7 +149,7 @@ from kernelopt.language.sorting import bitonic_merge, sort, topk
 
 
 class const:
-    """Annotates a tensor that is only read. The compiler sees that by itself."""
+    """Annotates a kernel's tensor that is only read, so that writing through it is an error."""
 
 
 __all__ = [

@@ -7,6 +7,7 @@ from typing import Any
 
 from kernelopt.frontend import dtypes, tiles
 from kernelopt.frontend.arithmetic import is_pointer
+from kernelopt.frontend.buffers import expect_writable
 from kernelopt.frontend.builder import get_builder, spell_attributes
 from kernelopt.frontend.casts import convert
 from kernelopt.frontend.diagnostics import SourceError
@@ -143,6 +144,7 @@ def store(
     `unordered` stores may interleave with each other, so no barrier separates them.
     """
     access = _Access(*_resolve(pointer, mask, boundary_check), _expect_value(value))
+    expect_writable(access.pointer)
     modifier = _look_up("cache_modifier", cache_modifier, _STORE_MODIFIERS)
     get_builder().perform(
         f"kernel.store {access.pointer.use()}, {access.data[0]}{access.mask}"
@@ -160,6 +162,7 @@ def _expect_value(value: Value | None) -> Value:
 def _write_atomic(
     kind: str, access: _Access, sem: str | None, scope: str | None, guarded: bool | None
 ) -> tensor:
+    expect_writable(access.pointer)
     if kind in ("max", "min") and access.dtype.is_int_unsigned():
         kind = f"u{kind}"
     return access.perform(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kernelopt.frontend import dtypes, tiles
 from kernelopt.frontend.arithmetic import is_pointer
 from kernelopt.frontend.casts import convert, convert_to_index
+from kernelopt.frontend.checks import device_assert
 from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.values import Value, as_tuple, tensor
 
@@ -31,7 +32,7 @@ class BlockPointer(NamedTuple):
     def advance(self, offsets: object) -> BlockPointer:
         steps = _expect_scalars(offsets, "offsets", len(self.offsets))
         pairs = zip(self.offsets, steps, strict=True)
-        moved = tuple(old + convert(step, old.dtype) for old, step in pairs)
+        moved = tuple(old + _convert_step(step, old.dtype) for old, step in pairs)
         return self._replace(offsets=moved)
 
     def expand(self, boundary_check: object) -> tuple[tensor, tensor | None]:
@@ -47,6 +48,14 @@ class BlockPointer(NamedTuple):
                 inside = (index >= 0) & (index < self.extents[axis])
                 mask = inside if mask is None else mask & inside
         return pointers, mask
+
+
+def _convert_step(step: tensor, dtype: dtypes.dtype) -> tensor:
+    """An offset keeps its type, so that a loop can carry it."""
+    converted = convert(step, dtype)
+    if dtype.int_bitwidth < step.dtype.int_bitwidth:
+        device_assert(converted == step, f"the step fits the block pointer's {dtype} offset")
+    return converted
 
 
 def _expect_scalars(values: object, what: str, rank: int) -> tuple[tensor, ...]:

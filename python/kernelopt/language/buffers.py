@@ -54,7 +54,8 @@ def _expect_scalar(value: Value, what: str) -> Value:
     index = convert_to_index(value, what)
     if index.dims:
         raise SourceError(f"{what} must be a scalar, not {index}")
-    return index
+    # An argument of 1 belongs in the buffer's type, where it may be the unit stride.
+    return 1 if index.constant == 1 else index
 
 
 def _expect_measures(values: object, what: str) -> Measures:
@@ -117,9 +118,13 @@ def view(
         if source.dims or not is_pointer(source):
             return reshape(source, *shape)
         origin = expect_origin(source)
-        source, start = origin.buffer, origin.compute_offset()
+        const, source, start = source.const, origin.buffer, origin.compute_offset()
+        if isinstance(offset, tensor):
+            offset = convert_to_index(offset, "the offset")
         offset = offset if isinstance(start, int) and not start else start + offset
-    if not isinstance(source, Buffer):
+    elif isinstance(source, Buffer):
+        const = source.const
+    else:
         raise SourceError(f"tl.view takes a pointer or a buffer, not {source!r}")
     extents = _expect_measures(shape[0] if len(shape) == 1 else shape, "an extent")
     steps = None if strides is None else _expect_measures(strides, "a stride")
@@ -127,7 +132,7 @@ def view(
         raise SourceError(f"{len(extents)} extents need as many strides, not {len(steps)}")
     if source.is_shared and (steps or any(isinstance(x, tensor) for x in extents)):
         raise SourceError("a view of shared memory has a constexpr shape and no strides")
-    return source.view(
+    result = source.view(
         _expect_scalar(offset, "the offset"),
         source.dtype if dtype is None else expect_element(dtype),
         extents,
@@ -135,3 +140,5 @@ def view(
         name=get_builder().label,
         align=0 if align is None else expect_int(align, "align"),
     )
+    result.const = const
+    return result

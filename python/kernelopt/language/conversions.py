@@ -49,9 +49,12 @@ def cast(
     value, target = to_tensor(input), expect_dtype(dtype)
     source = value.dtype
     if isinstance(source, dtypes.pointer_type) and isinstance(target, dtypes.pointer_type):
-        if source.element_ty == target.element_ty:
+        if source.element_ty != target.element_ty:
+            value = _cast_pointer(value, target.element_ty)
+        elif target is source:
             return value
-        return _cast_pointer(value, target.element_ty)
+        # As in Triton, it is the type cast to that says whether the result may be written.
+        return value.with_const((value.const or "a cast") if target.const else "")
     if bitcast:
         return reinterpret(value, target)
     if fp_downcast_rounding not in (None, "rtne", "rtz"):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from kernelopt.frontend import dtypes, tiles
 from kernelopt.frontend.arguments import TensorArgument
 from kernelopt.frontend.arithmetic import is_pointer, where
-from kernelopt.frontend.buffers import Buffer
+from kernelopt.frontend.buffers import Buffer, expect_writable
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import convert, convert_to_index
 from kernelopt.frontend.constexpr import constexpr
@@ -70,6 +70,7 @@ class tensor_descriptor:
         self, offsets: object, value: Value, *, eviction_policy: str = "", unordered: bool = False
     ) -> None:
         """Writes the part of the box at `offsets` that is inside the tensor, as `tl.store` does."""
+        expect_writable(self._buffer)
         origin = self._expect_origin(offsets)
         box = convert(value, self.dtype)
         if box.dims and box.dims != self.block_shape:

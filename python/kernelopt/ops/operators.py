@@ -33,6 +33,8 @@ Out: TypeAlias = Any
 
 Parameters = ParamSpec("Parameters")
 
+_PLAIN_TYPES = frozenset({int, float, bool, str, list, type(None)})
+
 #: Every operator, by its name in `torch.ops.kernelopt`.
 OPERATORS: dict[str, Callable[..., None]] = {}
 
@@ -47,12 +49,14 @@ def operator(function: Callable[Parameters, None]) -> Callable[Parameters, None]
     if name in OPERATORS:
         raise ValueError(f"there is an operator '{name}' already")
     OPERATORS[name] = function
+    if pytorch := sys.modules.get("kernelopt.ops.pytorch"):
+        pytorch.register(name, function)
 
     @functools.wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
         torch = sys.modules.get("torch")
         # Eager calls go around PyTorch's dispatcher, which costs more than a launch.
-        if torch is None or not (torch.compiler.is_compiling() or _has_no_data(torch, args[0])):
+        if torch is None or not (torch.compiler.is_compiling() or _is_observed(torch, args)):
             return function(*args, **kwargs)
         # The tracer really runs an import, so this registers the operators in time.
         import kernelopt.ops.pytorch  # noqa: F401
@@ -63,9 +67,21 @@ def operator(function: Callable[Parameters, None]) -> Callable[Parameters, None]
     return call
 
 
-def _has_no_data(torch: Any, tensor: Any) -> bool:
-    """Subclasses, such as the fake tensors of a tracer, may have none."""
-    return isinstance(tensor, torch.Tensor) and (type(tensor) is not torch.Tensor or tensor.is_meta)
+def _is_observed(torch: Any, args: tuple[Any, ...]) -> bool:
+    """Whether a mode, a tracer or a subclass of tensor, which may have no data, must see a call."""
+    if not isinstance(args[0], torch.Tensor):
+        return False
+    others = set(map(type, args)).difference(_PLAIN_TYPES, (torch.Tensor, torch.nn.Parameter))
+    if any(hasattr(kind, "__array_interface__") for kind in others):
+        return False  # PyTorch's dispatcher takes no NumPy array.
+    return bool(
+        torch._C._len_torch_dispatch_stack()
+        or torch._C._is_torch_function_mode_enabled()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._is_tracing()
+        or args[0].is_meta
+        or any(issubclass(kind, torch.Tensor) for kind in others)
+    )
 
 
 class Launch(NamedTuple):

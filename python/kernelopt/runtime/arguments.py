@@ -6,18 +6,23 @@ is imported here: one that made an argument is loaded already.
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import numbers
 import sys
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from kernelopt.errors import LaunchError
 from kernelopt.frontend import KernelFunction, dtypes
-from kernelopt.frontend.constexpr import constexpr
+from kernelopt.frontend.constexpr import constexpr, unwrap
+from kernelopt.frontend.equality import fingerprint
 
 _CUDA_DEVICE_TYPES = (2, 13)
 #: DLPack's numbers for "do not synchronise" and for the default stream.
 _NO_STREAM, _DEFAULT_STREAM = -1, 1
+_REFUSALS = (BufferError, RuntimeError, TypeError, ValueError)
+_JAX = ("jax", "jaxlib")
 
 
 class Export(NamedTuple):
@@ -29,6 +34,8 @@ class Export(NamedTuple):
     dtype: str | None = None
     #: The current stream of its framework, if that is known.
     stream: int | None = None
+    #: JAX shares one buffer among arrays, and so none may be written.
+    is_jax: bool = False
 
 
 class _StandIn:
@@ -38,14 +45,17 @@ class _StandIn:
         self.dtype = dtype
 
 
-def adapt(value: Any, name: str) -> Export | bool | int | float | None:
-    """A tensor's export, a plain number, or None if `value` is a constant."""
+def adapt(value: Any, name: str, stream: int | None) -> Export | bool | int | float | None:
+    """A tensor's export, a plain number, or None if `value` is a constant.
+
+    `stream` is the launch's, once an earlier tensor has settled it.
+    """
     if isinstance(value, _StandIn):
         return Export(None, value.dtype)
     if hasattr(value, "__dlpack__"):
         try:
-            return _export(value)
-        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            return _export(value, stream)
+        except _REFUSALS as error:
             raise LaunchError(f"argument '{name}' cannot be read: {error}") from error
     if isinstance(value, str | constexpr | dtypes.dtype | KernelFunction):
         return None
@@ -66,29 +76,39 @@ def adapt(value: Any, name: str) -> Export | bool | int | float | None:
     )
 
 
-def _export(tensor: Any) -> Export:
+def _export(tensor: Any, stream: int | None) -> Export:
     numpy, torch, cupy = map(sys.modules.get, ("numpy", "torch", "cupy"))
     if numpy and isinstance(tensor, numpy.ndarray) and tensor.dtype.isbuiltin == 2:
         # NumPy does not export the types that ml_dtypes adds.
         return Export(_get_capsule(tensor.view(f"u{tensor.itemsize}")), tensor.dtype.name)
     if torch and isinstance(tensor, torch.Tensor):
-        stream = torch.cuda.current_stream(tensor.device).cuda_stream if tensor.is_cuda else None
-        return Export(torch.utils.dlpack.to_dlpack(tensor), None, stream)
+        current = torch.cuda.current_stream(tensor.device) if tensor.is_cuda else None
+        if current is not None and stream not in (None, current.cuda_stream):
+            # Its `__dlpack__` takes neither every tensor nor every stream.
+            current.synchronize()
+        own = None if current is None else current.cuda_stream
+        return Export(torch.utils.dlpack.to_dlpack(tensor), None, own)
+    is_jax = any(each.__module__.partition(".")[0] in _JAX for each in type(tensor).__mro__)
     device_type, device = tensor.__dlpack_device__()
     if device_type not in _CUDA_DEVICE_TYPES:
-        return Export(_get_capsule(tensor))
+        return Export(_get_capsule(tensor), is_jax=is_jax)
+    own = None
     if cupy and isinstance(tensor, cupy.ndarray):
-        stream = cupy.cuda.get_current_stream(device).ptr
-        return Export(_get_capsule(tensor, stream=_NO_STREAM), None, stream)
-    # JAX has no current stream. It makes the default stream wait for the data.
-    return Export(_get_capsule(tensor, stream=_DEFAULT_STREAM))
+        own = cupy.cuda.get_current_stream(device).ptr
+        # A capture runs nothing, and would be broken by waiting.
+        if stream in (None, own) or (torch and stream and torch.cuda.is_current_stream_capturing()):
+            return Export(_get_capsule(tensor, stream=_NO_STREAM), None, stream or own)
+    # The producer makes the stream that it is told wait for the data.
+    return Export(_get_capsule(tensor, stream=stream or _DEFAULT_STREAM), None, own, is_jax)
 
 
 def _get_capsule(tensor: Any, **options: int) -> object:
-    try:
+    """The tensor's own memory if it can be had. A copy says so, and is good for reading."""
+    with contextlib.suppress(*_REFUSALS):
+        return tensor.__dlpack__(max_version=(1, 0), copy=False, **options)
+    with contextlib.suppress(TypeError):
         return tensor.__dlpack__(max_version=(1, 0), **options)
-    except TypeError:
-        return tensor.__dlpack__(**options)
+    return tensor.__dlpack__(**options)
 
 
 def stand_in_for_type(value: object) -> object:
@@ -108,26 +128,30 @@ def get_dtype_name(dtype: dtypes.dtype | None) -> str:
     return next((name for name, each in dtypes.BY_NAME.items() if each == dtype), "")
 
 
-_identities: dict[object, int] = {}
-_unused = itertools.count()
+class Identities:
+    """Numbers the constants that one kernel is given, and keeps them alive as long as it lives."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self._unused = itertools.count()
+
+    def __call__(self, value: object) -> int:
+        """A number that two constants share only if they make the same kernel."""
+        key = fingerprint(value)
+        number = self._numbers.get(key)
+        if number is None:
+            _expect_hashable(value)
+            number = self._numbers.setdefault(key, next(self._unused))
+        return number
 
 
-def identify(value: object) -> int:
-    """A number that two constants share only if they make the same kernel."""
-    key = _freeze(value)
+def _expect_hashable(value: object) -> None:
+    value = unwrap(value)
+    if isinstance(value, tuple | list):
+        for member in value:
+            _expect_hashable(member)
+        return
     try:
-        return _identities[key]
-    except KeyError:
-        return _identities.setdefault(key, next(_unused))
+        hash(value)
     except TypeError:
         raise TypeError(f"a constexpr must be hashable, and {value!r} is not") from None
-
-
-def _freeze(value: Any) -> object:
-    """Tells 1 from True and 0.0 from -0.0, at any depth."""
-    kind = type(value)
-    if isinstance(value, constexpr):
-        return _freeze(value.value)
-    if isinstance(value, tuple | list):
-        return kind, *map(_freeze, value)
-    return kind, value.hex() if isinstance(value, float) else value

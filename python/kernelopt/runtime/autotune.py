@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import abc
 import dataclasses
+import pkgutil
 import types
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
 from kernelopt.errors import CompileError, LaunchError
 from kernelopt.runtime.compiled import CompiledKernel
-from kernelopt.runtime.jit import Grid, JITFunction
+from kernelopt.runtime.jit import Grid, JITFunction, find_by_name
 
 Named = dict[str, Any]
 
@@ -28,6 +29,8 @@ class Config:
 
     def all_kwargs(self) -> Named:
         options = {"num_warps": self.num_warps, "num_stages": self.num_stages}
+        if self.maxnreg is not None:
+            options["maxnreg"] = self.maxnreg
         return {**options, "num_ctas": self.num_ctas, **self.kwargs}
 
 
@@ -50,6 +53,15 @@ class Chooser(abc.ABC):
                 if each.default is not each.empty
             }
         )
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """Pickles by name if it decorates a definition at the top of a module."""
+        kernel = self.fn
+        while isinstance(kernel, Chooser):
+            kernel = kernel.fn
+        if find_by_name(kernel) is self:
+            return pkgutil.resolve_name, (f"{kernel.__module__}:{kernel.__qualname__}",)
+        return super().__reduce_ex__(protocol)
 
     def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]:
         return types.MethodType(self._launch, grid)

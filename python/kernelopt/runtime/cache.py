@@ -19,8 +19,8 @@ def get_folder() -> str | None:
     """None if the cache is switched off, by an empty KERNELOPT_CACHE_DIR."""
     chosen = os.environ.get("KERNELOPT_CACHE_DIR")
     if chosen is not None:
-        return chosen or None
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        return os.path.expanduser(chosen) or None
+    home = os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
     return os.path.join(home, "kernelopt", "kernels")
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import os
 import warnings
 from typing import Any, NamedTuple
 
-from kernelopt import _native
+from kernelopt import _native, forks
 from kernelopt.errors import CompileError, CompileWarning
 from kernelopt.frontend import quote_source
 from kernelopt.runtime import cache, files
@@ -62,7 +61,7 @@ class CompiledKernel:
     def description_json(self) -> str:
         return _decode(self._artifacts["description"])
 
-    @functools.cached_property
+    @forks.cached_property
     def report(self) -> dict[str, Any]:
         """Its buffers, barriers, guards, launch checks and vector widths."""
         return dict(json.loads(self._artifacts["report"])["kernels"][0])
@@ -77,7 +76,7 @@ class CompiledKernel:
             raise ValueError(f"there is no stage {stage!r}; the stages are {', '.join(STAGES)}")
         return self.source if stage == "source" else _decode(self._stages[stage])
 
-    @functools.cached_property
+    @forks.cached_property
     def asm(self) -> dict[str, str]:
         """The IR of every stage, and "ptx"."""
         return {**{stage: self.ir(stage) for stage in STAGES}, "ptx": self.ptx}
@@ -100,7 +99,7 @@ class CompiledKernel:
         artifacts = _compile_anew(request)
         files.replace(path, artifacts["page" if request.report_page else "code"])
 
-    @functools.cached_property
+    @forks.cached_property
     def _stages(self) -> dict[str, bytes]:
         # Printing them would slow every compile, so asking compiles again.
         return _compile(self._request._replace(for_simulator=False, keep_stages=True))
@@ -116,7 +115,8 @@ def _compile(request: Request) -> dict[str, bytes]:
 
 
 def _compile_anew(request: Request) -> dict[str, bytes]:
-    artifacts = _native.compile(request)
+    with forks.postponed():
+        artifacts = _native.compile(request)
     if not artifacts["code"]:
         raise CompileError(quote_source(_decode(artifacts["diagnostics"])))
     return artifacts

@@ -4,7 +4,7 @@ import atexit
 import os
 import sys
 
-from kernelopt import _native
+from kernelopt import _native, forks
 from kernelopt.errors import KernelFault, LaunchError
 
 DEFAULT_ARCHITECTURE = "sm_90a"
@@ -17,7 +17,8 @@ def get_architecture(device: int) -> str:
 
 
 def load(device: int, code: bytes, description: str) -> _native.Function:
-    function = _native.Function(device, code, description)
+    with forks.postponed():
+        function = _native.Function(device, code, description)
     if device != _native.SIMULATOR:
         _used.add(device)
     return function

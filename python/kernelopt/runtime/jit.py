@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import inspect
+import operator
+import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, overload
 
-from kernelopt import _native
+from kernelopt import _native, forks
 from kernelopt.frontend import KernelFunction
 from kernelopt.frontend.constexpr import unwrap
 from kernelopt.runtime import arguments
@@ -58,6 +60,20 @@ class JITFunction(KernelFunction, _native.Launchable):
         self._generic = self._find_parameters(do_not_specialize or ())
         self._unaligned = self._find_parameters(do_not_specialize_on_alignment or ())
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Pickles by name, as a function does. What has been compiled stays behind."""
+        named = find_by_name(self)
+        if named is self:
+            return self.__qualname__
+        if path := _find_path(named, self):
+            return operator.attrgetter(path), (named,)
+        options = {
+            "unproved": self.unproved,
+            "do_not_specialize": self._generic,
+            "do_not_specialize_on_alignment": self._unaligned,
+        }
+        return functools.partial(type(self), **options), (self.fn,)  # type: ignore[arg-type]
+
     def run(self, *args: Any, grid: Grid, warmup: bool = False, **kwargs: Any) -> CompiledKernel:
         return self.compile(*args, **kwargs) if warmup else self[grid](*args, **kwargs)
 
@@ -94,7 +110,7 @@ class JITFunction(KernelFunction, _native.Launchable):
         """Triton's spelling of `compile`."""
         return self.compile(*args, **kwargs)
 
-    @functools.cached_property
+    @forks.cached_property
     def _dispatcher(self) -> _native.Dispatcher:
         """Made at the first launch, by when the helpers that the kernel calls exist."""
         parameters = [
@@ -110,7 +126,7 @@ class JITFunction(KernelFunction, _native.Launchable):
             for each in self.parameters
         ]
         return _native.Dispatcher(
-            self.__name__, parameters, self.uses_shapes, arguments.adapt, arguments.identify
+            self.__name__, parameters, self.uses_shapes, arguments.adapt, arguments.Identities()
         )
 
     def _specialize(
@@ -127,22 +143,20 @@ class JITFunction(KernelFunction, _native.Launchable):
                 raise TypeError(f"{self.__name__}() cannot be launched with {name}={value!r}")
             if name not in {*_OPTIONS, *_IGNORED_OPTIONS, *_NEUTRAL_OPTIONS}:
                 raise TypeError(f"{self.__name__}() has no parameter or option '{name}'")
-        # A parameter may be called num_warps too, and then sets it.
-        num_warps = unwrap(named.get("num_warps", 4))
-        if (
-            "num_warps" not in options
-            and "num_warps" in named
-            and not any(each.name == "num_warps" and each.is_constexpr for each in self.parameters)
-        ):
+        # A constexpr parameter that has the name of an option sets it too.
+        constexprs = {each.name: named[each.name] for each in self.parameters if each.is_constexpr}
+        if "num_warps" in named.keys() - options.keys() - constexprs.keys():
             raise TypeError(f"the parameter num_warps of {self.__name__}() must be a tl.constexpr")
+        options = {name: unwrap(value) for name, value in (constexprs | options).items()}
+        num_warps = options.get("num_warps", 4)
         if isinstance(num_warps, bool | float) or num_warps not in (1, 2, 4, 8, 16, 32):
             raise ValueError(f"num_warps is a power of two up to 32, not {num_warps!r}")
-        cluster_size, registers = unwrap(named.get("cluster_size", 1)), options.get("maxnreg")
+        cluster_size, registers = options.get("cluster_size", 1), options.get("maxnreg")
         if isinstance(cluster_size, bool | float) or cluster_size not in (1, 2, 4, 8):
             raise ValueError(f"cluster_size is 1, 2, 4 or 8, not {cluster_size!r}")
         if registers is not None and registers not in range(24, 256):
             raise ValueError(f"maxnreg is from 24 to 255, not {registers!r}")
-        stages = unwrap(options.get("num_stages"))
+        stages = options.get("num_stages")
         if stages is not None and (isinstance(stages, bool) or stages not in range(1 << 10)):
             raise ValueError(f"num_stages is a small count, not {stages!r}")
         lowering = {
@@ -161,6 +175,23 @@ class JITFunction(KernelFunction, _native.Launchable):
             if each not in names:
                 raise ValueError(f"{self.__name__}() has no parameter {each!r}")
         return {names[each] for each in chosen}
+
+
+def find_by_name(kernel: JITFunction) -> object:
+    """What the name of the kernel's definition stands for in its module, if anything."""
+    found: object = sys.modules.get(kernel.__module__)
+    for name in kernel.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found
+
+
+def _find_path(decorator: object, kernel: JITFunction) -> str:
+    """Such as "fn.fn", if the kernel is inside the decorator; else empty."""
+    names = []
+    while decorator is not None and decorator is not kernel:
+        decorator = getattr(decorator, "fn", None)
+        names.append("fn")
+    return ".".join(names) if decorator is kernel else ""
 
 
 def _find_functions(values: Sequence[object]) -> Iterator[KernelFunction]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from typing import Any, Literal
 
@@ -42,8 +43,13 @@ class MLIRKernel(_native.Launchable):
         self._loaded: dict[int, _Loaded] = {}
         parameters = [_describe(argument) for argument in self._arguments]
         self._dispatcher = _native.Dispatcher(
-            self.compiled.name, parameters, False, arguments.adapt, arguments.identify
+            self.compiled.name, parameters, False, arguments.adapt, arguments.Identities()
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        source, arch, _, kernel = self._request[:4]
+        unproved: Any = "guard" if self._request.guard_unproved else "error"
+        return functools.partial(type(self), kernel=kernel, unproved=unproved, arch=arch), (source,)
 
     def measure(self, *args: Any, grid: Grid, **kwargs: Any) -> float | None:
         """As `JITFunction.measure`."""
@@ -68,7 +74,7 @@ class MLIRKernel(_native.Launchable):
 class _Loaded:
     """A specialization with only one variant."""
 
-    globals = ()
+    captures = ()
 
     def __init__(self, variant: Variant) -> None:
         self._variant = variant

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from kernelopt import _native, frontend
+from kernelopt import _native, forks, frontend
 from kernelopt.frontend import dtypes
-from kernelopt.frontend.constexpr import unwrap
 from kernelopt.frontend.specialization import (
     Argument,
     Constant,
     Form,
     Group,
-    Lowered,
     Scalar,
     Tensor,
 )
@@ -63,7 +60,7 @@ class Variant(NamedTuple):
 
 
 class Specialization:
-    """Lowers at once, so that its `globals` are known, and compiles on demand."""
+    """Lowers at once, so that all variants see the same `captures`, and compiles on demand."""
 
     def __init__(
         self,
@@ -72,48 +69,41 @@ class Specialization:
         options: Mapping[str, Any],
         device: int,
     ) -> None:
-        self._function = function
-        self._options = options
         self._device = device
         self._positions: dict[Path, int] = {}
         remaining = iter(nodes)
+        # Kept, since the dispatcher knows the classes of tuples by their addresses.
         self._arguments = [self._read(remaining, (n,)) for n in range(len(function.parameters))]
-        self._lowered: dict[bool, Lowered] = {}
+        self._lowered = frontend.lower(function, self._arguments, **options)
         self._variants: dict[tuple[bool, bool], Variant] = {}
-        self._lock = threading.RLock()
-        self.globals = self._lower(may_alias=False).globals
+        self._lock = forks.ProcessLock()
+        self.captures = self._lowered.captures
 
     def compile(self, arch: str | None = None, *, guarded: bool = False) -> CompiledKernel:
         """To PTX, whatever the device."""
-        lowered = self._lower(may_alias=False)
         arch = arch or devices.get_architecture(self._device)
-        return CompiledKernel(Request(lowered.text, arch, optimistic=not guarded))
+        return CompiledKernel(Request(self._lowered.text, arch, optimistic=not guarded))
 
     def load(self, may_alias: bool, guarded: bool) -> Variant:
-        with self._lock:
+        with self._lock.get():
             if (may_alias, guarded) not in self._variants:
-                self._variants[may_alias, guarded] = self._load(self._lower(may_alias), guarded)
+                self._variants[may_alias, guarded] = self._load(may_alias, guarded)
             return self._variants[may_alias, guarded]
 
-    def _load(self, lowered: Lowered, guarded: bool) -> Variant:
-        request = Request(lowered.text, devices.DEFAULT_ARCHITECTURE, optimistic=not guarded)
+    def _load(self, may_alias: bool, guarded: bool) -> Variant:
+        lowered = self._lowered
+        text = lowered.aliasing_text if may_alias else lowered.text
+        request = Request(text, devices.DEFAULT_ARCHITECTURE, optimistic=not guarded)
         operands = [
             (self._positions[each.path], each.form, each.dimension) for each in lowered.operands
         ]
         return Variant.load(request, operands, self._device)
 
-    def _lower(self, may_alias: bool) -> Lowered:
-        if may_alias not in self._lowered:
-            self._lowered[may_alias] = frontend.lower(
-                self._function, self._arguments, may_alias=may_alias, **self._options
-            )
-        return self._lowered[may_alias]
-
     def _read(self, nodes: Iterator[Node], path: Path) -> Argument:
         self._positions[path] = len(self._positions)
         kind, *fields = next(nodes)
         if kind == "constant":
-            return Constant(unwrap(fields[0]))
+            return Constant(fields[0])
         if kind == "group":
             return Group(tuple(self._read(nodes, (*path, n)) for n in range(fields[1])), fields[0])
         if kind == "scalar":

@@ -69,3 +69,10 @@ def test_heuristics_stack_under_autotune():
     compiled, total = run(tuned)
     assert "tensor<256xf32>" in compiled.source
     assert (total == 2).all()
+
+
+def test_every_option_of_a_config_reaches_the_compiler():
+    config = Config({"BLOCK": 128}, num_warps=2, num_stages=5, maxnreg=32)
+    source = run(kernelopt.autotune([config], key=[])(accumulate))[0].source
+    for option in ("num_warps = 2", "kernel.stages = 5", "max_registers = 32"):
+        assert option in source

@@ -73,3 +73,10 @@ def test_processes_share_it(folder, compiles):
     launch()
     assert not compiles
     assert len(os.listdir(folder)) == 1
+
+
+def test_a_tilde_in_the_folder_is_the_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("KERNELOPT_CACHE_DIR", "~/kernels")
+    make_add().compile(np.float32, np.float32, np.float32, 5)
+    assert len(list((tmp_path / "kernels").iterdir())) == 1

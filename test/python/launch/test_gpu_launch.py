@@ -91,9 +91,15 @@ def test_cupy_on_its_stream():
 def test_jax(monkeypatch):
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
-    x, out = (jax.device_put(np.arange(999, dtype="f4")) for _ in range(2))
-    add[blocks](x, x, out, 999)
-    assert np.array_equal(out, 2 * np.arange(999))
+    x = jax.device_put(np.arange(999, dtype="f4"))
+    with torch.cuda.stream(torch.cuda.Stream()):
+        keep_busy()
+        y, out = count_up(999), count_up(999)
+        add[blocks](x, y, out, 999)
+        add[blocks](out, x, out, 999)
+        assert torch.equal(out, 3 * y)
+    with pytest.raises(kernelopt.LaunchError, match="'out' is a JAX array"):
+        add[blocks](y, y, x, 999)
 
 
 def test_a_first_launch_and_a_workspace_can_be_captured():

@@ -127,6 +127,32 @@ def test_guards_run_only_where_a_test_at_launch_fails():
     assert add[1](x, x, out, 96).report["guards"] == 0
 
 
+def test_a_tag_never_comes_from_the_authors_message():
+    @kernelopt.jit
+    def check(n, MESSAGE: tl.constexpr):
+        tl.require(n != 2, MESSAGE)
+        tl.device_assert(n != 3, MESSAGE)
+        tl.static_assert(n is not None, MESSAGE)
+
+    def get_tag(n, message):
+        with pytest.raises(kernelopt.Error) as caught:
+            check[1](n, message)
+        return pickle.loads(pickle.dumps(caught.value)).tag
+
+    for message in ("shape [rows]", "shape [rows]\nerror: and [more]"):
+        assert [get_tag(n, message) for n in (2, 3, None)] == [None, "assert", "assert"]
+
+
+def test_only_a_constexpr_parameter_sets_the_option_of_its_name():
+    @kernelopt.jit
+    def put_both(out, cluster_size, num_stages: tl.constexpr):
+        tl.store(out, cluster_size + num_stages)
+
+    out = np.zeros(1, np.int32)
+    assert "kernel.stages = 5" in put_both[1](out, 100, num_stages=5).source
+    assert out == [105]
+
+
 def test_a_strided_tensor_is_promised_its_span():
     table, out = np.arange(100, dtype=np.int32), np.zeros(1, np.int32)
     gather[1](table[:50:7], np.int32([49]), out, 1)
