@@ -8,6 +8,7 @@ kernel_library(KernelAnalysis
   SymbolicLoops.cpp
   SymbolicValues.cpp
   Term.cpp
+  TermPrinter.cpp
   TermRules.cpp
   TermWalks.cpp
   Uniformity.cpp)

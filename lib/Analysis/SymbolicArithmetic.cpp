@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/SymbolicValues.h"
 #include "kernel/Analysis/TermWalks.h"
 
@@ -35,9 +36,9 @@ static unsigned countWraps(Term term, unsigned most) {
 /// Inner wraps are kept, since facts speak of them, until a long chain of
 /// additions would bury them too deep; they do not change the outer one.
 static Term wrapResult(Term exact, unsigned bits) {
-  constexpr unsigned mostNested = 5;
+  const Cap &cap = budgets::nestedWraps;
   Term wrapped = wrap(exact, bits);
-  if (wrapped == exact || countWraps(exact, mostNested) < mostNested)
+  if (wrapped == exact || cap.allows(countWraps(exact, cap.limit + 1)))
     return wrapped;
   Polynomial flat(stripWraps(exact, bits));
   Int half = powerOfTwo(bits - 1);

@@ -6,12 +6,14 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/SymbolicValues.h"
 
 #include <bit>
 
 using namespace mlir;
 using namespace mlir::kernel;
+using Quantity = Symbol::Quantity;
 
 /// Whether `value` in a combiner is always the left or the right element of
 /// input `position`.
@@ -22,14 +24,12 @@ static bool picksAnElement(Value value, unsigned position, unsigned depth) {
                    (argument.getOwner()->getNumArguments() / 2) ==
                position;
   Operation *op = value.getDefiningOp();
-  return depth < 6 &&
-         isa<arith::SelectOp, arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp,
+  return isa<arith::SelectOp, arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp,
              arith::MaxUIOp>(op) &&
-         llvm::all_of(
-             op->getOperands().take_back(2),
-             [&](Value operand) {
-               return picksAnElement(operand, position, depth + 1);
-             });
+         budgets::combinerDepth.allows(depth + 1) &&
+         llvm::all_of(op->getOperands().take_back(2), [&](Value operand) {
+           return picksAnElement(operand, position, depth + 1);
+         });
 }
 
 /// The kind that a result has in effect; `Max` stands for any that picks.
@@ -73,17 +73,18 @@ Term SymbolicValues::computeCollective(const Request &request) {
   Term outer = quotient(element, scan ? pitch * length : pitch);
   Term first = outer * (pitch * length) + remainder(element, pitch);
   Term any = get(input, getAnyElement(input.getType()), request.instance);
-  // Positions that depend on positions would multiply along a chain of scans.
-  auto pick = [&](unsigned number) {
+  // Positions that depend on positions would multiply along a chain of scans,
+  // so at such an element only the input's range is kept.
+  auto pick = [&](Quantity picked, Quantity place) {
     if (element->hasData)
-      return getUnknown(request, any->range, any->divisor, number);
+      return getUnknown(request, any->range, any->divisor, picked);
     Term position =
-        getUnknown(request, Interval::of(0, length - 1), Int(1), number);
+        getUnknown(request, Interval::of(0, length - 1), Int(1), place);
     return get(input, first + position * pitch, request.instance);
   };
 
   if (kind == CombineKind::Max)
-    return pick(2);
+    return pick(Quantity::Value, Quantity::PickedPosition);
   if (kind == CombineKind::Add) {
     Term count = terms.constant(length), own = terms.constant(0);
     if (scan) {
@@ -93,8 +94,11 @@ Term SymbolicValues::computeCollective(const Request &request) {
       if (!exclusive)
         own = get(input, element, request.instance);
     }
-    Term total = getUnknown(request, (any * count)->range, any->divisor, 4);
-    return wrap(minimum(maximum(total, pick(2) * count), pick(3) * count) + own,
+    Term total = getUnknown(request, (any * count)->range, any->divisor,
+                            Quantity::ExactSum);
+    Term least = pick(Quantity::LeastInput, Quantity::LeastPosition);
+    Term greatest = pick(Quantity::GreatestInput, Quantity::GreatestPosition);
+    return wrap(minimum(maximum(total, least * count), greatest * count) + own,
                 bits);
   }
   if (any->range.low < 0 || kind == CombineKind::Mul)

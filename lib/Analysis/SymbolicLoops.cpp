@@ -1,5 +1,6 @@
 //===- SymbolicLoops.cpp - The terms of counters and carried values -------===//
 
+#include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/SymbolicValues.h"
 
@@ -49,7 +50,7 @@ bool SymbolicValues::runsAtLeastOnce(scf::ForOp loop) {
 
 Term SymbolicValues::getTrips(Operation *loop, const Instance *instance) {
   instance = restrictTo(loop, instance);
-  Symbol symbol = {Role::Trips, Value(), loop, 0, instance};
+  Symbol symbol = {.role = Role::Trips, .op = loop, .instance = instance};
   auto counted = dyn_cast<scf::ForOp>(loop);
   // At a trip a nanosecond, 2^62 trips take over a century.
   if (!counted)
@@ -80,8 +81,7 @@ Int SymbolicValues::getCarriedDivisor(const Request &request) {
     Operation *op = value.getDefiningOp();
     auto result = dyn_cast<OpResult>(value);
     APInt factor;
-    constexpr size_t mostValues = 64;
-    if (seen.size() > mostValues)
+    if (!budgets::divisorValues.allows(seen.size()))
       return Int(1);
     if (isInvariant(value, loop)) {
       divisor = std::min(divisor, getPowerOfTwoFactor(
@@ -162,7 +162,8 @@ Term SymbolicValues::computeCarried(const Request &request) {
     return wrap(total, bits);
   }
   Term variable = terms.variable(
-      {Role::Carried, argument, loop, 0, instance}, Interval::ofSigned(bits),
+      {Role::Carried, argument, loop, Symbol::Quantity::Value, instance},
+      Interval::ofSigned(bits),
       {request.element, bits > 8 ? getCarriedDivisor(request) : Int(1)});
   return bits == 1 ? ~notNegative(variable) : variable;
 }

@@ -2,6 +2,7 @@
 
 #include "kernel/Analysis/SymbolicValues.h"
 
+#include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Buffers.h"
@@ -15,6 +16,7 @@ using namespace mlir;
 using namespace mlir::kernel;
 using Kind = TermNode::Kind;
 using Role = Symbol::Role;
+using Dimension = Symbol::Dimension;
 
 static unsigned getWidth(Value value) {
   return getElementTypeOrSelf(value).getIntOrFloatBitWidth();
@@ -51,9 +53,9 @@ void SymbolicValues::learnLaunchRanges() {
   auto narrow = [&](Term variable, const Interval &range, const Int &divisor) {
     if (!variable->is(Kind::Variable) || !variable->isLaunchValue)
       return;
-    Term key = terms.variable(variable->symbol, Interval::of(0, 1), {});
     Refinement &old =
-        refinements.try_emplace(key, variable->range, variable->divisor)
+        refinements
+            .try_emplace(variable->symbol, variable->range, variable->divisor)
             .first->second;
     Refinement both = {{std::max(old.range.low, range.low),
                         std::min(old.range.high, range.high)},
@@ -85,8 +87,7 @@ void SymbolicValues::learnLaunchRanges() {
 
 Term SymbolicValues::getLaunchValue(const Symbol &symbol,
                                     const Interval &range) {
-  auto refined =
-      refinements.find(terms.variable(symbol, Interval::of(0, 1), {}));
+  auto refined = refinements.find(symbol);
   if (refined == refinements.end())
     return terms.variable(symbol, range, {});
   return terms.variable(symbol, refined->second.range,
@@ -130,14 +131,14 @@ Term SymbolicValues::evaluate(const Request &request) {
   if (missing)
     return getUnknown(request);
 
-  // Past these sizes a value keeps only its range and divisor.
-  constexpr unsigned deepestTerm = 64, widestSum = 96, mostFactors = 6;
-  constexpr size_t mostTerms = 1'500'000;
   ++depth;
-  Term term = terms.size() < mostTerms ? compute(request) : getUnknown(request);
+  Term term = budgets::terms.allows(terms.size()) ? compute(request)
+                                                  : getUnknown(request);
   --depth;
-  if (term->depth > deepestTerm || term->operands.size() > widestSum ||
-      term->degree > mostFactors)
+  // A value whose term is too large keeps only its range and divisor.
+  if (!budgets::termDepth.allows(term->depth) ||
+      !budgets::termWidth.allows(term->operands.size()) ||
+      !budgets::termDegree.allows(term->degree))
     term = term->isCondition()
                ? getUnknown(request)
                : getUnknown(request, term->range, term->divisor);
@@ -160,9 +161,9 @@ Term SymbolicValues::getMask(Value mask, Term element,
 }
 
 Term SymbolicValues::getUnknown(const Request &request, const Interval &range,
-                                const Int &divisor, unsigned number) {
+                                const Int &divisor, Symbol::Quantity quantity) {
   return terms.variable(
-      {Role::Data, request.value, nullptr, number, request.instance}, range,
+      {Role::Data, request.value, nullptr, quantity, request.instance}, range,
       {request.element, divisor});
 }
 
@@ -174,7 +175,7 @@ Term SymbolicValues::getUnknown(const Request &request) {
 
 Term SymbolicValues::getDigit(unsigned low, unsigned bits, unsigned group) {
   Symbol symbol = {.role = Role::Element,
-                   .number = (group * 32 + low) * 32 + bits};
+                   .detail = Symbol::Digit{low, bits, group}};
   return terms.variable(symbol, {Int(0), powerOfTwo(bits) - 1},
                         {.marks = ((1U << bits) - 1) << low});
 }
@@ -211,7 +212,7 @@ Term SymbolicValues::getExtent(Value buffer, unsigned dimension,
     return terms.constant(shape[dimension]);
   if (Value given = getGivenExtent(buffer, dimension))
     return get(given, {}, instance);
-  return getLaunchValue({Role::Extent, buffer, nullptr, dimension},
+  return getLaunchValue({Role::Extent, buffer, nullptr, Dimension{dimension}},
                         Interval::of(0, INT64_MAX));
 }
 
@@ -225,7 +226,7 @@ Term SymbolicValues::getStride(Value buffer, unsigned dimension,
            getExtent(buffer, dimension + 1, instance);
   if (Value given = getGivenStride(buffer, dimension))
     return get(given, {}, instance);
-  return getLaunchValue({Role::Stride, buffer, nullptr, dimension},
+  return getLaunchValue({Role::Stride, buffer, nullptr, Dimension{dimension}},
                         Interval::of(0, INT64_MAX));
 }
 
@@ -267,7 +268,6 @@ Term SymbolicValues::computeConstant(const Request &request) {
     return getUnknown(request);
 
   // A table is a sum of steps where it changes slope seldom enough.
-  constexpr size_t mostBends = 16;
   SmallVector<Int> table;
   for (const APInt &entry : dense)
     table.emplace_back(entry);
@@ -278,13 +278,13 @@ Term SymbolicValues::computeConstant(const Request &request) {
     divisor = gcd(divisor, abs(table[i]));
     Int bend = table[i] - table[i - 1] - slope;
     slope += bend;
-    if (bend != 0 && ++bends <= mostBends)
+    if (bend != 0 && ++bends <= budgets::tableBends.limit)
       term =
           term +
           maximum(request.element - int64_t(i - 1), terms.constant(0)) * bend;
   }
   auto [low, high] = std::minmax_element(table.begin(), table.end());
-  if (bends > mostBends)
+  if (!budgets::tableBends.allows(bends))
     term = getUnknown(request, {*low, *high}, divisor);
   term = minimum(maximum(term, terms.constant(*low)), terms.constant(*high));
   return getWidth(request.value) == 1 ? ~notNegative(term) : term;
@@ -312,7 +312,7 @@ Term SymbolicValues::compute(const Request &request) {
   auto at = [&](Value value) { return get(value, element, instance); };
   auto getGridSize = [&](GridAxis axis) {
     return getLaunchValue(
-        {.role = Role::GridSize, .number = unsigned(axis)},
+        {.role = Role::GridSize, .detail = Dimension{unsigned(axis)}},
         Interval::of(1, axis == GridAxis::X ? INT32_MAX : 65535));
   };
   auto getFinal = [&](Operation *loop, Value value) {
@@ -334,9 +334,9 @@ Term SymbolicValues::compute(const Request &request) {
           .Case([&](NumProgramsOp op) { return getGridSize(op.getAxis()); })
           .Case([&](ProgramIdOp op) {
             Term last = getGridSize(op.getAxis()) - 1;
-            return terms.variable(
-                {.role = Role::ProgramId, .number = unsigned(op.getAxis())},
-                {Int(0), last->range.high}, {.limit = last});
+            return terms.variable({.role = Role::ProgramId,
+                                   .detail = Dimension{unsigned(op.getAxis())}},
+                                  {Int(0), last->range.high}, {.limit = last});
           })
           .Case([&](DimOp op) {
             return wrap(getExtent(op.getBuffer(), op.getDimension(), instance),
@@ -376,7 +376,8 @@ Term SymbolicValues::compute(const Request &request) {
             return computeElementwise(
                 result, llvm::map_to_vector(op->getOperands(), at),
                 [&](const Interval &range) {
-                  return getUnknown(request, range, Int(1), 1);
+                  return getUnknown(request, range, Int(1),
+                                    Symbol::Quantity::BitCount);
                 });
           });
   return term ? term : getUnknown(request);

@@ -2,6 +2,8 @@
 
 #include "kernel/Analysis/Term.h"
 
+#include "kernel/Analysis/Budgets.h"
+
 #include <bit>
 
 using namespace mlir;
@@ -49,6 +51,16 @@ Polynomial::Polynomial(Term term) {
     monomials.push_back({factor, coefficient});
 }
 
+llvm::hash_code mlir::kernel::hash_value(const Symbol &symbol) {
+  llvm::hash_code hash =
+      llvm::hash_combine(symbol.role, symbol.value, symbol.op, symbol.instance);
+  if (const auto *digit = std::get_if<Symbol::Digit>(&symbol.detail))
+    return llvm::hash_combine(hash, digit->low, digit->bits, digit->group);
+  if (const auto *quantity = std::get_if<Symbol::Quantity>(&symbol.detail))
+    return llvm::hash_combine(hash, *quantity);
+  return llvm::hash_combine(hash, symbol.getDimension());
+}
+
 size_t TermBuilder::Hash::operator()(const TermNode *node) const {
   // Terms are made by the million, so this is cheaper than `hash_combine`.
   auto hash = size_t(node->kind);
@@ -57,15 +69,14 @@ size_t TermBuilder::Hash::operator()(const TermNode *node) const {
   };
   auto mixNumber = [&](const Int &number) {
     mix(fitsInWord(number) ? size_t(int64_t(number))
-                           : size_t(hash_value(number)));
+                           : size_t(llvm::hash_value(number)));
   };
   mixNumber(node->constant);
   llvm::for_each(node->coefficients, mixNumber);
   for (Term operand : node->operands)
     mix(operand->id);
-  if (const Symbol &symbol = node->symbol; node->is(Kind::Variable))
-    mix(llvm::hash_combine(symbol.value, symbol.op, symbol.number,
-                           symbol.instance));
+  if (node->is(Kind::Variable))
+    mix(hash_value(node->symbol));
   return hash;
 }
 
@@ -283,21 +294,23 @@ Term mlir::kernel::operator*(Term a, Term b) {
   if (b->isConstant())
     return a * b->constant;
   Polynomial left(a), right(b), total;
-  // Past this the product stays unexpanded, so that terms stay small.
-  constexpr size_t mostMonomials = 64;
-  if (left.monomials.size() * right.monomials.size() > mostMonomials)
-    return a->builder->product({a, b});
+  auto join = [&](Term x, Term y) {
+    SmallVector<Term, 4> factors = getFactors(x);
+    llvm::append_range(factors, getFactors(y));
+    return a->builder->product(factors);
+  };
+  // A large product stays unexpanded, so that terms stay small.
+  if (!budgets::productMonomials.allows(left.monomials.size() *
+                                        right.monomials.size()))
+    return join(a, b);
   total.constant = left.constant * right.constant;
   for (const Monomial &y : right.monomials)
     total.monomials.push_back({y.factor, y.coefficient * left.constant});
   for (const Monomial &x : left.monomials) {
     total.monomials.push_back({x.factor, x.coefficient * right.constant});
-    for (const Monomial &y : right.monomials) {
-      SmallVector<Term, 4> factors = getFactors(x.factor);
-      llvm::append_range(factors, getFactors(y.factor));
+    for (const Monomial &y : right.monomials)
       total.monomials.push_back(
-          {a->builder->product(factors), x.coefficient * y.coefficient});
-    }
+          {join(x.factor, y.factor), x.coefficient * y.coefficient});
   }
   return a->builder->sum(std::move(total));
 }

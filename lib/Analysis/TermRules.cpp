@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/Term.h"
 
 using namespace mlir;
@@ -246,11 +247,11 @@ Term mlir::kernel::choose(Term condition, Term a, Term b) {
 /// The bits of `a` that `mask` has, as a sum of fields; null if there would be
 /// too many.
 static Term keepBits(Term a, Int mask) {
-  constexpr unsigned mostFields = 4;
+
   Term total = a->builder->constant(0);
   for (unsigned fields = 0; mask != 0; ++fields) {
     Int start(getPowerOfTwoFactor(mask));
-    if (fields == mostFields || (mask / start) % 2 == 0)
+    if (!budgets::maskFields.allows(fields + 1) || (mask / start) % 2 == 0)
       return {};
     Term shifted = quotient(a, start);
     Int carry = mask / start + 1;

@@ -2,6 +2,8 @@
 
 #include "kernel/Analysis/TermWalks.h"
 
+#include "kernel/Analysis/Budgets.h"
+
 #include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
@@ -99,8 +101,7 @@ static Term stripWraps(Term term, unsigned bits, DenseMap<Term, Term> &known) {
       degree += operands.back()->degree;
     }
     // Repeated squaring would otherwise make numbers of astronomical size.
-    constexpr unsigned mostFactors = 5;
-    if (term->is(Kind::Sum) || degree <= mostFactors)
+    if (term->is(Kind::Sum) || budgets::strippedFactors.allows(degree))
       result = rebuild(term, operands);
   }
   return known[term] = result;

@@ -61,6 +61,8 @@ void mlir::kernel::reportUnproved(const Obligation &obligation, Proof proof,
                                 " stays inside " + place);
   if (hasWitness)
     attachWitness(error, obligation, std::move(proof), prover);
+  else if (!isSpeculative)
+    error.attachNote(access.getLoc()) << describeLimits(proof.failure);
   if (isSpeculative) {
     for (arith::SelectOp select : getHidingSelects(cast<LoadOp>(*access)))
       error.attachNote(select.getLoc())

@@ -36,12 +36,12 @@ Value LaunchCheckWriter::emitConstant(const Int &value) {
 Value LaunchCheckWriter::emitVariable(const Symbol &symbol) {
   Value value = symbol.value;
   if (symbol.role == Symbol::Role::Extent)
-    value = builder.extent(value, symbol.number);
+    value = builder.extent(value, symbol.getDimension());
   else if (symbol.role == Symbol::Role::Stride)
-    value = builder.stride(value, symbol.number);
+    value = builder.stride(value, symbol.getDimension());
   else if (symbol.role == Symbol::Role::GridSize)
     value = NumProgramsOp::create(builder, builder.getI32Type(),
-                                  GridAxis(symbol.number));
+                                  GridAxis(symbol.getDimension()));
   return builder.resize(value, 128);
 }
 

@@ -4,6 +4,7 @@
 #define KERNEL_LIB_CHECKS_WITNESS_H
 
 #include "kernel/Prover/Prover.h"
+#include "kernel/Prover/Wording.h"
 
 namespace mlir::kernel {
 

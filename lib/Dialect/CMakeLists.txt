@@ -21,6 +21,7 @@ kernel_library(KernelDialect
   PTX.cpp
   Projections.cpp
   Signature.cpp
+  Statistics.cpp
   Supported.cpp
   TileBuilder.cpp
   TileOps.cpp)

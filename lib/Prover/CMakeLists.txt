@@ -9,4 +9,7 @@ kernel_library(KernelProver
   LinearRefuter.cpp
   LocalSearch.cpp
   Prover.cpp
-  Solver.cpp)
+  SmtLib.cpp
+  Solver.cpp
+  Trace.cpp
+  Wording.cpp)

@@ -1,7 +1,30 @@
 //===- Collisions.cpp - Whether two threads can touch one byte ------------===//
+//
+// Take a store to s[i] and then a load of s[i ^ 1], where i is an iota of 128
+// and each of four warps holds 32 elements in a row. `describe` gives each
+// access a thread of its own, whose digits are variables:
+//
+//   store: element = lane + 32 * warp       index = element
+//   load:  element = lane' + 32 * warp'     index = element ^ 1
+//
+// The two meet if their indices are equal and both masks hold. The terms'
+// normal form splits that equation by digits, into warp == warp' and lane ==
+// lane' ^ 1. The first question, whether they meet with warp != warp', then
+// contradicts itself. The second, with lane != lane', has an example. So the
+// reach is a warp, and a warp barrier is enough.
+//
+// If a loop has gone round in between, the earlier access takes its values from
+// an earlier iteration, and `relateTrips` says how the two iterations relate.
+// That is how s[k % 2][i] is seen not to meet the same access one iteration on.
+//
+// Most pairs never get that far: `areApart` compares their footprints, which
+// are computed once for each access.
+//
+//===----------------------------------------------------------------------===//
 
 #include "kernel/Prover/Collisions.h"
 
+#include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Dialect/Buffers.h"
 
@@ -16,13 +39,11 @@ struct Collisions::Side {
   Term lane, warp;
 };
 
-Collisions::Collisions(FuncOp kernel, unsigned patience)
-    : prover(kernel, {}, patience), kernel(kernel), warps(kernel.getNumWarps()),
-      isRechecking(patience > 1), questionsLeft(4000) {
-  kernel.walk([&](AccessOp) { questionsLeft += 16; });
-  // A more patient caller checks what was decided before, and must not give up.
-  if (isRechecking)
-    questionsLeft = INT64_MAX;
+Collisions::Collisions(FuncOp kernel, Purpose purpose)
+    : prover(kernel, {}, purpose), kernel(kernel), warps(kernel.getNumWarps()),
+      purpose(purpose), questionsLeft(budgets::collisionQuestions.limit) {
+  kernel.walk(
+      [&](AccessOp) { questionsLeft += budgets::collisionQuestionsPerAccess; });
 }
 
 static int64_t getSharedOffset(Value root) {
@@ -86,11 +107,11 @@ const Collisions::Footprint &Collisions::getFootprint(AccessOp access) {
   Side side = describe(access, nullptr, 1);
   Term element = side.point.element;
 
-  SmallVector<Term> parts = {side.lane, side.warp,
-                             values.getMask(access.getMask(), element)};
+  footprint.signature = {side.lane, side.warp,
+                         values.getMask(access.getMask(), element)};
   for (Value index : getIndices(access)) {
     Term exact = values.get(index, element);
-    parts.push_back(exact);
+    footprint.signature.push_back(exact);
     Polynomial base(stripWraps(exact, 32)), offset;
     llvm::copy_if(base.monomials, std::back_inserter(offset.monomials),
                   [](const Monomial &x) { return x.factor->marks; });
@@ -101,11 +122,6 @@ const Collisions::Footprint &Collisions::getFootprint(AccessOp access) {
     footprint.indices.push_back({prover.terms.sum(base), exact->range,
                                  shifted->range, varying->divisor});
   }
-  // Only its identity matters, so the parts go in as they are.
-  TermNode signature;
-  signature.kind = TermNode::Kind::Product;
-  signature.operands.assign(parts);
-  footprint.signature = prover.terms.intern(signature);
 
   if (auto shared = dyn_cast<SharedType>(footprint.root.getType())) {
     Interval bytes = Interval::of(0, getSharedBytes(shared));
@@ -243,8 +259,13 @@ Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance,
       return Reach::None;
   }
 
-  if (--questionsLeft < 0)
-    return getWidestReach();
+  if (purpose == Purpose::Decide) {
+    if (questionsLeft == 0) {
+      budgets::collisionQuestions.add();
+      return getWidestReach();
+    }
+    --questionsLeft;
+  }
   if (distance.loop)
     meet = meet & relateTrips(meet, distance, before);
   // Z3 is slow on products, and a barrier that runs once costs next to nothing.
@@ -254,9 +275,9 @@ Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance,
                    llvm::none_of(parts, [](Term part) {
                      return part->is(TermNode::Kind::Product);
                    });
-  Effort effort = isRechecking ? Effort::Full
-                  : isWorthZ3  ? Effort::Brief
-                               : Effort::Quick;
+  Effort effort = purpose == Purpose::Recheck ? Effort::Full
+                  : isWorthZ3                 ? Effort::Brief
+                                              : Effort::Quick;
   auto canMeet = [&](Term threads) {
     return !prover.decide({a.point, b.point}, meet & threads, effort).isNever();
   };
@@ -274,9 +295,8 @@ Reach Collisions::find(AccessOp earlier, AccessOp later, Distance distance,
       isIndexedAlike(a.buffer, b.buffer, distance) &&
       isPrivate.lookup(a.signature))
     return Reach::None;
-  std::tuple<Operation *, Operation *, Operation *, unsigned> key = {
-      earlier, later, distance.loop,
-      unsigned(distance.once) * 2 + isOrderedInWarps};
+  Question key = {earlier, later, distance.loop, distance.once,
+                  isOrderedInWarps};
   if (auto found = known.find(key); found != known.end())
     return found->second;
   return known[key] = solve(earlier, later, distance, isOrderedInWarps);

@@ -2,6 +2,7 @@
 
 #include "kernel/Prover/Facts.h"
 
+#include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/TermWalks.h"
 
 using namespace mlir;
@@ -9,11 +10,14 @@ using namespace mlir::kernel;
 using Kind = TermNode::Kind;
 using Role = Symbol::Role;
 
-Facts::Key Facts::getKey(Term variable) {
-  const Symbol &symbol = variable->symbol;
+/// What facts about `variable` are filed under, whichever run it comes from.
+static Symbol getKey(Term variable) {
+  Symbol key = variable->symbol;
+  key.instance = nullptr;
   // Any element's digits are one key: an assert may speak of nothing else.
-  unsigned number = symbol.role == Role::Element ? 0 : symbol.number;
-  return {symbol.value, symbol.op, number * 16 + unsigned(symbol.role)};
+  if (key.role == Role::Element)
+    key.detail = {};
+  return key;
 }
 
 Facts::Facts(SymbolicValues &values) : values(values) {
@@ -109,14 +113,14 @@ void Facts::addAsserts(Term variable, const Point &point,
   Term element = variable->operands.empty() ? Term() : variable->operands[0];
   int64_t elements =
       element ? getElementCount(variable->symbol.value.getType()) : 1;
-  constexpr size_t mostLookedAt = 128, mostUsed = 8;
+  before = before.take_back(budgets::assertsSeen.clamp(before.size()));
   size_t used = 0;
-  for (AssertOp assertion : llvm::reverse(before.take_back(mostLookedAt))) {
+  for (AssertOp assertion : llvm::reverse(before)) {
     Region *region = assertion->getParentRegion();
     auto general = dyn_cast<scf::WhileOp>(region->getParentOp());
     bool dominates = region->isAncestor(point.op->getParentRegion()) ||
                      (general && general->isProperAncestor(point.op));
-    if (dominates && used++ < mostUsed)
+    if (dominates && budgets::assertsUsed.allows(++used))
       addAssert(assertion, element, elements, point, facts);
   }
 }
@@ -129,9 +133,8 @@ Term Facts::addFacts(Term question, ArrayRef<Point> points) {
   // Facts bring in new variables, which have facts of their own.
   TermSet parts;
   size_t factsSeen = 0, partsSeen = 0;
-  constexpr unsigned mostRounds = 6;
-  constexpr size_t mostFacts = 128, mostRequires = 32;
-  for (unsigned round = 0; round < mostRounds; ++round) {
+  for (unsigned round = 1;
+       factsSeen < facts.size() && budgets::factRounds.allows(round); ++round) {
     for (; factsSeen < facts.size(); ++factsSeen)
       collectParts(facts[factsSeen], parts);
     for (; partsSeen < parts.size(); ++partsSeen) {
@@ -140,13 +143,14 @@ Term Facts::addFacts(Term question, ArrayRef<Point> points) {
         continue;
       if (variable->symbol.role == Role::ProgramId)
         facts.push_back(atMost(variable, variable->limit));
-      if (facts.size() > mostFacts)
+      if (!budgets::facts.allows(facts.size()))
         continue;
       facts.push_back(getExitCondition(variable->symbol.instance));
       if (auto listed = requirements.find(getKey(variable));
           listed != requirements.end())
-        llvm::append_range(facts,
-                           ArrayRef(listed->second).take_front(mostRequires));
+        llvm::append_range(facts, ArrayRef(listed->second)
+                                      .take_front(budgets::requiresUsed.clamp(
+                                          listed->second.size())));
       for (const Point &point : points)
         addAsserts(variable, point, facts);
     }

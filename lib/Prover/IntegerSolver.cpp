@@ -1,6 +1,7 @@
 //===- IntegerSolver.cpp - Z3, for linear integer arithmetic --------------===//
 
 #include "Methods.h"
+#include "kernel/Analysis/Budgets.h"
 
 #include "llvm/Support/raw_ostream.h"
 
@@ -126,8 +127,7 @@ Answer IntegerSolver::check(uint64_t &allowance) {
   };
   set("rlimit", std::min<uint64_t>(allowance, UINT32_MAX));
   // A backstop, should some part of Z3 fail to count its work.
-  constexpr unsigned milliseconds = 20'000;
-  set("timeout", milliseconds);
+  set("timeout", budgets::z3Milliseconds.limit);
   // The older simplex has no cuts whose numbers can grow without bound.
   set("arith.solver", 2);
   Z3_solver_set_params(context, solver, parameters);

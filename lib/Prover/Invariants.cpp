@@ -2,6 +2,7 @@
 
 #include "Invariants.h"
 
+#include "kernel/Analysis/Budgets.h"
 #include "kernel/Dialect/Buffers.h"
 
 using namespace mlir;
@@ -38,13 +39,13 @@ SmallVector<Carried> Invariants::findRelevant(Term question) {
   SymbolicValues &values = prover.values;
   SmallVector<Carried> relevant;
   SmallVector<Term> pending = {question};
-  constexpr size_t mostSubjects = 12;
   while (!pending.empty()) {
     for (Term variable : getVariables(pending.pop_back_val())) {
       for (const Carried &subject : getSubjects(variable)) {
-        if (relevant.size() == mostSubjects ||
-            !bySubject.try_emplace(subject.argument).second)
+        if (bySubject.contains(subject.argument) ||
+            !budgets::invariantSubjects.allows(relevant.size() + 1))
           continue;
+        bySubject.try_emplace(subject.argument);
         relevant.push_back(subject);
         Term element = values.getAnyElement(subject.argument.getType());
         pending.append(
@@ -74,7 +75,7 @@ SmallVector<Invariants::Invariant> Invariants::guess(const Carried &subject) {
 
   // Bounds come from the other carried values, what the loop compares with, and
   // the extents of what it or later code indexes.
-  constexpr size_t mostOfAKind = 10;
+  const Cap &ofAKind = budgets::invariantBounds;
   llvm::MapVector<Term, Value> outside;
   TermSet fixed;
   fixed.insert(prover.terms.constant(0));
@@ -84,9 +85,9 @@ SmallVector<Invariants::Invariant> Invariants::guess(const Carried &subject) {
          getTileShape(value.getType()) != getTileShape(type)))
       return;
     Term term = values.get(value, element);
-    if (term->isConstant() && fixed.size() < mostOfAKind)
+    if (term->isConstant() && ofAKind.allows(fixed.size() + 1))
       fixed.insert(term);
-    else if (!term->isConstant() && outside.size() < mostOfAKind)
+    else if (!term->isConstant() && ofAKind.allows(outside.size() + 1))
       outside.insert({term, value});
   };
   consider(subject.initial);
@@ -106,7 +107,7 @@ SmallVector<Invariants::Invariant> Invariants::guess(const Carried &subject) {
         if (isInvariant(operand, loop))
           consider(operand);
   });
-  size_t room = fixed.size() + mostOfAKind / 2;
+  size_t room = fixed.size() + ofAKind.limit / 2;
   values.getKernel().walk([&](AccessOp access) {
     for (auto [dimension, index] : llvm::enumerate(getIndices(access)))
       if (Term extent = values.getExtent(getBuffer(access), dimension);
@@ -173,7 +174,8 @@ static Term forgetKeys(Term goal, Operation *loop, SymbolicValues &values) {
     if (test->isTrue() || test->isFalse())
       return;
     Term turn = notNegative(values.getTerms().variable(
-        {.value = comparison}, Interval::ofSigned(1), {}));
+        {.value = comparison, .detail = Symbol::Quantity::EitherOutcome},
+        Interval::ofSigned(1), {}));
     goal = rewrite(goal, [&](Term part) {
       return part == test ? turn : part == opposite ? ~turn : part;
     });
@@ -239,8 +241,7 @@ Term Invariants::addTo(Term question, const Point &point,
   SmallVector<Term> facts = {question};
   TermSet parts;
   size_t factsSeen = 0;
-  constexpr size_t mostFacts = 400;
-  for (size_t i = 0; facts.size() < mostFacts; ++i) {
+  for (size_t i = 0; budgets::invariantFacts.allows(facts.size() + 1); ++i) {
     for (; factsSeen < facts.size(); ++factsSeen)
       collectParts(facts[factsSeen], parts);
     if (i == parts.size())

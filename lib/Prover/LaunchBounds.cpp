@@ -1,7 +1,32 @@
 //===- LaunchBounds.cpp - Bounding a term by launch values ----------------===//
+//
+// Take a load of x[row * pitch + column] under the mask column < n, where row
+// is program_id.x and column is an element of a tile of 128. Its index is
+//
+//   wrap32(wrap32(program_id.x * pitch) + column)
+//
+// `PlainArithmetic` first drops each wrap, and notes the launch condition under
+// which it does not happen. `Bounds` then looks for an upper bound of the rest.
+// It gathers the sum by its launch factors, and bounds what each multiplies:
+//
+//   pitch * (program_id.x)   the variable's limit is num_programs.x - 1; as
+//   pitch
+//                            may be negative, both ends are tried
+//   1 * (column)             adding the fact n - 1 - column >= 0 cancels column
+//                            and leaves n - 1; its own range gives 127
+//
+// So the index is at most max(0, pitch * (num_programs.x - 1)) + min(127, n -
+// 1), and the launcher checks that this is less than x.shape[0]. A lower bound
+// is the negated upper bound of the negated term.
+//
+// A bound need hold only where the facts do, and where the launch meets the
+// conditions that were gathered on the way.
+//
+//===----------------------------------------------------------------------===//
 
 #include "kernel/Prover/LaunchBounds.h"
 
+#include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/TermWalks.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -48,7 +73,7 @@ private:
   unsigned factsInUse = 0, armsEntered = 0;
   /// Upper bounds, each with the conditions that it relies on.
   DenseMap<Term, std::pair<Term, Term>> known;
-  int fuel = 400;
+  unsigned steps = 0;
 };
 } // namespace
 
@@ -78,7 +103,7 @@ Term Bounds::upper(Term term) {
     conditions.push_back(found->second.second);
     return found->second.first;
   }
-  if (--fuel < 0)
+  if (!budgets::launchBoundSteps.allows(++steps))
     return {};
   size_t before = conditions.size();
   Term limit = boundByParts(term);
@@ -99,11 +124,15 @@ Term Bounds::boundByParts(Term term) {
     SmallVector<Term> fixed, varying;
     for (Term part : getFactors(factor))
       (part->isLaunchValue ? fixed : varying).push_back(part);
-    if (varying.empty())
+    if (varying.empty()) {
       total = total + factor * coefficient;
-    else
-      groups[terms.product(fixed)].monomials.push_back(
-          {terms.product(varying), coefficient});
+      continue;
+    }
+    // A factor of a product that was too large to multiply out is a sum.
+    Polynomial part(terms.product(varying) * coefficient);
+    Term scale = terms.product(fixed);
+    total = total + scale * part.constant;
+    llvm::append_range(groups[scale].monomials, part.monomials);
   }
   for (auto &[scale, sum] : groups) {
     Term part = scale->isConstant() ? boundLinear(sum)
@@ -188,6 +217,9 @@ Term Bounds::boundProduct(Term a, Term b, bool above) {
       Term x = bound(a, first), y = bound(b, second);
       if (!x || !y)
         return {};
+      // Two lower bounds may both be negative, though their terms are not.
+      if (positive && !above && y->range.low < 0)
+        x = maximum(x, terms.constant(0));
       ends.push_back(x * y);
     }
   }
@@ -198,6 +230,8 @@ Term Bounds::boundProduct(Term a, Term b, bool above) {
 }
 
 Term Bounds::boundAtom(Term atom, bool above) {
+  if (atom->isLaunchValue)
+    return atom;
   const Int &end = above ? atom->range.high : atom->range.low;
   bool isModest = abs(end) <= modest ||
                   (!atom->hasData && atom->marks && atom->is(Kind::Variable));
@@ -267,7 +301,9 @@ Term Bounds::boundByMeaning(Term atom, bool above) {
                ? choose(a, first, second)
                : getLooser(first, second, above);
   }
-  default: {
+  case Kind::BitAnd:
+  case Kind::BitOr:
+  case Kind::BitXor: {
     if (!above || a->range.low < 0 || b->range.low < 0)
       return {};
     Term x = upper(a), y = upper(b);
@@ -275,6 +311,8 @@ Term Bounds::boundByMeaning(Term atom, bool above) {
       return getTighter(x, y, true);
     return x && y ? x + y : Term();
   }
+  default:
+    return {};
   }
 }
 
@@ -377,8 +415,8 @@ private:
 } // namespace
 
 Term PlainArithmetic::getSignCondition(Term term) {
-  constexpr size_t mostSigns = 64;
-  if (signConditions.contains(term) || signConditions.size() == mostSigns)
+  if (signConditions.contains(term) ||
+      !budgets::signConditions.allows(signConditions.size() + 1))
     return signConditions.lookup(term);
   signConditions[term] = Term();
   SmallVector<Term> conditions;

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Methods.h"
+#include "kernel/Analysis/Budgets.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -122,10 +123,12 @@ public:
   }
 
 private:
-  static constexpr size_t mostLemmas = 160;
+  bool hasRoom() const {
+    return budgets::productLemmas.allows(lemmas.size() + 1);
+  }
 
   void relate(Term product, unsigned newcomers) {
-    if (lemmas.size() >= mostLemmas)
+    if (!hasRoom())
       return;
     for (Term factor : product->operands) {
       Term rest = getCofactor(product, factor);
@@ -146,12 +149,11 @@ private:
 
   /// What x >= 0, or x == 0, says of x * y.
   void multiply(Term x, bool isEquation, Term y, unsigned newcomers) {
-
+    if (done.contains({x, y, isEquation}) || !hasRoom())
+      return;
     // A large constant would become a coefficient, and slow every pivot.
-    if (lemmas.size() >= mostLemmas || abs(Polynomial(x).constant) > (1 << 20))
-      return;
-    if (done.contains({x, y, isEquation}))
-      return;
+    if (abs(Polynomial(x).constant) > int64_t(budgets::lemmaConstant.limit))
+      return budgets::lemmaConstant.add();
     SmallVector<Term> fresh;
     for (const Monomial &monomial : Polynomial(x).monomials) {
       SmallVector<Term, 4> factors = getFactors(y);
@@ -186,8 +188,8 @@ Term mlir::kernel::addLemmas(Term condition) {
   collectParts(condition, parts);
   SmallVector<Term> all = {condition};
   // A lemma may bring new atoms, which the loop then reaches too.
-  constexpr size_t mostParts = 20'000;
-  for (size_t i = 0; i < parts.size() && i < mostParts; ++i) {
+  for (size_t i = 0; i < parts.size() && budgets::lemmaParts.allows(i + 1);
+       ++i) {
     if (!isAtom(parts[i]))
       continue;
     all.push_back(define(parts[i]));
@@ -218,8 +220,7 @@ static Term refineBitAnd(Term both, function_ref<Int(Term)> model) {
   while (powerOfTwo(bits) <= std::max(abs(model(a)), abs(model(b))))
     ++bits;
   Int reach = powerOfTwo(bits);
-  constexpr unsigned mostBits = 12;
-  if (bits > mostBits)
+  if (!budgets::spelledBits.allows(bits))
     return implies(within(a, {Int(0), reach - 1}) &
                        within(b, {Int(0), reach - 1}),
                    notNegative(both - a - b + (reach - 1))) &

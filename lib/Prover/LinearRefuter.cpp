@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Methods.h"
+#include "kernel/Analysis/Budgets.h"
 
 #include "mlir/Analysis/Presburger/Simplex.h"
 
@@ -36,8 +37,7 @@ public:
 
   bool refute(Term condition) {
     assume(condition);
-    constexpr unsigned mostProbingRounds = 5;
-    for (unsigned round = 0; round < mostProbingRounds; ++round) {
+    for (unsigned round = 1; budgets::simplexRounds.allows(round); ++round) {
       while (!tableau.isEmpty() && propagate(/*probes=*/false))
         ;
       if (tableau.isEmpty() || !propagate(/*probes=*/true))
@@ -95,7 +95,8 @@ private:
       return llvm::all_of(getArms(condition), recurse);
     if (condition->is(Kind::All))
       return llvm::any_of(condition->operands, recurse);
-    if (!probes || !survivors.insert(condition).second || --probesLeft < 0)
+    if (!probes || !survivors.insert(condition).second ||
+        !budgets::simplexProbes.allows(++probesMade))
       return false;
     unsigned snapshot = tableau.getSnapshot();
     addTest(condition);
@@ -127,7 +128,7 @@ private:
   }
 
   presburger::Simplex tableau;
-  int probesLeft = 200;
+  unsigned probesMade = 0;
   DenseMap<Term, unsigned> columns;
   DenseSet<Term> assumed, contradicted, survivors;
   std::vector<SmallVector<Term>> disjunctions;
@@ -138,6 +139,6 @@ bool mlir::kernel::refuteLinearly(Term condition) {
   TermSet atoms;
   collectParts(condition, atoms);
   atoms.remove_if([](Term part) { return !isAtom(part); });
-  constexpr size_t mostAtoms = 64;
-  return atoms.size() <= mostAtoms && Refuter(atoms).refute(condition);
+  return budgets::simplexAtoms.allows(atoms.size()) &&
+         Refuter(atoms).refute(condition);
 }

@@ -3,28 +3,27 @@
 #include "kernel/Prover/Prover.h"
 
 #include "Invariants.h"
-#include "kernel/Dialect/Buffers.h"
-#include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Analysis/Budgets.h"
 #include "kernel/Prover/LaunchBounds.h"
+#include "kernel/Prover/Trace.h"
 
-#include "llvm/Support/FormatVariadic.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
 using Kind = TermNode::Kind;
 using Role = Symbol::Role;
 
-static Budget getBudget(FuncOp kernel, unsigned patience) {
+static Budget getBudget(FuncOp kernel, Purpose purpose) {
   uint64_t accesses = 0;
   kernel.walk([&](AccessOp) { ++accesses; });
-  Budget budget = Budget::forAccesses(accesses);
-  return {budget.perQuery * patience, budget.inAll * patience};
+  return Budget::forAccesses(
+      accesses, purpose == Purpose::Recheck ? budgets::recheckFactor : 1);
 }
 
-Prover::Prover(FuncOp kernel, SymbolicValues::Options options,
-               unsigned patience)
+Prover::Prover(FuncOp kernel, SymbolicValues::Options options, Purpose purpose)
     : values(kernel, terms, options), facts(values),
-      solver(getBudget(kernel, patience)),
+      solver(getBudget(kernel, purpose)),
       invariants(std::make_unique<Invariants>(*this)) {}
 
 Prover::~Prover() = default;
@@ -36,7 +35,11 @@ void Prover::adopt(ArrayRef<Term> launchChecks) {
 Decision Prover::decide(ArrayRef<Point> points, Term condition, Effort effort) {
   if (condition->isFalse())
     return {Answer::Never};
-  return solver.decide(facts.addFacts(condition, points), effort);
+  Term withFacts = facts.addFacts(condition, points);
+  Decision decision = solver.decide(withFacts, effort);
+  if (ProofTrace *trace = ProofTrace::getCurrent())
+    trace->explainQuestion(points, condition, withFacts, decision);
+  return decision;
 }
 
 Term Prover::restrictToLaunchesReaching(Operation *op, Term check) {
@@ -55,16 +58,17 @@ struct Assumption {
 
 /// Shows that `failing` never holds, with as few launch checks as it can.
 Proof Prover::refute(Operation *op, Term failing, Effort effort) {
-  if (solver.decide(failing, Effort::Glance).isNever())
-    return {{Answer::Never}};
+  if (Decision glance = solver.decide(failing, Effort::Glance);
+      glance.isNever())
+    return {std::move(glance), failing};
 
   TermSet parts;
   collectParts(failing, parts);
   SmallVector<Assumption> assumptions;
   Term known = failing;
-  constexpr size_t mostAssumptions = 32;
   for (Term part : parts) {
-    if (!part->is(Kind::Wrap) || assumptions.size() == mostAssumptions)
+    if (!part->is(Kind::Wrap) ||
+        !budgets::wrapAssumptions.allows(assumptions.size() + 1))
       continue;
     auto [entry, isNew] = noWrapConditions.try_emplace({part, known});
     if (isNew)
@@ -88,40 +92,50 @@ Proof Prover::refute(Operation *op, Term failing, Effort effort) {
   };
 
   Term assumed = assuming(assumptions);
-  if (Decision decision = solver.decide(assumed, effort); !decision.isNever())
-    return {std::move(decision), assumed};
+  Proof proof = {solver.decide(assumed, effort), assumed};
+  if (!proof.holds())
+    return proof;
   // Outer wraps go first: they may be needless, and never enable an inner one.
   for (size_t i = assumptions.size(); i-- > 0;) {
     SmallVector<Assumption> fewer = assumptions;
     fewer.erase(fewer.begin() + i);
-    if (solver
-            .decide(assuming(fewer),
-                    std::clamp(effort, Effort::Quick, Effort::Brief))
-            .isNever())
+    Term weaker = assuming(fewer);
+    Decision decision =
+        solver.decide(weaker, std::clamp(effort, Effort::Quick, Effort::Brief));
+    if (decision.isNever()) {
       assumptions = fewer;
+      proof = {std::move(decision), weaker};
+    }
   }
-  return {{Answer::Never}, {}, llvm::map_to_vector(assumptions, [](auto x) {
-            return x.check;
-          })};
+  for (const Assumption &assumption : assumptions)
+    proof.launchChecks.push_back(assumption.check);
+  return proof;
 }
 
 /// Proves each part of `goal` by refuting its negation. One part that plainly
-/// fails saves the work on the others, so all get the quick methods first.
+/// fails saves the work on the others, so all get the quick methods first. The
+/// result is that of the part that decides the whole, with the launch checks of
+/// all.
 static Proof proveParts(Term goal, Effort effort,
                         function_ref<Proof(Term, Effort)> refute) {
-  Proof whole = {{Answer::Never}};
+  Proof proved = {{Answer::Never}}, undecided;
+  SmallVector<Term> launchChecks;
   SmallVector<Term, 4> open = getConjuncts(goal);
   for (Effort now : {Effort::Glance, Effort::Quick, effort}) {
     for (Term part : std::exchange(open, {})) {
       Proof proof = refute(~part, now);
       if (proof.failure.answer == Answer::Possible)
         return proof;
+      llvm::append_range(launchChecks, proof.launchChecks);
       if (!proof.holds())
         open.push_back(part);
-      llvm::append_range(whole.launchChecks, proof.launchChecks);
+      (proof.holds() ? proved : undecided) = std::move(proof);
     }
   }
-  return open.empty() ? whole : Proof();
+  if (!open.empty())
+    return {std::move(undecided.failure), undecided.failing};
+  proved.launchChecks = std::move(launchChecks);
+  return proved;
 }
 
 Proof Prover::proveWithInvariants(const Point &point, Term premise, Term goal,
@@ -138,21 +152,30 @@ Proof Prover::proveWithInvariants(const Point &point, Term premise, Term goal,
 
 Proof Prover::prove(const Point &point, Term premise, Term goal,
                     Effort effort) {
-  return proveParts(goal, effort, [&](Term negation, Effort now) {
+  Statistics reached;
+  ProofTrace *trace = ProofTrace::getCurrent();
+  llvm::MapVector<Term, Proof> parts;
+  Proof whole = proveParts(goal, effort, [&](Term negation, Effort now) {
     Proof proof =
         refute(point.op, facts.addFacts(premise & negation, point), now);
-    if (proof.holds() || !invariants->infer(premise & negation))
-      return proof;
-    return proveWithInvariants(point, premise, ~negation, now);
+    if (!proof.holds() && invariants->infer(premise & negation))
+      proof = proveWithInvariants(point, premise, ~negation, now);
+    if (trace)
+      parts[~negation] = proof;
+    return proof;
   });
+  if (whole.failure.answer == Answer::Undecided)
+    whole.failure.addLimits(reached.getCounters(), effort);
+  if (trace)
+    trace->explainProof(point.op, goal, parts.getArrayRef());
+  return whole;
 }
 
 Valuation Prover::findPlainExample(Term condition, Valuation example,
                                    ArrayRef<Term> wishes) {
   SmallVector<Term> all;
   SmallVector<Term> variables = getVariables(condition);
-  constexpr size_t mostVariables = 12;
-  variables.truncate(std::min(variables.size(), mostVariables));
+  variables.truncate(budgets::witnessVariables.clamp(variables.size()));
   for (Term variable : variables)
     if (variable->symbol.role == Role::Extent)
       all.push_back(notNegative(variable - 5));
@@ -171,68 +194,4 @@ Valuation Prover::findPlainExample(Term condition, Valuation example,
     }
   }
   return example;
-}
-
-std::string mlir::kernel::describeExtent(Value buffer, unsigned dimension,
-                                         const Int &extent) {
-  if (getBufferShape(buffer.getType()).size() == 1)
-    return llvm::formatv("{0} has {1} element{2}", getBufferName(buffer),
-                         spell(extent), extent == 1 ? "" : "s");
-  return llvm::formatv("dimension {0} of {1} has extent {2}", dimension,
-                       getBufferName(buffer), spell(extent));
-}
-
-static std::string describe(const Symbol &symbol, const Int &value) {
-  std::string number = spell(value);
-  const char *axis = symbol.number == 0 ? "x" : symbol.number == 1 ? "y" : "z";
-  switch (symbol.role) {
-  case Role::Argument:
-    return getBufferName(symbol.value) + " is " + number;
-  case Role::Extent:
-    return describeExtent(symbol.value, symbol.number, value);
-  case Role::Stride:
-    return llvm::formatv("stride {0} of {1} is {2}", symbol.number,
-                         getBufferName(symbol.value), number);
-  case Role::GridSize:
-    return llvm::formatv("num_programs {0} is {1}", axis, number);
-  case Role::ProgramId:
-    return llvm::formatv("program_id {0} is {1}", axis, number);
-  case Role::Element:
-    return "";
-  default:
-    break;
-  }
-  Location location =
-      symbol.value ? symbol.value.getLoc() : symbol.op->getLoc();
-  auto place = location->findInstanceOf<FileLineColLoc>();
-  std::string line = place ? " on line " + std::to_string(place.getLine()) : "";
-  if (symbol.role == Role::Trips)
-    return llvm::formatv("the loop{0} has run {1} time{2}", line, number,
-                         value == 1 ? "" : "s");
-  if (symbol.role == Role::Carried)
-    return llvm::formatv("the loop{0} carries {1} as value {2}", line, number,
-                         cast<BlockArgument>(symbol.value).getArgNumber() +
-                             !isa<scf::ForOp>(symbol.op));
-  auto access = symbol.value.getDefiningOp<AccessOp>();
-  if (!access || isBooleans(symbol.value.getType()))
-    return "";
-  return llvm::formatv("the {0}{1} gives {2}", getAccessNoun(access), line,
-                       number);
-}
-
-SmallVector<std::string> mlir::kernel::describeExample(Term term,
-                                                       Valuation &example) {
-  SmallVector<Term> variables = getVariables(term);
-  llvm::sort(variables, [](Term a, Term b) {
-    return std::pair(a->symbol.role, a->id) < std::pair(b->symbol.role, b->id);
-  });
-  SmallVector<std::string> clauses;
-  constexpr size_t mostClauses = 8;
-  for (Term variable : variables) {
-    std::string clause = describe(variable->symbol, example.evaluate(variable));
-    if (!clause.empty() && clauses.size() < mostClauses &&
-        !llvm::is_contained(clauses, clause))
-      clauses.push_back(clause);
-  }
-  return clauses;
 }

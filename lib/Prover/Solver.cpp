@@ -1,12 +1,49 @@
 //===- Solver.cpp - Whether a condition can hold --------------------------===//
 
 #include "Methods.h"
+#include "kernel/Analysis/Budgets.h"
+#include "kernel/Prover/Trace.h"
 
-#include "llvm/ADT/MapVector.h"
+#include <chrono>
 
 using namespace mlir;
 using namespace mlir::kernel;
 using Kind = TermNode::Kind;
+
+/// In the order of `Method`.
+static constexpr Counter answersBy[] = {
+    {"answers-by-normal-form", "queries that contradict themselves"},
+    {"answers-by-search", "queries for which local search found an example"},
+    {"answers-by-simplex", "queries that the simplex method refuted"},
+    {"answers-by-z3", "queries that Z3 settled"}};
+
+StringRef mlir::kernel::getName(Method method) {
+  switch (method) {
+  case Method::NormalForm:
+    return "the normal form";
+  case Method::LocalSearch:
+    return "local search";
+  case Method::Simplex:
+    return "the simplex method";
+  case Method::Z3:
+    return "Z3";
+  }
+  llvm_unreachable("every method has a name");
+}
+
+void Decision::addLimits(ArrayRef<const Counter *> reached, Effort effort) {
+  for (const Counter *counter : reached)
+    if (counter->isLimit && !llvm::is_contained(limits, counter))
+      limits.push_back(counter);
+  if (effort == Effort::Full)
+    llvm::erase(limits, &budgets::z3BriefWork);
+}
+
+Budget Budget::forAccesses(uint64_t accesses, uint64_t factor) {
+  return {budgets::z3BriefWork.limit * factor, budgets::z3Work.limit * factor,
+          (budgets::z3PassWork.limit + budgets::z3WorkPerAccess * accesses) *
+              factor};
+}
 
 Solver::Solver(Budget budget) : budget(budget) {}
 Solver::~Solver() = default;
@@ -15,8 +52,7 @@ Solver::~Solver() = default;
 static Term addCongruence(Term condition) {
   SmallVector<Term> elements = getVariables(condition), all = {condition};
   llvm::erase_if(elements, [](Term x) { return x->operands.empty(); });
-  constexpr size_t most = 64;
-  elements.truncate(std::min(elements.size(), most));
+  elements.truncate(budgets::congruentElements.clamp(elements.size()));
   for (auto [i, a] : llvm::enumerate(elements))
     for (Term b : ArrayRef(elements).take_front(i))
       if (a->symbol == b->symbol)
@@ -29,9 +65,8 @@ static Term addCongruence(Term condition) {
 /// under products, which can only then be multiplied out.
 static Term settleWraps(Term condition) {
   DenseSet<Term> tried;
-  constexpr unsigned mostWraps = 24;
-  int proofsLeft = 12;
-  while (tried.size() < mostWraps) {
+  unsigned proofs = 0;
+  while (true) {
     TermSet parts;
     collectParts(condition, parts);
     bool hasProduct =
@@ -39,7 +74,7 @@ static Term settleWraps(Term condition) {
     const Term *next = llvm::find_if(parts, [&](Term part) {
       return part->is(Kind::Wrap) && !tried.contains(part);
     });
-    if (next == parts.end())
+    if (next == parts.end() || !budgets::settledWraps.allows(tried.size() + 1))
       break;
     Term wrapped = *next, exact = wrapped->operands[0];
     tried.insert(wrapped);
@@ -52,7 +87,7 @@ static Term settleWraps(Term condition) {
     Term fits = within(exact, Interval::ofSigned(int64_t(wrapped->constant)));
     if (llvm::all_of(getConjuncts(fits), [&](Term test) {
           return (condition & test) == condition ||
-                 (isPromising && --proofsLeft >= 0 &&
+                 (isPromising && budgets::wrapProofs.allows(++proofs) &&
                   refuteLinearly(addLemmas(condition & ~test)));
         }))
       condition = fits & rewrite(condition, [&](Term part) {
@@ -73,38 +108,59 @@ static bool contradictsItself(Term condition) {
 static Decision search(Term condition, unsigned steps) {
   std::optional<Valuation> example =
       searchLocally(addCongruence(condition), {}, steps);
-  return example ? Decision{Answer::Possible, std::move(*example)} : Decision();
+  return example ? Decision{Answer::Possible, std::move(*example),
+                            Method::LocalSearch}
+                 : Decision();
 }
 
 Decision Solver::attempt(Term condition, Effort effort) {
-  constexpr unsigned fewSteps = 64, manySteps = 400, briefShare = 16;
   switch (effort) {
   case Effort::Glance:
-    return contradictsItself(condition) ? Decision{Answer::Never}
-                                        : search(condition, fewSteps);
-  case Effort::Quick:
-    return refuteLinearly(
-               addLemmas(settled[condition] = settleWraps(condition)))
+    return contradictsItself(condition)
                ? Decision{Answer::Never}
-               : search(condition, manySteps);
+               : search(condition, budgets::glanceSteps);
+  case Effort::Quick: {
+    if (refuteLinearly(addLemmas(settled[condition] = settleWraps(condition))))
+      return {.answer = Answer::Never, .method = Method::Simplex};
+    Decision decision = search(condition, budgets::searchSteps.limit);
+    if (decision.answer == Answer::Undecided)
+      budgets::searchSteps.add();
+    return decision;
+  }
   case Effort::Brief:
-    return decideWithZ3(condition, budget.perQuery / briefShare);
+    return decideWithZ3(condition, budget.brief, budgets::z3BriefWork);
   case Effort::Full:
-    return decideWithZ3(condition, budget.perQuery);
+    return decideWithZ3(condition, budget.full, budgets::z3Work);
   }
   llvm_unreachable("every effort has a method");
 }
 
 Decision Solver::decide(Term condition, Effort effort) {
   auto &[decision, attempts] = known[condition];
-  while (decision.answer == Answer::Undecided && attempts <= unsigned(effort))
-    decision = attempt(condition, Effort(attempts++));
+  while (decision.answer == Answer::Undecided && attempts <= unsigned(effort)) {
+    auto now = Effort(attempts++);
+    Statistics reached;
+    Decision next = attempt(condition, now);
+    next.query = decision.query;
+    if (next.answer == Answer::Undecided) {
+      next.limits = std::move(decision.limits);
+      next.addLimits(reached.getCounters(), now);
+    } else {
+      answersBy[unsigned(next.method)].add();
+    }
+    decision = std::move(next);
+    if (ProofTrace *trace = ProofTrace::getCurrent())
+      trace->dump(condition, decision);
+  }
   return decision;
 }
 
-Decision Solver::decideWithZ3(Term original, uint64_t allowance) {
-  if (budget.inAll == 0)
+Decision Solver::decideWithZ3(Term original, uint64_t allowance,
+                              const Counter &limit) {
+  if (budget.inAll == 0) {
+    budgets::z3PassWork.add();
     return {};
+  }
   Term condition = addCongruence(settled.at(original));
   original = addCongruence(original);
   if (!integers)
@@ -113,14 +169,22 @@ Decision Solver::decideWithZ3(Term original, uint64_t allowance) {
   integers->add(addLemmas(condition));
 
   uint64_t granted = std::min(allowance, budget.inAll), left = granted;
-  Decision decision;
+  Decision decision = {.method = Method::Z3};
   // A model may give an atom a value that its operands do not. Each round tells
   // Z3 more about the atoms that it got wrong.
-  constexpr unsigned mostRounds = 24, steps = 32;
-  for (unsigned round = 0; round < mostRounds; ++round) {
+  for (unsigned round = 1; budgets::z3Rounds.allows(round); ++round) {
+    auto began = std::chrono::steady_clock::now();
     Answer answer = integers->check(left);
-    if (answer == Answer::Undecided)
+    if (answer == Answer::Undecided) {
       integers.reset();
+      auto taken = std::chrono::steady_clock::now() - began;
+      if (taken >= std::chrono::milliseconds(budgets::z3Milliseconds.limit))
+        budgets::z3Milliseconds.add();
+      else if (granted < allowance)
+        budgets::z3PassWork.add();
+      else
+        limit.add();
+    }
     if (answer != Answer::Possible) {
       decision.answer = answer;
       break;
@@ -135,8 +199,8 @@ Decision Solver::decideWithZ3(Term original, uint64_t allowance) {
                applyOperation(atom, llvm::map_to_vector(atom->operands, model)))
         refinements.push_back(getRefinement(atom, model));
     }
-    if (auto example = searchLocally(original, start, steps)) {
-      decision = {Answer::Possible, std::move(*example)};
+    if (auto example = searchLocally(original, start, budgets::modelSteps)) {
+      decision = {Answer::Possible, std::move(*example), Method::Z3};
       break;
     }
     Term learnt = condition->builder->all(refinements);

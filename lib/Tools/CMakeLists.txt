@@ -3,6 +3,7 @@ kernel_library(KernelToolInput NO_LLVM
   Npy.cpp)
 
 kernel_library(KernelTools
+  Inspection.cpp
   KernelCompile.cpp
   KernelLspServer.cpp
   KernelOpt.cpp

@@ -2,6 +2,7 @@
 
 #include "kernel/Tools/Tools.h"
 
+#include "Inspection.h"
 #include "Tool.h"
 #include "kernel/Target/Assemble.h"
 #include "kernel/Target/Parse.h"
@@ -63,8 +64,9 @@ int kernelCompileMain(int argc, char **argv) {
   return runTool([&] {
     CommandLine commandLine;
     CompileTool tool;
+    InspectionFlags inspection;
     return commandLine.parse(argc, argv, "Compiles kernels to PTX")
-               ? tool.run()
+               ? inspection.watch([&] { return tool.run(); })
                : Exit::BadInput;
   });
 }

@@ -7,6 +7,7 @@
 
 #include "kernel/Tools/Tools.h"
 
+#include "Inspection.h"
 #include "Tool.h"
 #include "kernel/Dialect/Limits.h"
 #include "kernel/Target/Parse.h"
@@ -128,9 +129,10 @@ int kernelOptMain(int argc, char **argv) {
     registerPassManagerCLOptions();
     registerDefaultTimingManagerCLOptions();
     OptTool tool;
+    InspectionFlags inspection;
     return commandLine.parse(argc, argv,
                              "Runs kernelopt's passes, and prints the IR")
-               ? tool.run()
+               ? inspection.watch([&] { return tool.run(); })
                : Exit::BadInput;
   });
 }

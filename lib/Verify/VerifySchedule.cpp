@@ -55,9 +55,7 @@ LogicalResult mlir::kernel::verifyVectors(FuncOp kernel,
 static LogicalResult verifySchedule(FuncOp kernel) {
   if (failed(checkScheduledForm(kernel)) || failed(verifyOffsets(kernel)))
     return failure();
-  // What placement proved must not be lost here for want of budget.
-  constexpr unsigned patience = 8;
-  Collisions collisions(kernel, patience);
+  Collisions collisions(kernel, Purpose::Recheck);
   return success(succeeded(verifyVectors(kernel, collisions.prover.values)) &&
                  succeeded(verifyAsync(kernel, collisions.prover.values)) &&
                  succeeded(verifyClusters(kernel, collisions.prover)) &&

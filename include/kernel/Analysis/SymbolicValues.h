@@ -102,9 +102,10 @@ private:
   Term computeCollective(const Request &request);
   Term getLoopBound(scf::ForOp loop, Value bound, const Instance *instance);
   Int getCarriedDivisor(const Request &request);
-  /// A value of which only the range is known; `number` tells several apart.
+  /// A number of which only the range and a divisor are known.
   Term getUnknown(const Request &request, const Interval &range,
-                  const Int &divisor = Int(1), unsigned number = 0);
+                  const Int &divisor = Int(1),
+                  Symbol::Quantity quantity = Symbol::Quantity::Value);
   Term getUnknown(const Request &request);
 
   FuncOp kernel;
@@ -118,7 +119,7 @@ private:
     Interval range;
     Int divisor;
   };
-  DenseMap<Term, Refinement> refinements;
+  DenseMap<Symbol, Refinement> refinements;
 
   /// Recursion that gets too deep is abandoned, and starts again once `missing`
   /// is known.

@@ -21,6 +21,7 @@
 
 #include <deque>
 #include <unordered_set>
+#include <variant>
 
 namespace mlir::kernel {
 
@@ -67,7 +68,15 @@ private:
   const TermNode *node;
 };
 
-/// What a variable stands for.
+inline llvm::hash_code hash_value(Term term) {
+  return llvm::hash_value(term.get());
+}
+/// Prints as a `TermPrinter` does, on one line.
+raw_ostream &operator<<(raw_ostream &stream, Term term);
+
+/// What a variable stands for. The solver takes two variables with equal
+/// symbols, at equal elements, to be one number. So a symbol must say all of
+/// what its variable means, whichever way a rule came to make it.
 struct Symbol {
   enum class Role : uint8_t {
     // Launch values: the scalar argument, or the buffer argument, is `value`.
@@ -85,16 +94,49 @@ struct Symbol {
     /// Anything else about `value`, such as what a load gave.
     Data,
   };
+  /// Which number about `value` a variable is.
+  enum class Quantity : uint8_t {
+    /// The value itself. An `i1` is 0 or -1.
+    Value,
+    /// The count of bits that its op takes, where the operand is not 0.
+    BitCount,
+    /// Where along the axis a reduction or a scan found the input it picked.
+    PickedPosition,
+    /// The least and the greatest input along the axis of a sum, and where they
+    /// are.
+    LeastInput,
+    LeastPosition,
+    GreatestInput,
+    GreatestPosition,
+    /// The sum without wrapping; for a scan, without the element's own input.
+    ExactSum,
+    /// A free choice, which stands in for a comparison.
+    EitherOutcome,
+  };
+  /// Of a buffer, or of the grid.
+  struct Dimension {
+    unsigned index;
+    bool operator==(const Dimension &other) const = default;
+  };
+  /// `bits` bits of a number, from bit `low` up. Each group is its own number.
+  struct Digit {
+    unsigned low, bits, group;
+    bool operator==(const Digit &other) const = default;
+  };
+
   Role role = Role::Data;
   Value value = {};
   Operation *op = nullptr;
-  /// A dimension or an axis; otherwise it only tells variables apart.
-  unsigned number = 0;
+  std::variant<Quantity, Dimension, Digit> detail = Quantity::Value;
   const Instance *instance = nullptr;
 
+  /// For an extent, a stride, the grid's size or a program's id.
+  unsigned getDimension() const { return std::get<Dimension>(detail).index; }
   bool isLaunchValue() const { return role <= Role::GridSize; }
   bool operator==(const Symbol &other) const = default;
 };
+
+llvm::hash_code hash_value(const Symbol &symbol);
 
 struct TermNode {
   enum class Kind : uint8_t {
@@ -175,6 +217,7 @@ public:
   Term constant(int64_t value) { return constant(Int(value)); }
   Term truth(bool value) const { return value ? trueTerm : falseTerm; }
   Term sum(Polynomial polynomial);
+  /// The product as it stands. A factor may be a sum, but not a product.
   Term product(ArrayRef<Term> factors);
   Term all(ArrayRef<Term> conditions);
   Term any(ArrayRef<Term> conditions);
@@ -257,6 +300,18 @@ struct llvm::DenseMapInfo<mlir::kernel::Term> {
     return Pointer::getHashValue(term.get());
   }
   static bool isEqual(Term a, Term b) { return a == b; }
+};
+
+template <>
+struct llvm::DenseMapInfo<mlir::kernel::Symbol> {
+  using Symbol = mlir::kernel::Symbol;
+  using Pointer = DenseMapInfo<mlir::Operation *>;
+  static Symbol getEmptyKey() { return {.op = Pointer::getEmptyKey()}; }
+  static Symbol getTombstoneKey() { return {.op = Pointer::getTombstoneKey()}; }
+  static unsigned getHashValue(const Symbol &symbol) {
+    return hash_value(symbol);
+  }
+  static bool isEqual(const Symbol &a, const Symbol &b) { return a == b; }
 };
 
 #endif // KERNEL_ANALYSIS_TERM_H

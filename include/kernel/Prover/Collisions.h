@@ -5,6 +5,8 @@
 
 #include "kernel/Prover/Prover.h"
 
+#include <map>
+
 namespace mlir::kernel {
 
 /// How far apart two threads can be.
@@ -24,9 +26,7 @@ struct Distance {
 /// cannot be decided counts as a collision.
 class Collisions {
 public:
-  /// `patience` multiplies the budgets; above 1, each question gets every
-  /// method.
-  explicit Collisions(FuncOp kernel, unsigned patience = 1);
+  explicit Collisions(FuncOp kernel, Purpose purpose = Purpose::Decide);
 
   /// The reach of two different threads, one in each access, that touch the
   /// same byte of physical memory.
@@ -55,10 +55,17 @@ private:
     /// For shared memory, the bytes that it may touch.
     int64_t begin = 0, end = 0;
     SmallVector<Index, 2> indices;
-    /// Equal for accesses by the same threads to the same places.
-    Term signature;
+    /// The lane, the warp, the mask and the indices: equal for accesses by the
+    /// same threads to the same places.
+    SmallVector<Term> signature;
   };
   struct Side;
+  struct Question {
+    Operation *earlier, *later, *loop;
+    bool once, isOrderedInWarps;
+
+    auto operator<=>(const Question &other) const = default;
+  };
 
   const Footprint &getFootprint(AccessOp access);
   bool areApart(const Footprint &a, const Footprint &b, Distance distance);
@@ -70,13 +77,12 @@ private:
 
   FuncOp kernel;
   unsigned warps;
-  bool isRechecking;
-  int64_t questionsLeft;
+  Purpose purpose;
+  uint64_t questionsLeft;
   DenseMap<Operation *, std::unique_ptr<Footprint>> footprints;
-  DenseMap<std::tuple<Operation *, Operation *, Operation *, unsigned>, Reach>
-      known;
+  std::map<Question, Reach> known;
   /// Signatures of accesses in which no two threads meet, wherever they stand.
-  DenseMap<Term, bool> isPrivate;
+  DenseMap<ArrayRef<Term>, bool> isPrivate;
 };
 
 } // namespace mlir::kernel

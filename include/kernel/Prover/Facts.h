@@ -33,8 +33,6 @@ public:
   }
 
 private:
-  using Key = std::tuple<Value, Operation *, unsigned>;
-  static Key getKey(Term variable);
   /// Why a `while` loop ended, if `instance` is its final state.
   Term getExitCondition(const Instance *instance);
   void addAsserts(Term variable, const Point &point,
@@ -46,8 +44,8 @@ private:
   DenseMap<Operation *, int64_t> order;
   /// By the variables that they mention, in the order of the text. A question
   /// looks only at the nearest few, so its cost does not grow with the kernel.
-  DenseMap<Key, SmallVector<AssertOp>> asserts;
-  DenseMap<Key, SmallVector<Term>> requirements;
+  DenseMap<Symbol, SmallVector<AssertOp>> asserts;
+  DenseMap<Symbol, SmallVector<Term>> requirements;
 };
 
 } // namespace mlir::kernel

@@ -11,12 +11,22 @@ namespace mlir::kernel {
 struct Proof {
   /// `Never`, that is, the goal never fails, if it is proved.
   Decision failure;
-  /// The condition under which the goal fails, to ask for a better example.
+  /// The condition under which the goal fails, with the facts that were used.
   Term failing = {};
   /// Conditions on launch values that the proof relies on.
   SmallVector<Term> launchChecks = {};
 
   bool holds() const { return failure.isNever(); }
+};
+
+/// Why a pass asks.
+enum class Purpose {
+  /// To choose what to do. Giving up costs an error, a guard or a barrier.
+  Decide,
+  /// To confirm what an earlier pass proved. Giving up would refuse a kernel
+  /// that is right, so the budgets are larger and each question gets every
+  /// method.
+  Recheck,
 };
 
 class Invariants;
@@ -26,7 +36,7 @@ class Invariants;
 class Prover {
 public:
   explicit Prover(FuncOp kernel, SymbolicValues::Options options = {},
-                  unsigned patience = 1);
+                  Purpose purpose = Purpose::Decide);
   ~Prover();
 
   /// Proves `goal` wherever `point` runs and `premise` holds. It adds launch
@@ -62,12 +72,6 @@ private:
   TermSet adopted;
   DenseMap<std::pair<Term, Term>, Term> noWrapConditions;
 };
-
-std::string describeExtent(Value buffer, unsigned dimension, const Int &extent);
-
-/// The values in `example` of the variables that `term` depends on, for a note:
-/// "ids has 5 elements, n is 7 and the block is 2". Empty if there are none.
-SmallVector<std::string> describeExample(Term term, Valuation &example);
 
 } // namespace mlir::kernel
 

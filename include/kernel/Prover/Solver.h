@@ -11,20 +11,13 @@
 #define KERNEL_PROVER_SOLVER_H
 
 #include "kernel/Analysis/TermWalks.h"
+#include "kernel/Dialect/Statistics.h"
 
 #include <memory>
 
 namespace mlir::kernel {
 
 enum class Answer { Never, Possible, Undecided };
-
-struct Decision {
-  Answer answer = Answer::Undecided;
-  /// Values under which the condition holds, if it is `Possible`.
-  Valuation example = {};
-
-  bool isNever() const { return answer == Answer::Never; }
-};
 
 /// How hard to try. Each does what those before it do.
 enum class Effort {
@@ -37,15 +30,33 @@ enum class Effort {
   Full,
 };
 
+enum class Method { NormalForm, LocalSearch, Simplex, Z3 };
+
+/// "the simplex method", to follow "by".
+StringRef getName(Method method);
+
+struct Decision {
+  Answer answer = Answer::Undecided;
+  /// Values under which the condition holds, if it is `Possible`.
+  Valuation example = {};
+  /// What found the answer, if there is one.
+  Method method = Method::NormalForm;
+  /// If there is none, the budgets that ran out on the way.
+  SmallVector<const Counter *, 0> limits = {};
+  /// The number of its file if queries are being dumped, or else 0.
+  unsigned query = 0;
+
+  bool isNever() const { return answer == Answer::Never; }
+  /// Adds to `limits` those of `reached` that `effort` did not go past.
+  void addLimits(ArrayRef<const Counter *> reached, Effort effort);
+};
+
 /// How much work Z3 may do, in its own deterministic units.
 struct Budget {
-  uint64_t perQuery, inAll;
+  uint64_t brief, full, inAll;
 
   /// For one pass over a kernel with that many accesses.
-  static Budget forAccesses(uint64_t accesses) {
-    // Z3 does about 300 units in a millisecond.
-    return {480'000, 3'000'000 + 30'000 * accesses};
-  }
+  static Budget forAccesses(uint64_t accesses, uint64_t factor = 1);
 };
 
 class IntegerSolver;
@@ -63,7 +74,8 @@ public:
 
 private:
   Decision attempt(Term condition, Effort effort);
-  Decision decideWithZ3(Term condition, uint64_t allowance);
+  Decision decideWithZ3(Term condition, uint64_t allowance,
+                        const Counter &limit);
 
   Budget budget;
   /// Each answer, and how many efforts have been made for it.

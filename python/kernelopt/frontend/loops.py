@@ -20,7 +20,7 @@ from kernelopt.frontend.branches import (
     spell_operands,
     to_condition,
 )
-from kernelopt.frontend.builder import get_builder
+from kernelopt.frontend.builder import get_builder, quote
 from kernelopt.frontend.casts import join_types
 from kernelopt.frontend.counters import plan_counter
 from kernelopt.frontend.structures import Unavailable, flatten, get_outline, unflatten
@@ -64,10 +64,6 @@ class _Carried:
         #: The names that the last attempt at the body did assign.
         self._set: list[str] = []
 
-    @property
-    def initial(self) -> list[tensor]:
-        return list(self._initial.values())
-
     def bind(self) -> list[tensor]:
         """Resets the variables, with a new name for each carried value."""
         fresh = {}
@@ -82,6 +78,16 @@ class _Carried:
             )
         self._entry = dict(self._variables)
         return list(fresh.values())
+
+    def spell_bindings(self, arguments: list[tensor]) -> str:
+        """Starts each argument at its initial value, and names it for the compiler's notes."""
+        builder = get_builder()
+        place = builder.get_alias(builder.location)
+        bindings = (
+            f"{argument.ssa} loc({quote(name)}({place})) = {value.use()}"
+            for argument, ((name, _), value) in zip(arguments, self._initial.items(), strict=True)
+        )
+        return f"({', '.join(bindings)})"
 
     def confirm(self) -> bool:
         """Whether the guess fits the body just lowered. If not, it is revised."""
@@ -175,11 +181,6 @@ class _Carried:
             )
 
 
-def _spell_bindings(arguments: list[tensor], initial: list[tensor]) -> str:
-    pairs = zip(arguments, initial, strict=True)
-    return f"({', '.join(f'{name.ssa} = {value.use()}' for name, value in pairs)})"
-
-
 def _spell_types(values: list[tensor]) -> str:
     return f"({', '.join(value.mlir for value in values)})"
 
@@ -203,7 +204,7 @@ def write_for(loop: ranges.range, scope: Scope, lower_body: Callable[[tensor], N
 
     op = f"scf.for {counter.ssa} = {plan.low.use()} to {plan.high.use()} step {plan.step.use()}"
     if arguments:
-        bindings = _spell_bindings(arguments, carried.initial)
+        bindings = carried.spell_bindings(arguments)
         op += f" iter_args{bindings} -> {_spell_types(arguments)}"
     stages = "" if loop.stages is None else f" {{kernel.stages = {max(loop.stages, 1):d}}}"
     carried.finish(f"{op} : {counter.mlir} {body}{stages}")
@@ -236,6 +237,6 @@ def write_while(
     if arguments:
         declared = ", ".join(f"{each.ssa}: {each.mlir}" for each in arguments)
         body.lines.insert(0, f"{'  ' * (body.depth - 1)}^bb0({declared}):")
-    bindings = _spell_bindings(tested, carried.initial) if tested else ""
+    bindings = carried.spell_bindings(tested) if tested else ""
     types = _spell_types(tested)
     carried.finish(f"scf.while {bindings} : {types} -> {types} {test} do {body}")
