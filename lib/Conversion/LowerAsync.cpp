@@ -127,18 +127,18 @@ static Value getBlockNumber(Lowering &lowering) {
 }
 
 /// A map becomes its address, and whether its buffer is empty. No map can say
-/// that, so it then has one element, and copies keep away from it.
+/// that, so it then has one element in all, and copies keep away from it.
 static void lower(TensorMapOp map, Lowering &lowering) {
   LoweredBuffer buffer = lowering.buffers.at(map.getBuffer());
   Value address = lowering.getScalar(map), hasAny;
   SmallVector<Value> extents, strides;
   int64_t size = getElementBytes(map.getBuffer().getType());
-  for (auto [extent, stride] :
+  for (Value extent : buffer.extents)
+    hasAny = lowering.both(hasAny, lowering.compare(sgt, extent, 0));
+  for (auto [given, stride] :
        llvm::reverse(llvm::zip(buffer.extents, buffer.strides))) {
-    Value isFilled = lowering.compare(sgt, extent, 0);
-    hasAny = lowering.both(hasAny, isFilled);
-    extents.push_back(lowering.select(isFilled, lowering.resize(extent, 32),
-                                      lowering.i32(1)));
+    Value extent = lowering.select(hasAny, given, lowering.i64(1));
+    extents.push_back(lowering.resize(extent, 32));
     strides.push_back(lowering.select(lowering.compare(sgt, extent, 1),
                                       lowering.apply<LLVM::MulOp>(stride, size),
                                       lowering.i64(widestVectorBytes)));

@@ -29,7 +29,7 @@ TensorMap kernelopt::makeTensorMap(const TensorMapDescription &recipe,
     size_t dimension = map.rank - 1 - axis;
     map.box[axis] = recipe.box[dimension];
     map.extents[axis] =
-        std::max<int64_t>(int64_t(rows[recipe.extents[dimension]]), 1);
+        std::max<int64_t>(int64_t(rows[recipe.extents[dimension]]), 0);
     // A dimension of one element may have any stride.
     if (axis > 0)
       map.strides[axis - 1] =
@@ -37,6 +37,7 @@ TensorMap kernelopt::makeTensorMap(const TensorMapDescription &recipe,
               ? alignment
               : uint64_t(rows[recipe.strides[dimension]]) * map.elementBytes;
   }
+  // An empty buffer gets one element in all, which its copies keep away from.
   if (!map.isEncodable()) {
     map.address = std::max(map.address & -alignment, alignment);
     map.extents.fill(1);

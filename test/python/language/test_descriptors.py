@@ -235,3 +235,34 @@ def test_misuse_is_refused(arguments, origin, message):
 
     with pytest.raises(kernelopt.CompileError, match=message):
         kernel.compile(tl.int32)
+
+
+@pytest.mark.parametrize("place", ["host", "device"])
+@pytest.mark.parametrize(
+    ("shape", "pitch"),
+    [((0, 64), 64), ((2**30 + 16, 0), 64), ((0, 2**30 + 64), 64), ((2**30 + 16, 0), 2**42)],
+)
+def test_an_empty_descriptor_touches_nothing(run, place, shape, pitch):
+    @kernelopt.jit
+    def exchange(source, target, out, rows, columns, pitch, PLACE: tl.constexpr):
+        if PLACE == "device":
+            rows += tl.program_id(0)
+        shape, strides = (rows, columns), (pitch, 1)
+        box = tl.make_tensor_descriptor(source, shape, strides, (8, 64)).load((0, 0))
+        tl.store(out + tl.arange(0, 512), box.reshape(512))
+        tl.make_tensor_descriptor(target, shape, strides, (8, 64)).store((0, 0), 7.0)
+
+    source, target, out = np.ones((3, 512), np.float32)
+    report = launch(run, exchange, (1,), source, target, out, *shape, pitch, PLACE=place)
+    assert [each["map"] for each in report["bulk_loads"] + report["bulk_stores"]] == [place] * 2
+    assert (target == 1).all()
+    assert not out.any()
+
+
+def test_a_descriptor_past_the_copy_engines_coordinates_is_refused():
+    @kernelopt.jit
+    def fill(x, rows):
+        tl.make_tensor_descriptor(x, (rows, 0), (64, 1), (8, 64)).store((0, 0), 7.0)
+
+    with pytest.raises(kernelopt.KernelFault, match=r"at most 2\^31 - 2\^20"):
+        fill[(1,)](np.zeros(512, np.float32), 2**32 + 8)
