@@ -1,5 +1,6 @@
 """Loads, stores, block pointers, pointer casts and atomics, by Triton's spellings."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -162,3 +163,26 @@ def test_a_lock_from_compare_and_swap():
     lock, total, tickets = (np.zeros(n, np.int32) for n in (2, 1, 5))
     count[(5,)](lock, total, tickets)
     assert (lock.tolist(), total[0], tickets.tolist()) == ([0, 5], 10, [1] * 5)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize(("start", "length"), [(0, 7), (1, 6), (2, 5), (3, 1)])
+@pytest.mark.parametrize("space", ["global", "shared"])
+def test_a_half_atomic_changes_only_its_own_bytes(run, dtype, start, length, space):
+    @kernelopt.jit
+    def bump(x, LENGTH: tl.constexpr, SPACE: tl.constexpr):
+        i = tl.arange(0, 16) % 8
+        if SPACE == "global":
+            tl.atomic_add(x + i, 1.0, i < LENGTH)
+        else:
+            sums = tl.local_ptr(tl.local_alloc((LENGTH,), x.dtype.element_ty), (i,))
+            tl.store(sums, 0.0, i < LENGTH)
+            tl.atomic_add(sums, 1.0, i < LENGTH)
+            tl.store(x + i, tl.load(sums, i < LENGTH), i < LENGTH)
+
+    # Arithmetic would change these bits, which are a signalling NaN in both types.
+    expected = np.full(16, 0x7F81 if dtype is ml_dtypes.bfloat16 else 0x7C01, np.uint16)
+    memory, part = expected.copy().view(dtype), slice(start, start + length)
+    memory[part], expected.view(dtype)[part] = 0, 2
+    run(lambda moved: bump[(1,)](moved[part], length, space), memory)
+    assert memory.view(np.uint16).tolist() == expected.tolist()
