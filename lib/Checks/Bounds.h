@@ -3,6 +3,7 @@
 #ifndef KERNEL_LIB_CHECKS_BOUNDS_H
 #define KERNEL_LIB_CHECKS_BOUNDS_H
 
+#include "LoadUses.h"
 #include "kernel/Dialect/TileBuilder.h"
 #include "kernel/Prover/Prover.h"
 
@@ -20,28 +21,42 @@ struct Obligation {
   Term mask, index, extent;
 };
 
-/// The condition under which the selects that use `load` keep an element of it;
-/// true if it has any other use.
-Term getUseCondition(LoadOp load, const Point &point, SymbolicValues &values);
-/// The selects that `getUseCondition` looks at.
-SmallVector<arith::SelectOp> getHidingSelects(LoadOp load);
-/// Adds that condition to the load's mask, as far as it can be computed there.
-void predicateLoad(LoadOp load);
+/// The condition under which the obligation's element is used; true unless it
+/// is a load's.
+Term getUseCondition(const Obligation &obligation, Prover &prover, Reach reach);
 
 /// Whether the obligation, which fails, is a load's and would hold if the
 /// selects that hide the load were its mask.
-bool isSpeculative(const Obligation &obligation, Prover &prover);
+bool isSpeculative(const Obligation &obligation, Prover &prover, Reach reach);
+
+/// Whether to warn that selects stand in for the mask of a load.
+enum class Suspicion {
+  None,
+  /// The tensor may well be large enough; only if no launch check says so.
+  IfGuarded,
+  Always,
+};
+/// For a load that is not proved, and whose elements are `used` only sometimes.
+Suspicion suspectSelects(const Obligation &obligation, Term used,
+                         Prover &prover);
 
 /// Reports an obligation that fails, with a witness and a remedy.
 void reportUnproved(const Obligation &obligation, Proof proof,
                     bool isSpeculative, Prover &prover);
-/// Warns if a select seems meant to keep a guarded load in bounds.
-void warnOfSelect(const Obligation &obligation, Prover &prover);
+void warnOfSelects(const Obligation &obligation);
 
-/// Masks off, and reports, the elements of `access` whose index in one of
-/// `dimensions` is out of bounds or has overflowed. The values that `values`
-/// has seen stay alive.
-void insertGuards(AccessOp access, ArrayRef<unsigned> dimensions,
+struct GuardRequest {
+  SmallVector<unsigned> dimensions;
+  /// Whether selects may discard an element that the load's mask enables.
+  bool mayDiscard = false;
+  /// Whether the author has been warned of them.
+  bool isSuspect = false;
+};
+
+/// Masks off, and reports, the elements of `access` whose index in one of the
+/// dimensions is out of bounds or has overflowed. The values that `values` has
+/// seen stay alive.
+void insertGuards(AccessOp access, const GuardRequest &request,
                   SymbolicValues &values);
 /// A scalar that implies every element of the tile `condition`; null if none is
 /// found.

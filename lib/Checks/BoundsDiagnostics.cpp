@@ -42,6 +42,13 @@ static void attachWitness(InFlightDiagnostic &error,
           verb + " index " + spell(example.evaluate(index)));
 }
 
+static void attachSelects(InFlightDiagnostic &diagnostic, AccessOp load) {
+  for (arith::SelectOp select :
+       findHidingSelects(cast<LoadOp>(*load), Reach::Broadcasts).selects)
+    diagnostic.attachNote(select.getLoc())
+        << "pass this select's condition as the load's mask";
+}
+
 void mlir::kernel::reportUnproved(const Obligation &obligation, Proof proof,
                                   bool isSpeculative, Prover &prover) {
   AccessOp access = obligation.access;
@@ -63,12 +70,8 @@ void mlir::kernel::reportUnproved(const Obligation &obligation, Proof proof,
     attachWitness(error, obligation, std::move(proof), prover);
   else if (!isSpeculative)
     error.attachNote(access.getLoc()) << describeLimits(proof.failure);
-  if (isSpeculative) {
-    for (arith::SelectOp select : getHidingSelects(cast<LoadOp>(*access)))
-      error.attachNote(select.getLoc())
-          << "pass this select's condition as the load's mask";
-    return;
-  }
+  if (isSpeculative)
+    return attachSelects(error, access);
   error.attachNote(access.getLoc())
       << "bound the index on both sides with a mask, "
       << (obligation.index->hasData ? "an assert" : "a require")
@@ -76,31 +79,12 @@ void mlir::kernel::reportUnproved(const Obligation &obligation, Proof proof,
       << " {guarded} to check it on the device";
 }
 
-void mlir::kernel::warnOfSelect(const Obligation &obligation, Prover &prover) {
-  auto load = dyn_cast<LoadOp>(*obligation.access);
-  if (!load)
-    return;
-  Term own = getVaryingPart(obligation.index);
-  for (Term test :
-       getConjuncts(getUseCondition(load, obligation.point, prover.values))) {
-    if (!test->is(TermNode::Kind::NotNegative))
-      continue;
-    Term bounded = getVaryingPart(test->operands[0]);
-    bool isOwn = own->isConstant()
-                     ? (test->operands[0] + obligation.index)->isLaunchValue
-                     : bounded == own || bounded == -own;
-    if (!isOwn ||
-        prover.prove(obligation.point, obligation.mask, test, Effort::Brief)
-            .holds())
-      continue;
-    InFlightDiagnostic warning = emitWarning(load.getLoc())
-                                 << "load runs even where the select discards "
-                                    "it, and will fault if it leaves "
-                                 << describeDimension(obligation) << " ["
-                                 << getSpelling(Tag::SpeculativeLoad) << "]";
-    for (arith::SelectOp select : getHidingSelects(load))
-      warning.attachNote(select.getLoc())
-          << "pass this select's condition as the load's mask";
-    return;
-  }
+void mlir::kernel::warnOfSelects(const Obligation &obligation) {
+  InFlightDiagnostic warning =
+      emitWarning(obligation.point.op->getLoc())
+      << "load runs even where the select discards it, and will fault if it "
+         "leaves "
+      << describeDimension(obligation) << " ["
+      << getSpelling(Tag::SpeculativeLoad) << "]";
+  attachSelects(warning, obligation.access);
 }

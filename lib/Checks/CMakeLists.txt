@@ -13,11 +13,15 @@ kernel_library(KernelChecks
   ImplicitChecks.cpp
   InlineCalls.cpp
   LaunchChecks.cpp
+  LoadUses.cpp
   Normalize.cpp
+  OverflowTest.cpp
   PredicateLoads.cpp
   PrintIndices.cpp
   Provenance.cpp
   Simplify.cpp
+  SpeculativeLoads.cpp
   StripAnnotations.cpp
+  WaitLoops.cpp
   WholeTile.cpp
   Witness.cpp)

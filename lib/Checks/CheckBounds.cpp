@@ -39,7 +39,9 @@ class BoundsChecker {
 public:
   BoundsChecker(FuncOp kernel, Unproved unproved, bool optimistic)
       : kernel(kernel), unproved(unproved), optimistic(optimistic),
-        prover(kernel) {}
+        prover(kernel) {
+    kernel.walk([&](AccessOp access) { asksForGuards |= access.getGuarded(); });
+  }
 
   LogicalResult run() {
     kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
@@ -68,7 +70,17 @@ private:
   void check(AccessOp access);
   void check(AssertOp assertion);
   bool settleAtLaunch(const Obligation &obligation);
-  void adopt(const Proof &proof, Operation *op, const std::string &what);
+  bool accept(const Obligation &obligation, const Proof &proof);
+  bool refuse(const Obligation &obligation, Proof proof);
+  void guard(const Obligation &obligation);
+  bool mayGuard(AccessOp access) const {
+    return access.getGuarded() || unproved == Unproved::Guard;
+  }
+  /// Whether the obligation has no element for which `condition` holds, but for
+  /// arithmetic that wraps.
+  bool isVacuous(const Obligation &obligation, Term condition);
+  bool adopt(const Proof &proof, Operation *op, const std::string &what,
+             bool mayRefuseLaunch);
   void addLaunchCheck(const LaunchCheck &check);
   void apply();
 
@@ -76,10 +88,11 @@ private:
   Unproved unproved;
   bool optimistic;
   Prover prover;
+  bool asksForGuards = false;
   unsigned errors = 0;
+  DenseSet<Location> warned;
   llvm::MapVector<std::pair<Term, unsigned>, LaunchCheck> launchChecks;
-  /// The dimensions of each access that need one.
-  llvm::MapVector<Operation *, SmallVector<unsigned>> guards;
+  llvm::MapVector<Operation *, GuardRequest> guards;
   SmallVector<AssertOp> proved, unsettled;
 };
 } // namespace
@@ -99,14 +112,19 @@ void BoundsChecker::addLaunchCheck(const LaunchCheck &check) {
   }
 }
 
-void BoundsChecker::adopt(const Proof &proof, Operation *op,
-                          const std::string &what) {
+/// Makes the launch checks that `proof` rests on. A valid launch can break one,
+/// so unless that may be refused they are optimistic, or the proof is given up.
+bool BoundsChecker::adopt(const Proof &proof, Operation *op,
+                          const std::string &what, bool mayRefuseLaunch) {
+  if (!proof.launchChecks.empty() && !mayRefuseLaunch && !optimistic)
+    return false;
   prover.adopt(proof.launchChecks);
   for (Term condition : proof.launchChecks)
     addLaunchCheck({condition, op->getLoc(),
                     "the arithmetic for " + what +
                         " does not overflow; use a smaller launch, or 64 bits",
-                    false});
+                    !mayRefuseLaunch});
+  return true;
 }
 
 bool BoundsChecker::settleAtLaunch(const Obligation &obligation) {
@@ -125,28 +143,76 @@ bool BoundsChecker::settleAtLaunch(const Obligation &obligation) {
   return true;
 }
 
+bool BoundsChecker::isVacuous(const Obligation &obligation, Term condition) {
+  return prover
+      .prove(obligation.point, condition, prover.terms.truth(false),
+             Effort::Brief)
+      .holds();
+}
+
+bool BoundsChecker::accept(const Obligation &obligation, const Proof &proof) {
+  AccessOp access = obligation.access;
+  // A mask that holds only where its arithmetic wraps is meant to wrap.
+  if (mayGuard(access) && !proof.launchChecks.empty() &&
+      isVacuous(obligation, obligation.mask))
+    return false;
+  return adopt(proof, access,
+               "an index of '" + getBufferName(getBuffer(access)) + "'",
+               /*mayRefuseLaunch=*/!access.getGuarded());
+}
+
+/// Reports an obligation that is not proved, unless a guard can stand in.
+bool BoundsChecker::refuse(const Obligation &obligation, Proof proof) {
+  if (!mayGuard(obligation.access)) {
+    reportUnproved(obligation, std::move(proof),
+                   isSpeculative(obligation, prover, Reach::Broadcasts),
+                   prover);
+    return true;
+  }
+  // Selects that keep nothing would prove any load, and show nothing about it.
+  if (proof.failure.answer != Answer::Possible ||
+      !isSpeculative(obligation, prover, Reach::Arithmetic) ||
+      isVacuous(obligation,
+                obligation.mask &
+                    getUseCondition(obligation, prover, Reach::Arithmetic)))
+    return false;
+  reportUnproved(obligation, std::move(proof), /*isSpeculative=*/true, prover);
+  return true;
+}
+
+void BoundsChecker::guard(const Obligation &obligation) {
+  Term used = getUseCondition(obligation, prover, Reach::Broadcasts);
+  bool mayDiscard =
+      !prover.decide(obligation.point, obligation.mask & ~used).isNever();
+  Suspicion suspicion =
+      mayDiscard ? suspectSelects(obligation, used, prover) : Suspicion::None;
+  bool isSettled = optimistic && settleAtLaunch(obligation);
+  bool isSuspect = suspicion == Suspicion::Always ||
+                   (suspicion == Suspicion::IfGuarded && !isSettled);
+  if (isSuspect && warned.insert(obligation.point.op->getLoc()).second)
+    warnOfSelects(obligation);
+  if (isSettled)
+    return;
+  GuardRequest &request = guards[obligation.access];
+  request.dimensions.push_back(obligation.dimension);
+  request.mayDiscard |= mayDiscard;
+  request.isSuspect |= isSuspect;
+}
+
 void BoundsChecker::check(AccessOp access) {
-  bool mayGuard = access.getGuarded() || unproved == Unproved::Guard;
   for (unsigned dimension = 0; dimension < getIndices(access).size();
        ++dimension) {
     Obligation obligation(access, dimension, prover);
     Proof proof =
         prover.prove(obligation.point, obligation.mask, obligation.getGoal(),
-                     mayGuard ? Effort::Brief : Effort::Full);
-    if (proof.holds()) {
-      adopt(proof, access,
-            "an index of '" + getBufferName(getBuffer(access)) + "'");
+                     mayGuard(access) ? Effort::Brief : Effort::Full);
+    if (proof.holds() && accept(obligation, proof))
       continue;
-    }
-    if (bool speculative = isSpeculative(obligation, prover);
-        speculative || !mayGuard) {
-      reportUnproved(obligation, std::move(proof), speculative, prover);
+    if (!proof.holds() && refuse(obligation, std::move(proof))) {
       ++errors;
       return;
     }
-    warnOfSelect(obligation, prover);
-    if (!optimistic || !settleAtLaunch(obligation))
-      guards[access].push_back(dimension);
+    guard(obligation);
   }
 }
 
@@ -168,8 +234,9 @@ void BoundsChecker::check(AssertOp assertion) {
   }
   Proof proof = prover.prove({assertion}, prover.terms.truth(true), condition,
                              Effort::Brief);
-  if (proof.holds()) {
-    adopt(proof, assertion, "showing that " + assertion.getMessage().str());
+  if (proof.holds() &&
+      adopt(proof, assertion, "showing that " + assertion.getMessage().str(),
+            /*mayRefuseLaunch=*/!asksForGuards)) {
     proved.push_back(assertion);
   } else if (optimistic && assertion->getParentOp() == kernel) {
     unsettled.push_back(assertion);
@@ -177,8 +244,8 @@ void BoundsChecker::check(AssertOp assertion) {
 }
 
 void BoundsChecker::apply() {
-  for (const auto &[access, dimensions] : guards)
-    insertGuards(cast<AccessOp>(access), dimensions, prover.values);
+  for (const auto &[access, request] : guards)
+    insertGuards(cast<AccessOp>(access), request, prover.values);
   LaunchCheckWriter writer(kernel);
   for (const LaunchCheck &check : llvm::make_second_range(launchChecks))
     writer.write(check.condition, check.location, check.message,

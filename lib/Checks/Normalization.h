@@ -25,6 +25,9 @@ void expandGridBarriers(FuncOp kernel);
 /// Makes each access name its buffer and its indices directly.
 LogicalResult carryIndices(FuncOp kernel);
 
+/// Makes volatile the loads on which a `while` may wait.
+void keepWaits(FuncOp kernel);
+
 /// Refuses state that launches would share, and requires that the launcher
 /// cannot evaluate.
 LogicalResult checkGlobals(ModuleOp module);

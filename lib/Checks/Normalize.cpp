@@ -23,6 +23,7 @@ static LogicalResult normalize(ModuleOp module) {
         failed(carryIndices(kernel)) || failed(checkLaunchValues(kernel)) ||
         failed(checkClusters(kernel)) || failed(addImplicitChecks(kernel)))
       return failure();
+    keepWaits(kernel);
     kernel->setAttr(normalAttrName, UnitAttr::get(module.getContext()));
   }
   return success();

@@ -53,9 +53,23 @@ static void fold(Operation *op, RewriterBase &rewriter) {
 void mlir::kernel::eraseUnusedOps(FuncOp kernel) {
   kernel.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
       [](Operation *op) {
-        if (isOpTriviallyDead(op))
+        if (isOpTriviallyDead(op) && !contains<scf::WhileOp>(op))
           op->erase();
       });
+}
+
+/// Upstream's CSE also erases any loop that only reads and whose results are
+/// unused, though it may never end. So each `while` holds a barrier meanwhile.
+static void mergeRepeats(FuncOp kernel, RewriterBase &rewriter) {
+  SmallVector<BarrierOp> anchors;
+  kernel.walk([&](scf::ConditionOp test) {
+    OpBuilder builder(test);
+    anchors.push_back(BarrierOp::create(builder, test.getLoc()));
+  });
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, kernel);
+  for (BarrierOp anchor : anchors)
+    anchor.erase();
 }
 
 namespace {
@@ -66,8 +80,7 @@ struct Simplify : kernel::impl::SimplifyPassBase<Simplify> {
     IRRewriter rewriter(&getContext());
     for (FuncOp kernel : getOperation().getOps<FuncOp>()) {
       kernel.getBody().walk([&](Operation *op) { fold(op, rewriter); });
-      DominanceInfo dominance;
-      eliminateCommonSubExpressions(rewriter, dominance, kernel);
+      mergeRepeats(kernel, rewriter);
       eraseUnusedOps(kernel);
     }
   }

@@ -74,6 +74,9 @@ def compare(program: Program, prediction: Prediction, outcome: Outcome) -> Findi
         allowed = prediction.faults | (
             {"uninitialized-read"} if prediction.reads_unwritten else set()
         )
+        # The oracle does not follow an element to the selects that discard it.
+        if "out-of-bounds" in allowed:
+            allowed.add("speculative-load")
         if outcome.tags and set(outcome.tags) <= allowed:
             return Finding(Verdict.FAULTED)
         return Finding(Verdict.SPURIOUS, get_complaint(outcome))

@@ -157,6 +157,9 @@ def _apply(operator: str, left: Value, right: Value) -> tensor:
         flags = get_builder().contract
     elif name == "divf":
         flags = get_approximation_flags(a.dtype)
+    elif name in ("addi", "subi", "muli") and a.dtype.is_int_unsigned():
+        # The IR's integers have no sign, and a guard must not take this for an overflow.
+        flags = " {kernel.wraps}"
     return compute_elementwise(f"arith.{name}", a, b, flags=flags)
 
 

@@ -67,6 +67,8 @@ class KernelFunction:
         self.signature = inspect.signature(fn)
         self.parameters = tuple(map(_describe, self.signature.parameters.values()))
         self.arg_names = [parameter.name for parameter in self.parameters]
+        #: The compiler's warnings that have been given, so that no other variant repeats one.
+        self.warned: set[str] = set()
         # Read now, since the file may change before the first launch.
         linecache.checkcache(self.filename)
         self.lines = linecache.getlines(self.filename, fn.__globals__)

@@ -6,6 +6,7 @@ instructions, as they do in Triton. The functions that end in `_rn` round correc
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 
 from kernelopt.frontend import dtypes
@@ -79,16 +80,28 @@ def abs(x: Value) -> tensor:
     return apply_to_floats("math.absf", value)
 
 
+def _compute(
+    operation: Callable[[Value, Value], Value], x: Value, y: Value, sanitize_overflow: bool
+) -> Value:
+    """Without `sanitize_overflow` the result may wrap, and no guard takes that for a mistake."""
+    result = operation(x, y)
+    if sanitize_overflow or not isinstance(result, tensor) or not result.dtype.is_int_signed():
+        return result
+    unsigned = dtypes.UNSIGNED[result.dtype.primitive_bitwidth]
+    a, b = (convert(convert(each, result.dtype), unsigned) for each in (x, y))
+    return convert(operation(a, b), result.dtype)
+
+
 def add(x: Value, y: Value, sanitize_overflow: bool = True) -> Value:
-    return x + y
+    return _compute(operator.add, x, y, sanitize_overflow)
 
 
 def sub(x: Value, y: Value, sanitize_overflow: bool = True) -> Value:
-    return x - y
+    return _compute(operator.sub, x, y, sanitize_overflow)
 
 
 def mul(x: Value, y: Value, sanitize_overflow: bool = True) -> Value:
-    return x * y
+    return _compute(operator.mul, x, y, sanitize_overflow)
 
 
 @method

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import warnings
 from typing import Any, NamedTuple
 
@@ -34,7 +35,8 @@ class Request(NamedTuple):
 class CompiledKernel:
     """What a launch returns. It shows what the compiler made, and needs no GPU."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, warned: set[str] | None = None) -> None:
+        """`warned` holds the warnings that other variants of the kernel have given."""
         self.source = request.source
         self.arch = request.arch
         self._request = request
@@ -46,8 +48,7 @@ class CompiledKernel:
         #: All that the launcher knows of it.
         self.description: dict[str, Any] = kernels[0]
         self.name: str = self.description["name"]
-        if diagnostics := self._artifacts["diagnostics"]:
-            warnings.warn(quote_source(_decode(diagnostics)), CompileWarning, stacklevel=1)
+        _warn(_decode(self._artifacts["diagnostics"]), set() if warned is None else warned)
 
     def __repr__(self) -> str:
         return f"<compiled kernel {self.name} for {self.arch}>"
@@ -103,6 +104,15 @@ class CompiledKernel:
     def _stages(self) -> dict[str, bytes]:
         # Printing them would slow every compile, so asking compiles again.
         return _compile(self._request._replace(for_simulator=False, keep_stages=True))
+
+
+def _warn(diagnostics: str, warned: set[str]) -> None:
+    """Gives each warning, with its notes, unless its first line is in `warned`."""
+    for warning in re.split(r"\n(?=.*\bwarning: )", diagnostics):
+        heading = warning.partition("\n")[0]
+        if heading and heading not in warned:
+            warnings.warn(quote_source(warning), CompileWarning, stacklevel=1)
+            warned.add(heading)
 
 
 def _compile(request: Request) -> dict[str, bytes]:

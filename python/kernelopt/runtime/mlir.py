@@ -38,7 +38,8 @@ class MLIRKernel(_native.Launchable):
             with open(source, "rb") as file:
                 name, source = os.fspath(source), file.read().decode(errors="surrogateescape")
         self._request = Request(source, arch, name, kernel, guard_unproved=unproved == "guard")
-        self.compiled = CompiledKernel(self._request)
+        self._warned: set[str] = set()
+        self.compiled = CompiledKernel(self._request, self._warned)
         self._arguments = self.compiled.description["arguments"]
         self._loaded: dict[int, _Loaded] = {}
         parameters = [_describe(argument) for argument in self._arguments]
@@ -67,7 +68,7 @@ class MLIRKernel(_native.Launchable):
                 raise LaunchError(f"argument '{argument['name']}' must be a {kind}")
             forms.append((len(forms), Form.SHAPED if kind == "tensor" else Form.SCALAR, 0))
         if device not in self._loaded:
-            self._loaded[device] = _Loaded(Variant.load(self._request, forms, device))
+            self._loaded[device] = _Loaded(Variant.load(self._request, forms, device, self._warned))
         return self._loaded[device]
 
 

@@ -34,12 +34,15 @@ class Variant(NamedTuple):
     operands: list[tuple[int, int, int, bool, bool]]
 
     @staticmethod
-    def load(request: Request, operands: Sequence[tuple[int, Form, int]], device: int) -> Variant:
+    def load(
+        request: Request, operands: Sequence[tuple[int, Form, int]], device: int, warned: set[str]
+    ) -> Variant:
         """Compiles for `device`, whatever target the request names."""
         kernel = CompiledKernel(
             request._replace(
                 arch=devices.get_architecture(device), for_simulator=device == _native.SIMULATOR
-            )
+            ),
+            warned,
         )
         arguments = zip(operands, kernel.description["arguments"], strict=True)
         return Variant(
@@ -70,6 +73,7 @@ class Specialization:
         device: int,
     ) -> None:
         self._device = device
+        self._warned = function.warned
         self._positions: dict[Path, int] = {}
         remaining = iter(nodes)
         # Kept, since the dispatcher knows the classes of tuples by their addresses.
@@ -82,7 +86,8 @@ class Specialization:
     def compile(self, arch: str | None = None, *, guarded: bool = False) -> CompiledKernel:
         """To PTX, whatever the device."""
         arch = arch or devices.get_architecture(self._device)
-        return CompiledKernel(Request(self._lowered.text, arch, optimistic=not guarded))
+        request = Request(self._lowered.text, arch, optimistic=not guarded)
+        return CompiledKernel(request, self._warned)
 
     def load(self, may_alias: bool, guarded: bool) -> Variant:
         with self._lock.get():
@@ -97,7 +102,7 @@ class Specialization:
         operands = [
             (self._positions[each.path], each.form, each.dimension) for each in lowered.operands
         ]
-        return Variant.load(request, operands, self._device)
+        return Variant.load(request, operands, self._device, self._warned)
 
     def _read(self, nodes: Iterator[Node], path: Path) -> Argument:
         self._positions[path] = len(self._positions)

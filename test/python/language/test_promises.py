@@ -45,7 +45,7 @@ def test_a_ported_load_hidden_by_a_select_is_reported():
         i = tl.arange(0, 128)
         tl.store(out + i, tl.where(i < n, tl.load(ids + i), -1))
 
-    with pytest.raises(kernelopt.KernelFault, match=r"'ids'.*\[out-of-bounds\]") as caught:
+    with pytest.raises(kernelopt.KernelFault, match=r"'ids'.*\[speculative-load\]") as caught:
         route[(1,)](np.arange(5), np.zeros(128, np.int64), 5)
     assert "tl.load(ids + i)" in str(caught.value)
 

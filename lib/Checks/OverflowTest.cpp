@@ -1,0 +1,104 @@
+//===- OverflowTest.cpp - Whether an index's arithmetic overflowed --------===//
+
+#include "OverflowTest.h"
+
+#include "kernel/Dialect/Forms.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+using enum arith::CmpIPredicate;
+
+constexpr unsigned deepest = 64;
+
+Value OverflowTest::build(Value index, bool testsSums, unsigned depth) {
+  Operation *op = index.getDefiningOp();
+  if (auto found = known.find({index, testsSums}); found != known.end())
+    return found->second;
+  if (!op || depth > deepest || op->hasAttr(wrapsAttrName))
+    return {};
+  auto buildOperand = [&](unsigned number) {
+    return build(op->getOperand(number), testsSums, depth + 1);
+  };
+  Value exact;
+  if (auto difference = dyn_cast<arith::SubIOp>(op)) {
+    exact = testDifference(difference, depth);
+  } else if (isa<arith::AddIOp, arith::MulIOp>(op)) {
+    exact = buildOperand(0);
+    exact = builder.both(exact, buildOperand(1));
+    if (testsSums || isa<arith::MulIOp>(op))
+      exact = builder.both(exact, testOne(op));
+  } else if (isa<arith::ExtSIOp, SplatOp>(op)) {
+    exact = buildOperand(0);
+  } else if (isa<ReshapeOp, BroadcastOp, TransposeOp>(op)) {
+    exact = buildOperand(0);
+    if (exact && isTile(exact.getType())) {
+      Operation *clone = builder.clone(*op);
+      clone->setOperand(0, exact);
+      exact = clone->getResult(0);
+      exact.setType(getBooleansLike(index.getType()));
+    }
+  }
+  return known[{index, testsSums}] = exact;
+}
+
+Value OverflowTest::buildIfNotNegative(Value index) {
+  auto sum = index.getDefiningOp<arith::AddIOp>();
+  Term element = values.getAnyElement(index.getType());
+  if (!sum || sum->hasAttr(wrapsAttrName) ||
+      llvm::all_of(sum->getOperands(), [&](Value operand) {
+        return values.get(operand, element)->range.low < 0;
+      }))
+    return build(index);
+  Value first = build(sum.getLhs());
+  return builder.both(first, build(sum.getRhs()));
+}
+
+/// Whether `source` is among the nearest values that `value` is computed from.
+static bool isMadeFrom(Value value, Value source) {
+  SetVector<Value> parts;
+  parts.insert(value);
+  for (size_t i = 0; i < parts.size() && i < deepest; ++i)
+    if (Operation *op = parts[i].getDefiningOp(); op && isElementwise(op))
+      parts.insert_range(op->getOperands());
+  return parts.contains(source);
+}
+
+Value OverflowTest::testDifference(arith::SubIOp difference, unsigned depth) {
+  Value left = build(difference.getLhs(), /*testsSums=*/false, depth + 1);
+  if (left && isMadeFrom(difference.getRhs(), difference.getLhs()))
+    return {};
+  Value right = build(difference.getRhs(), /*testsSums=*/false, depth + 1);
+  if (!left || !right)
+    return left ? left : right;
+  // If only one side has wrapped and the two are close, the subtraction wraps
+  // back.
+  Value areAlike = builder.compare(eq, left, right);
+  Value fits = testOne(difference);
+  return fits ? builder.apply<arith::OrIOp>(areAlike, builder.negate(fits))
+              : areAlike;
+}
+
+bool OverflowTest::mayOverflow(Operation *op, unsigned bits) {
+  Term element = values.getAnyElement(op->getResult(0).getType());
+  Term a = values.get(op->getOperand(0), element);
+  Term b = values.get(op->getOperand(1), element);
+  Term exact = isa<arith::AddIOp>(op)   ? a + b
+               : isa<arith::SubIOp>(op) ? a - b
+                                        : a * b;
+  return !Interval::ofSigned(bits).contains(exact->range);
+}
+
+Value OverflowTest::testOne(Operation *op) {
+  Value a = op->getOperand(0), b = op->getOperand(1), result = op->getResult(0);
+  unsigned bits = getElementTypeOrSelf(result).getIntOrFloatBitWidth();
+  if (bits == 1 || !mayOverflow(op, bits))
+    return {};
+  if (isa<arith::MulIOp>(op)) {
+    Value high = arith::MulSIExtendedOp::create(builder, a, b).getHigh();
+    return builder.compare(eq, high,
+                           builder.apply<arith::ShRSIOp>(result, bits - 1));
+  }
+  // Without overflow, the result moves from `a` the way that `b`'s sign says.
+  Value moved = builder.compare(isa<arith::AddIOp>(op) ? slt : sgt, result, a);
+  return builder.compare(eq, moved, builder.compare(slt, b, 0));
+}

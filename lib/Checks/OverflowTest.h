@@ -1,0 +1,53 @@
+//===- OverflowTest.h - Whether an index's arithmetic has overflowed ------===//
+//
+// An index that has wrapped can land inside its buffer, so a guard also tests
+// its offset arithmetic: the signed sums and products that directly form it.
+// Any other value is taken as it was computed: the result of a division, a
+// shift or a mask, and of an op that is marked `kernel.wraps`.
+//
+// A difference is the distance between its sides, which is right however often
+// both have wrapped. So neither it nor the sums in it are tested. Its products
+// are, since `row * stride - 1` is still an offset, unless they cancel:
+//
+//   tail + i - head         nothing is tested
+//   row * stride - 1        the product must fit
+//   a * k - b * k           one product may not overflow alone and for good
+//   h - h / n * n           a remainder of h, of which nothing is tested
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNEL_LIB_CHECKS_OVERFLOWTEST_H
+#define KERNEL_LIB_CHECKS_OVERFLOWTEST_H
+
+#include "kernel/Analysis/SymbolicValues.h"
+#include "kernel/Dialect/TileBuilder.h"
+
+namespace mlir::kernel {
+
+class OverflowTest {
+public:
+  OverflowTest(TileBuilder &builder, SymbolicValues &values)
+      : builder(builder), values(values) {}
+
+  /// That the offset arithmetic of `index` has not overflowed. It has the shape
+  /// of `index` or is a scalar; null if nothing can overflow.
+  Value build(Value index) { return build(index, /*testsSums=*/true, 0); }
+
+  /// As `build`, for an index that is also tested for its sign. That test
+  /// catches the overflow of a last add of something that is not negative.
+  Value buildIfNotNegative(Value index);
+
+private:
+  Value build(Value index, bool testsSums, unsigned depth);
+  Value testDifference(arith::SubIOp difference, unsigned depth);
+  Value testOne(Operation *op);
+  bool mayOverflow(Operation *op, unsigned bits);
+
+  TileBuilder &builder;
+  SymbolicValues &values;
+  DenseMap<std::pair<Value, unsigned>, Value> known;
+};
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_LIB_CHECKS_OVERFLOWTEST_H
