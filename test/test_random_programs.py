@@ -43,7 +43,7 @@ def write(*lines, **arguments):
     ("expression", "value"),
     [
         ("a + a", 56),
-        ("a * n + a", 56),
+        ("a * n + a", -200),
         ("a + b", 100),
         ("a < b", 1),
         ("a < 200", 1),

@@ -62,10 +62,7 @@ class Integers:
             name = draft.add_number(draft.name("n"), number)
             if draft.chance(0.15):
                 draft.unspecialized.append(name)
-            if number == 1 and name not in draft.unspecialized:
-                self.expressions.constants.append(name)
-            else:
-                values.append(Expression(name, dtypes.of_argument(number)))
+            values.append(Expression(name, dtypes.of_argument(number)))
 
     def observe(self, value: Expression) -> None:
         row = f"out + (pid * ROWS + {self.rows}) * BLOCK"
@@ -148,7 +145,7 @@ class Integers:
         loop = f"range({bounds.format(bound)})"
         if draft.chance(0.3):
             loop = f"tl.{loop[:-1]}, num_stages={draft.random.randint(1, 4)})"
-        # An argument that the loop carries. It is an `int32` there, even if it is 1.
+        # An argument that the loop carries, and that may be specialised.
         carries = self.depth == 0 and draft.chance(0.4)
         total = draft.add_number(draft.name("total"), draft.pick([1, 1, 2, 16])) if carries else ""
         with self._nest(f"for {counter} in {loop}:"):

@@ -27,19 +27,13 @@ class Prediction:
 class _MakeVariablesRunTime(ast.NodeTransformer):
     """In a kernel, a variable that is assigned to holds a run-time value, even after `n = 8`."""
 
-    @staticmethod
-    def _wrap(value: ast.expr) -> ast.expr:
-        return ast.Call(ast.Name("to_tensor", ast.Load()), [value], [])
-
     def visit_Import(self, node: ast.Import) -> None:
         return None
 
     def visit_Assign(self, node: ast.Assign) -> ast.Assign:
-        return ast.Assign(node.targets, self._wrap(node.value))
-
-    def visit_AugAssign(self, node: ast.AugAssign) -> ast.Assign:
-        before = self._wrap(ast.Name(ast.unparse(node.target), ast.Load()))
-        return ast.Assign([node.target], ast.BinOp(before, node.op, node.value))
+        return ast.Assign(
+            node.targets, ast.Call(ast.Name("to_tensor", ast.Load()), [node.value], [])
+        )
 
 
 def _make_language(program_id: Callable[[int], Tensor]) -> SimpleNamespace:
@@ -65,10 +59,9 @@ def _make_language(program_id: Callable[[int], Tensor]) -> SimpleNamespace:
 
 def predict(program: Program) -> Prediction:
     block = 0
-    unspecialized: set[str] = set()
 
     def jit(function: Any = None, do_not_specialize: Collection[str] = ()) -> Any:
-        unspecialized.update(do_not_specialize)
+        """Specialising an argument, even one that equals 1, must not change a result."""
         return function or jit
 
     names: dict[str, Any] = {
@@ -85,8 +78,7 @@ def predict(program: Program) -> Prediction:
         if isinstance(value, np.ndarray):
             dtype = dtypes.of_array(value)
             return memory.Buffer(Tensor(value.copy(), dtype).data, dtype)
-        is_one = isinstance(value, int) and value == 1 and name not in unspecialized
-        if is_one or name in kernel.__annotations__:
+        if name in kernel.__annotations__:
             return value
         return Tensor(value, dtypes.of_argument(value))
 
