@@ -81,16 +81,16 @@ def test_each_kind_of_failure_is_noticed(cases):
 
     safe = next(case for case in cases if not case[1].fault and not case[1].may_fault)
     faulty = next(case for case in cases if case[1].fault and case[1].fault.guarded)
-    fault = kernelopt.KernelFault("error: load leaves 'x' [out-of-bounds]")
+    fault = kernelopt.KernelFault("", tag="out-of-bounds")
     right = safe[1].tensors
     assert get_verdict(safe, right) == Verdict.MATCHED
     assert get_verdict(safe, {**right, "out": right["out"] ^ 1}) == Verdict.WRONG
     assert get_verdict(safe, right, None, ("out",)) == Verdict.MISSED
     assert get_verdict(safe, right, fault) == Verdict.SPURIOUS
-    assert get_verdict(safe, right, kernelopt.CompileError("error: x [overlap]")) == Verdict.CRASHED
+    assert get_verdict(safe, right, kernelopt.CompileError("", tag="overlap")) == Verdict.CRASHED
     assert get_verdict(faulty, {}, fault) == Verdict.FAULTED
     assert get_verdict(faulty, {}) == Verdict.MISSED
-    assert get_verdict(faulty, {}, kernelopt.KernelFault("error: x [race]")) == Verdict.SPURIOUS
+    assert get_verdict(faulty, {}, kernelopt.KernelFault("", tag="race")) == Verdict.SPURIOUS
 
 
 def test_pytorchs_tensors_give_the_same_findings(cases):

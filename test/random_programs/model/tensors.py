@@ -43,7 +43,7 @@ def _arithmetic(operation: Operation) -> tuple[Callable[..., Any], Callable[...,
         if a.dtype.is_float and (a.dtype.convert(result) != result).any():
             raise UnsuitableError("float arithmetic rounds")
         overflowed = a.overflowed | b.overflowed
-        if operation in _MAY_OVERFLOW and not a.dtype.is_float:
+        if operation in _MAY_OVERFLOW and a.dtype.is_signed:
             exact = operation(a.data.astype(float), b.data.astype(float))
             overflowed = overflowed | (abs(exact - result) > 2.0 ** (a.dtype.bits - 1))
         return Tensor(result, a.dtype, overflowed)
@@ -64,7 +64,7 @@ class Tensor:
     def __init__(self, data: Any, dtype: DType, overflowed: Any = False) -> None:
         self.data: Array = np.asarray(data, np.float64 if dtype.is_float else dtype.storage)
         self.dtype = dtype
-        #: For each element, whether the arithmetic that made it wrapped. A guard may fault on that.
+        #: For each element, whether signed arithmetic wrapped on the way. A guard may fault then.
         self.overflowed: Array = np.broadcast_to(overflowed, self.data.shape)
 
     def to(self, dtype: DType) -> Tensor:
