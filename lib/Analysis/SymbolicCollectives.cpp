@@ -98,8 +98,14 @@ Term SymbolicValues::computeCollective(const Request &request) {
                             Quantity::ExactSum);
     Term least = pick(Quantity::LeastInput, Quantity::LeastPosition);
     Term greatest = pick(Quantity::GreatestInput, Quantity::GreatestPosition);
-    return wrap(minimum(maximum(total, least * count), greatest * count) + own,
-                bits);
+    Term sum = minimum(maximum(total, least * count), greatest * count);
+    // A reversed count is a difference, whose products hide the sum's range.
+    if (scan && scan.getReverse()) {
+      Int low = std::min(any->range.low, Int(0)) * (length - 1);
+      Int high = std::max(any->range.high, Int(0)) * (length - 1);
+      sum = minimum(maximum(sum, terms.constant(low)), terms.constant(high));
+    }
+    return wrap(sum + own, bits);
   }
   if (any->range.low < 0 || kind == CombineKind::Mul)
     return {};
