@@ -25,6 +25,9 @@ kernel_unit_test(SimulatorTests
   LINK KernelStatic)
 target_include_directories(SimulatorTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Simulator)
 
+kernel_unit_test(AuditTests SOURCES Audit/EvaluatorTest.cpp LINK KernelStatic)
+target_include_directories(AuditTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Audit)
+
 # It has the driver's name, so a program that links it opens it in its place.
 add_library(MockDriver SHARED Runtime/MockDriver.cpp)
 # Its functions name only the parameters that they read.

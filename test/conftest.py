@@ -1,5 +1,6 @@
-"""Options and fixtures of every pytest test: `pytest [--bin=FOLDER] [--device=cuda]`."""
+"""Options and fixtures of every pytest test: `pytest [--bin=FOLDER] [--device=cuda] [--audit]`."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -13,12 +14,18 @@ collect_ignore = ["lit.cfg.py"]
 def pytest_addoption(parser):
     parser.addoption("--bin", type=Path, default=find_bin_folder(), help="folder of the tools")
     parser.addoption("--device", choices=["sim", "cuda"], default="sim", help="where kernels run")
+    parser.addoption("--audit", action="store_true", help="audit each launch on the simulator")
+
+
+def pytest_configure(config):
+    if config.option.audit:
+        os.environ["KERNELOPT_AUDIT"] = "1"
 
 
 @pytest.fixture
 def tools(request, tmp_path):
     options = request.config.option
-    return Tools(options.bin.resolve(), tmp_path, options.device)
+    return Tools(options.bin.resolve(), tmp_path, options.device, audit=options.audit)
 
 
 @pytest.fixture(scope="session")

@@ -57,6 +57,8 @@ class Tools:
     scratch: Path
     device: str = "sim"
     timeout: float = 120
+    #: Whether launches on the simulator are audited, but for those of IR edited by hand.
+    audit: bool = False
 
     def call(self, tool: str, *words: object) -> Outcome:
         command = [str(self.folder / tool), *map(str, words)]
@@ -90,11 +92,14 @@ class Tools:
             if isinstance(argument, np.ndarray):
                 words[n], saved[n] = self.scratch / f"in{n}.npy", self.scratch / f"out{n}.npy"
                 np.save(words[n], argument)
+        device = device or self.device
+        if self.audit and device == "sim" and not {"--as-is", "--audit"} & {*flags}:
+            flags = [*flags, "--audit"]
         outcome = self.call(
             "kernel-run",
             self._as_file(source),
             f"--grid={','.join(map(str, np.atleast_1d(grid)))}",
-            f"--device={device or self.device}",
+            f"--device={device}",
             *flags,
             *(f"--out={n}={path}" for n, path in saved.items()),
             "--",

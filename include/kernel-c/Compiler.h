@@ -91,6 +91,11 @@ typedef struct KernelProgram KernelProgram;
 /// never null. Bytecode is read in a child process.
 KERNEL_API KernelProgram *kernelCompile(const char *source, size_t size,
                                         const KernelCompileOptions *options);
+/// As `kernelCompile` with `forSimulator`, which must be set. Each launch of
+/// the code is first audited; see docs/simulator.md.
+KERNEL_API KernelProgram *
+kernelCompileForAudit(const char *source, size_t size,
+                      const KernelCompileOptions *options);
 KERNEL_API void kernelDestroyProgram(KernelProgram *program);
 
 /// If not, there is no code, and at least one diagnostic is an error.

@@ -3,6 +3,7 @@
 #include "kernel-c/Compiler.h"
 
 #include "Handles.h"
+#include "kernel/Audit/Audit.h"
 #include "kernel/Simulator/Simulator.h"
 #include "kernel/Target/Assemble.h"
 #include "kernel/Target/Compile.h"
@@ -48,7 +49,10 @@ static void addError(KernelProgram &result, const kernelopt::Error &error) {
 }
 
 static void compileInto(KernelProgram &result, StringRef source,
-                        const KernelCompileOptions &options) {
+                        const KernelCompileOptions &options, bool audit) {
+  if (audit && !options.forSimulator)
+    return addError(result, makeError(kernelopt::ErrorKind::Input,
+                                      "only the simulator runs an audit"));
   if (options.cubin && options.forSimulator)
     return addError(result, makeError(kernelopt::ErrorKind::Input,
                                       "the simulator cannot run a cubin"));
@@ -68,8 +72,10 @@ static void compileInto(KernelProgram &result, StringRef source,
           << ir << "\n";
   };
   FailureOr<Program> program =
-      compile(*module, convert(options),
-              options.forSimulator ? CodeKind::Lowered : CodeKind::PTX, keep);
+      audit ? compileForAudit(*module, convert(options), keep)
+            : compile(*module, convert(options),
+                      options.forSimulator ? CodeKind::Lowered : CodeKind::PTX,
+                      keep);
   if (failed(program))
     return;
   if (options.cubin) {
@@ -89,12 +95,13 @@ static void compileInto(KernelProgram &result, StringRef source,
   result.succeeded = true;
 }
 
-KernelProgram *kernelCompile(const char *source, size_t size,
-                             const KernelCompileOptions *options) {
+static KernelProgram *makeProgram(const char *source, size_t size,
+                                  const KernelCompileOptions *options,
+                                  bool audit) {
   auto *program = new KernelProgram;
   kernelopt::Status status = runIsolated([&] {
     compileInto(*program, {source, source ? size : 0},
-                options ? *options : KernelCompileOptions());
+                options ? *options : KernelCompileOptions(), audit);
   });
   if (status.failed())
     addError(*program, status.getError());
@@ -108,6 +115,16 @@ KernelProgram *kernelCompile(const char *source, size_t size,
          program->tags.emplace_back(message.getTag()).c_str()});
   }
   return program;
+}
+
+KernelProgram *kernelCompile(const char *source, size_t size,
+                             const KernelCompileOptions *options) {
+  return makeProgram(source, size, options, /*audit=*/false);
+}
+
+KernelProgram *kernelCompileForAudit(const char *source, size_t size,
+                                     const KernelCompileOptions *options) {
+  return makeProgram(source, size, options, /*audit=*/true);
 }
 
 void kernelDestroyProgram(KernelProgram *program) { delete program; }

@@ -138,13 +138,18 @@ static Proof proveParts(Term goal, Effort effort,
   return proved;
 }
 
+Term Prover::addAssumptions(Term question, const Point &point,
+                            SmallVectorImpl<Term> &checks) {
+  return facts.addFacts(
+      invariants->addTo(facts.addFacts(question, point), point, checks), point);
+}
+
 Proof Prover::proveWithInvariants(const Point &point, Term premise, Term goal,
                                   Effort effort) {
   return proveParts(goal, effort, [&](Term negation, Effort now) {
     SmallVector<Term> checks;
-    Term failing = invariants->addTo(facts.addFacts(premise & negation, point),
-                                     point, checks);
-    Proof proof = refute(point.op, facts.addFacts(failing, point), now);
+    Term failing = addAssumptions(premise & negation, point, checks);
+    Proof proof = refute(point.op, failing, now);
     llvm::append_range(proof.launchChecks, checks);
     return proof;
   });

@@ -4,6 +4,7 @@
 
 #include "Instrument.h"
 #include "Launch.h"
+#include "kernel/Audit/Audit.h"
 #include "kernel/Runtime/LaunchChecks.h"
 #include "kernel/Target/Compile.h"
 #include "kernel/Target/Isolation.h"
@@ -14,6 +15,7 @@
 
 using namespace kernelopt;
 using namespace kernelopt::sim;
+using mlir::kernel::Audit;
 
 static void *toPointer(Address address) {
   return reinterpret_cast<void *>(address);
@@ -24,13 +26,17 @@ namespace {
 class SimulatedKernel : public Kernel {
 public:
   SimulatedKernel(Device &device, const KernelDescription &description,
-                  Sites sites, HostCode code, StackPool &pool)
+                  Sites sites, HostCode code, StackPool &pool,
+                  std::unique_ptr<Audit> audit)
       : Kernel(device, description), sites(std::move(sites)),
-        code(std::move(code)), pool(pool) {}
+        code(std::move(code)), pool(pool), audit(std::move(audit)) {}
 
 protected:
   Status run(const Grid &grid, std::span<uint64_t> parameters,
              Stream) override {
+    if (audit)
+      if (Status status = audit->run(grid, parameters); status.failed())
+        return status;
     const KernelDescription &kernel = getDescription();
     std::unique_ptr<Stacks> stacks =
         pool.acquire(kernel.threads, code.stackBytes);
@@ -64,6 +70,8 @@ private:
   Sites sites;
   HostCode code;
   StackPool &pool;
+  /// Null unless the code was compiled for one.
+  std::unique_ptr<Audit> audit;
 };
 
 class Simulator : public Device {
@@ -122,6 +130,9 @@ private:
     if (!module)
       return makeError(ErrorKind::Input,
                        "this is not code for the simulator" + reasons);
+    Result<std::unique_ptr<Audit>> audit = Audit::load(*module, kernel);
+    if (audit.failed())
+      return std::move(audit.getError());
     Result<Sites> sites =
         instrument(*module, kernel.entry, kernel.parameters.size());
     if (sites.failed())
@@ -132,7 +143,8 @@ private:
       return std::move(compiled.getError());
     }
     return std::make_unique<SimulatedKernel>(*this, kernel, std::move(*sites),
-                                             std::move(*compiled), pool);
+                                             std::move(*compiled), pool,
+                                             std::move(*audit));
   }
 
   StackPool pool;

@@ -4,6 +4,7 @@
 
 #include "RunArguments.h"
 #include "Tool.h"
+#include "kernel/Audit/Audit.h"
 #include "kernel/Runtime/Cuda.h"
 #include "kernel/Simulator/Simulator.h"
 #include "kernel/Target/Parse.h"
@@ -76,10 +77,12 @@ private:
     if (asIs && (choice == DeviceChoice::Cuda || isCompiled))
       return refuse(
           "--as-is skips the checks, so it runs only on the simulator");
+    if (audit && (choice == DeviceChoice::Cuda || isCompiled))
+      return refuse("--audit runs a kernel's source, on the simulator");
     if (isCompiled && choice == DeviceChoice::Simulator)
       return refuse(
           "the simulator runs a kernel's source, not its PTX or cubin");
-    if (choice != DeviceChoice::Simulator && !asIs) {
+    if (choice != DeviceChoice::Simulator && !asIs && !audit) {
       Result<CudaDevice *> found = CudaDevice::get(0);
       if (!found.failed()) {
         device = gpu = *found;
@@ -115,7 +118,9 @@ private:
     if (!module)
       return Exit::BadInput;
     FailureOr<Program> compiled =
-        compile(*module, options, gpu ? CodeKind::PTX : CodeKind::Lowered);
+        audit ? compileForAudit(*module, options)
+              : compile(*module, options,
+                        gpu ? CodeKind::PTX : CodeKind::Lowered);
     if (failed(compiled))
       return Exit::BadInput;
     program = std::move(*compiled);
@@ -223,6 +228,9 @@ private:
                  clEnumValN(DeviceChoice::Simulator, "sim", "The simulator"))};
   cl::opt<bool> asIs{"as-is",
                      cl::desc("Simulate scheduled IR without checking it")};
+  cl::opt<bool> audit{
+      "audit",
+      cl::desc("Simulate, and hold the compiler's beliefs to the run")};
 
   Grid grid = {};
   std::vector<std::pair<size_t, std::string>> saves;

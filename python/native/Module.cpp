@@ -34,7 +34,8 @@ static nb::dict compile(const nb::object &request) {
   options.cubin = isSet("cubin");
   options.ptxas = ptxas.c_str();
   std::unique_ptr<KernelProgram, void (*)(KernelProgram *)> program(
-      callUnlocked(kernelCompile, text.c_str(), text.size(), &options),
+      callUnlocked(isSet("audit") ? kernelCompileForAudit : kernelCompile,
+                   text.c_str(), text.size(), &options),
       kernelDestroyProgram);
 
   // In the order of `KernelArtifact`.

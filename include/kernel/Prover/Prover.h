@@ -46,6 +46,10 @@ public:
   /// As `prove`, with the invariants that are known or assumed so far.
   Proof proveWithInvariants(const Point &point, Term premise, Term goal,
                             Effort effort);
+  /// `question` and all that a proof at `point` may assume about it. Adds the
+  /// launch checks that the invariants among that rely on to `checks`.
+  Term addAssumptions(Term question, const Point &point,
+                      SmallVectorImpl<Term> &checks);
   /// Records that these launch checks will be made, so later proofs get them
   /// free.
   void adopt(ArrayRef<Term> launchChecks);

@@ -30,6 +30,7 @@ class Request(NamedTuple):
     report_page: bool = False
     cubin: bool = False
     ptxas: str = ""
+    audit: bool = False
 
 
 class CompiledKernel:
@@ -92,6 +93,7 @@ class CompiledKernel:
             raise ValueError(f"'{os.fspath(path)}' must end in .ptx, .cubin or .html")
         request = self._request._replace(
             for_simulator=False,
+            audit=False,
             report_page=suffix == ".html",
             cubin=suffix == ".cubin",
             ptxas=os.fspath(ptxas),
@@ -103,7 +105,7 @@ class CompiledKernel:
     @forks.cached_property
     def _stages(self) -> dict[str, bytes]:
         # Printing them would slow every compile, so asking compiles again.
-        return _compile(self._request._replace(for_simulator=False, keep_stages=True))
+        return _compile(self._request._replace(for_simulator=False, audit=False, keep_stages=True))
 
 
 def _warn(diagnostics: str, warned: set[str]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -38,9 +39,12 @@ class Variant(NamedTuple):
         request: Request, operands: Sequence[tuple[int, Form, int]], device: int, warned: set[str]
     ) -> Variant:
         """Compiles for `device`, whatever target the request names."""
+        is_simulated = device == _native.SIMULATOR
         kernel = CompiledKernel(
             request._replace(
-                arch=devices.get_architecture(device), for_simulator=device == _native.SIMULATOR
+                arch=devices.get_architecture(device),
+                for_simulator=is_simulated,
+                audit=is_simulated and os.environ.get("KERNELOPT_AUDIT", "") not in ("", "0"),
             ),
             warned,
         )

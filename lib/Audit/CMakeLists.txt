@@ -1,0 +1,11 @@
+kernel_library(KernelAudit
+  AccessBeliefs.cpp
+  Arithmetic.cpp
+  Audit.cpp
+  Evaluator.cpp
+  Findings.cpp
+  InterpretMemory.cpp
+  Interpreter.cpp
+  Memory.cpp
+  ThreadBeliefs.cpp
+  ValueBeliefs.cpp)
