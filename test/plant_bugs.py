@@ -67,6 +67,12 @@ BUGS = [
         "-remainder(-a, size)",
         "remainder(-a, size)",
     ),
+    Bug(
+        "the prover takes a reduction's value for its position",
+        "lib/Analysis/SymbolicCollectives.cpp",
+        "any->divisor, picked)",
+        "any->divisor, place)",
+    ),
 ]
 
 

@@ -1,10 +1,13 @@
 """A quick slice of the random kernels, and checks that the campaign itself can fail."""
 
+import re
+
 import numpy as np
 import pytest
 
 from harness import Outcome, Status
 from random_kernels.campaign import Settings, run_campaign
+from random_kernels.economy import Need, judge_barriers
 from random_kernels.generate import generate
 from random_kernels.printer import spell
 from random_kernels.shrink import shrink
@@ -12,11 +15,29 @@ from random_kernels.trial import Verdict, compare
 
 
 def test_a_slice_meets_every_goal(tools):
-    summary = run_campaign(Settings(tools.folder, tools.device, measure_every=2), range(80), jobs=2)
+    settings = Settings(tools.folder, tools.device, measure_every=4, audit=True)
+    summary = run_campaign(settings, range(80), jobs=2)
     assert summary.meets_goals, str(summary)
     assert summary.barriers
     assert summary.packing
     assert summary.get_seeds(Verdict.CAUGHT)
+
+
+def test_the_simulator_judges_each_barrier(tools):
+    """One more barrier just after a needed one makes each of the two needless."""
+    program = next(
+        p for p, _ in map(generate, range(50)) if p.safe and p.warps > 1 and is_straight(p)
+    )
+    scheduled = tools.opt(spell(program), "--kernel-schedule").expect().stdout
+    needs = judge_barriers(tools, program, scheduled)
+    assert needs[Need.RACES]
+    doubled = re.sub(r".*kernel\.(barrier \{placed\}|warp_barrier).*\n", r"\g<0>\g<0>", scheduled)
+    assert judge_barriers(tools, program, doubled) == {Need.COVERED: 2 * needs.total()}
+
+
+def is_straight(program):
+    text = spell(program)
+    return "scf." not in text and "kernel.local_alloc" in text
 
 
 def test_a_query_that_runs_out_of_budget_spoils_no_later_one(tools):
@@ -80,6 +101,8 @@ def test_one_wrong_bit_or_a_missing_fault_is_noticed(cases):
     assert compare(program, prediction, outcome).verdict == Verdict.WRONG
     race = Outcome([], Status.FAULT, "", "error: two threads meet [race]")
     assert compare(program, prediction, race).verdict == Verdict.SPURIOUS
+    belief = Outcome([], Status.FAULT, "", "error: the compiler believes it [false-belief]")
+    assert compare(program, prediction, belief).verdict.is_failure
     program, prediction = next(case for case in cases if case[1].faults)
     assert compare(program, prediction, outcome).verdict == Verdict.MISSED
 

@@ -1,8 +1,8 @@
 """Checks random kernels against a sequential NumPy oracle.
 
-The status is 1 if any result is wrong, any fault is missed or any tool crashes; if 1% of the safe
-kernels are refused; if under 95% of the barriers are needed; or if shared memory is on average
-more than 5% above the peak of live bytes.
+The status is 1 if any result is wrong, any fault is missed, any belief is false or any tool
+crashes; if 1% of the safe kernels are refused; if the simulator finds under 80% of the barriers
+needed; or if shared memory is on average more than 5% above the peak of live bytes.
 """
 
 import argparse
@@ -43,13 +43,16 @@ def parse_options() -> argparse.Namespace:
     add("--jobs", type=int, default=os.cpu_count())
     add("--device", choices=["sim", "cuda"], default="sim")
     add("--bin", type=Path, default=find_bin_folder(), help="folder of the three tools")
-    add("--measure-every", type=int, default=1, metavar="N", help="of the seeds; 0 measures none")
+    add("--measure-every", type=int, default=20, metavar="N", help="of the seeds; 0 measures none")
+    add("--audit", action="store_true", help="hold the prover's beliefs to each launch")
     add("--traps", action="store_true", help="try small traps for the prover, not whole kernels")
     add("--in-process", action="store_true", help="launch from Python, with CuPy on a GPU: faster")
     add("--save", type=Path, metavar="FOLDER", help="keep the kernels that fail or are refused")
     add("--shrink", action="store_true", help="cut them down before saving them")
     add("--print", action="store_true", help="print the kernels and run nothing")
     options = parser.parse_args()
+    if options.audit and options.device != "sim":
+        parser.error("--audit runs on the simulator")
     if options.shrink and not options.save:
         parser.error("--shrink needs --save")
     if not options.print and not (options.bin / "kernel-run").exists():
@@ -59,7 +62,9 @@ def parse_options() -> argparse.Namespace:
 
 def minimize(settings: Settings, program: Program, finding: Finding) -> Program:
     with tempfile.TemporaryDirectory() as scratch:
-        tools = Tools(settings.bin, Path(scratch), settings.device, timeout=20)
+        tools = Tools(
+            settings.bin, Path(scratch), settings.device, timeout=20, audit=settings.audit
+        )
 
         def still_fails(smaller: Program) -> bool:
             try:
@@ -77,7 +82,8 @@ def save(folder: Path, program: Program, finding: Finding) -> None:
     """Writes the kernel with its command line, its inputs, and the results that the oracle has."""
     folder.mkdir(parents=True, exist_ok=True)
     grid = ",".join(map(str, program.grid))
-    words = ["kernel-run", "kernel.mlir", f"--grid={grid}", *program.flags, "--"]
+    flags = [*program.flags, *(["--audit"] if finding.verdict == Verdict.DELUDED else [])]
+    words = ["kernel-run", "kernel.mlir", f"--grid={grid}", *flags, "--"]
     for argument, wanted in zip(program.arguments, predict(program).arguments, strict=True):
         name = argument.value.name
         if isinstance(argument.value.type, BufferType):
@@ -105,6 +111,7 @@ def main() -> int:
         options.measure_every,
         options.traps,
         options.in_process,
+        options.audit,
     )
     # Thousands of kernels that run once do not belong in the user's cache.
     os.environ["KERNELOPT_CACHE_DIR"] = ""

@@ -21,7 +21,7 @@ from .trial import Finding, Verdict, get_complaint, try_program
 
 BATCH = 20
 FORCE_REUSE = "--kernel-schedule=force-reuse"
-MOST_REFUSED, LEAST_NEEDED, MOST_OVERHEAD = 0.01, 0.95, 1.05
+MOST_REFUSED, LEAST_NEEDED, MOST_OVERHEAD = 0.01, 0.8, 1.05
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,11 @@ class Settings:
     #: Try the prover's traps in place of whole kernels.
     traps: bool = False
     in_process: bool = False
+    audit: bool = False
 
     def make_tools(self, scratch: str) -> Tools:
         kind = InProcessTools if self.in_process else Tools
-        return kind(self.bin, Path(scratch), self.device, timeout=60)
+        return kind(self.bin, Path(scratch), self.device, timeout=60, audit=self.audit)
 
 
 @dataclass
@@ -45,9 +46,7 @@ class Summary:
     #: How long each seed's launches took.
     seconds: dict[int, float] = field(default_factory=dict)
     safe: int = 0
-    barriers: int = 0
-    #: For each kernel, the barriers that could be deleted.
-    needless: Counter[str] = field(default_factory=Counter)
+    barriers: Counter[economy.Need] = field(default_factory=Counter)
     #: For each kernel with shared memory, its bytes over the peak of live bytes.
     packing: dict[str, float] = field(default_factory=dict)
 
@@ -56,7 +55,6 @@ class Summary:
         self.seconds |= other.seconds
         self.safe += other.safe
         self.barriers += other.barriers
-        self.needless += other.needless
         self.packing |= other.packing
 
     def get_seeds(self, *verdicts: Verdict) -> list[int]:
@@ -72,7 +70,9 @@ class Summary:
 
     @property
     def needed_share(self) -> float:
-        return 1 - self.needless.total() / max(self.barriers, 1)
+        """Of the barriers that their launches reach."""
+        reached = self.barriers.total() - self.barriers[economy.Need.UNREACHED]
+        return self.barriers[economy.Need.RACES] / reached if reached else 1
 
     @property
     def mean_packing(self) -> float:
@@ -92,8 +92,8 @@ class Summary:
         lines += [f"{len(self.get_seeds(verdict)):8} {verdict.value}" for verdict in Verdict]
         lines.append(f"safe kernels refused: {self.refused_share:.2%}")
         if self.barriers:
-            worst = "".join(f", {n} not in {name}" for name, n in self.needless.most_common(3))
-            lines.append(f"barriers needed: {self.needed_share:.1%} of {self.barriers}{worst}")
+            lines.append(f"barriers needed, of those reached: {self.needed_share:.1%}")
+            lines += [f"{self.barriers[need]:8} {need.value}" for need in economy.Need]
         if self.packing:
             name = max(self.packing, key=self.packing.__getitem__)
             lines.append(
@@ -136,7 +136,8 @@ def _run_batch(settings: Settings, seeds: range) -> Summary:
             if due and finding.verdict == Verdict.MATCHED:
                 measured[seed] = program
         try:
-            _measure(tools, measured, summary)
+            # Only the command runs IR as it is.
+            _measure(Tools(tools.folder, tools.scratch, timeout=tools.timeout), measured, summary)
         except (RuntimeError, subprocess.TimeoutExpired) as problem:
             detail = f"while measuring seeds {list(measured)}: {problem}"
             summary.findings[min(measured)] = Finding(Verdict.CRASHED, detail)
@@ -166,7 +167,8 @@ def _measure(tools: Tools, cases: dict[int, Program], summary: Summary) -> None:
         return
     sources = [spell(program) for program in cases.values()]
     scheduled = economy.transform_all(tools, sources, "--kernel-schedule")
-    summary.barriers, summary.needless = economy.count_barriers(tools, scheduled)
+    for program in cases.values():
+        summary.barriers += economy.judge_barriers(tools, program, scheduled[program.name])
 
     packed = economy.transform_all(tools, sources, FORCE_REUSE)
     for seed, program in cases.items():

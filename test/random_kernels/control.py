@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from . import accesses, values
+from . import accesses, collectives, values
 from .buffers import Place, add_shared, add_view, can_be_viewed, draw_buffer
 from .builder import I32
 from .draft import Draft, count
@@ -204,6 +204,7 @@ SIMPLE: dict[Statement, float] = {
     values.scan: 1,
     values.argmax: 0.3,
     values.recurrence: 0.3,
+    collectives.choose_by_nest: 1,
     accesses.load: 5,
     accesses.store: 4,
     accesses.update: 1.5,

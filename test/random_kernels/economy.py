@@ -1,20 +1,25 @@
 """Measures how many barriers are needed, and how tightly shared memory is packed.
 
-Both read scheduled IR as text, and share nothing with the compiler's analyses.
+A barrier is needed if the simulator sees a race once it is deleted. Packing is read from the text
+of scheduled IR. Neither figure rests on the compiler's analyses.
 """
 
 import math
 import re
 from collections import Counter
 from dataclasses import dataclass
+from enum import Enum
 
-from harness import Tools
+from harness import Status, Tools
+
+from .ir import Program
+from .trial import get_arguments, get_complaint
 
 SEPARATOR = "\n// -----\n"
 PLACED = re.compile(r"\s*kernel\.(barrier \{placed\}|warp_barrier)")
 NAME = re.compile(r"kernel\.func @(\w+)")
 VALUE = r"%[\w.$-]+"
-DERIVED = re.compile(rf"({VALUE}) = kernel\.(?:view|local_ptr|slot {VALUE},) ({VALUE}).*smem")
+ACCESS = re.compile(r"kernel\.(load|store|atomic|async_load|fill|bulk_store) ")
 TOUCH = re.compile(
     rf"kernel\.(?:(?:load|store|atomic \w+) ({VALUE}).*, shared>"
     rf"|(?:bulk_store|(?:fill|async_load|ring_wait) {VALUE},) ({VALUE}))"
@@ -30,18 +35,41 @@ def transform_all(tools: Tools, modules: list[str], flag: str) -> dict[str, str]
     return {found[1]: text for text in outputs if (found := NAME.search(text))}
 
 
-def count_barriers(tools: Tools, scheduled: dict[str, str]) -> tuple[int, Counter[str]]:
-    """The number of placed barriers; and in each kernel, how many the re-check does not miss."""
-    damaged = []
-    for name, text in scheduled.items():
-        lines = text.splitlines()
-        for n in (n for n, line in enumerate(lines) if PLACED.match(line)):
-            rest = "\n".join(lines[:n] + lines[n + 1 :])
-            damaged.append(rest.replace(f"@{name}(", f"@{name}_line{n}("))
-    if not damaged:
-        return 0, Counter()
-    survivors = transform_all(tools, damaged, "--kernel-verify-schedule")
-    return len(damaged), Counter(name.rpartition("_")[0] for name in survivors)
+class Need(Enum):
+    """What comes of deleting one barrier, in the launch that its kernel was drawn with."""
+
+    RACES = "needed: the simulator faults without it"
+    UNREACHED = "not reached by the launch"
+    COVERED = "not needed: others cover it, so the re-check passes without it"
+    SHARED = "not needed by this launch's data, or by any; before a shared access"
+    GLOBAL = "not needed by this launch's data, or by any; before a global access"
+
+
+def judge_barriers(tools: Tools, program: Program, scheduled: str) -> Counter[Need]:
+    lines, needs, raceless = scheduled.splitlines(), Counter[Need](), {}
+    for n in (n for n, line in enumerate(lines) if PLACED.match(line)):
+        # A print orders nothing, and tells whether the launch gets there.
+        damaged = "\n".join([*lines[:n], 'kernel.print "reached"', *lines[n + 1 :]])
+        outcome = tools.launch(
+            damaged, *get_arguments(program), grid=program.grid, flags=["--as-is"], device="sim"
+        )
+        # A race with a copy may show as an unwritten read, and one on a ring as a deadlock.
+        if outcome.status == Status.FAULT:
+            needs[Need.RACES] += 1
+        elif outcome.status != Status.DONE:
+            raise RuntimeError(f"{program.name} without line {n + 1}, {get_complaint(outcome)}")
+        elif "reached" not in outcome.stdout:
+            needs[Need.UNREACHED] += 1
+        else:
+            raceless[n] = damaged.replace(f"@{program.name}(", f"@line{n}(")
+    # The re-check only sorts those that the simulator has found needless.
+    if raceless:
+        passing = transform_all(tools, [*raceless.values()], "--kernel-verify-schedule")
+        for n in raceless:
+            following = next((x for x in lines[n:] if ACCESS.search(x)), "")
+            space = Need.GLOBAL if ", global>" in following else Need.SHARED
+            needs[Need.COVERED if f"line{n}" in passing else space] += 1
+    return needs
 
 
 @dataclass

@@ -5,6 +5,7 @@ crash ends the worker, and that reuse of shared memory cannot be forced.
 """
 
 import importlib
+import os
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -32,6 +33,8 @@ class InProcessTools(Tools):
             kernelopt.LaunchError: Status.REFUSED_BY_LAUNCHER,
             kernelopt.KernelFault: Status.FAULT,
         }
+        if self.audit:
+            os.environ["KERNELOPT_AUDIT"] = "1"
         unproved = "guard" if "--unproved=guard" in flags else "error"
         try:
             with warnings.catch_warnings():

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from .collectives import draw_nest
 from .draft import Draft, Extent, count, round_up
 from .ir import Shape, Type, Value
 from .values import condition, operand
@@ -207,6 +210,46 @@ def tested(d: Draft, extent: Extent, shape: Shape) -> Index:
     return Index(x, d.both(d.compare("sge", x, 0), d.compare("slt", x, extent.operand)))
 
 
+def collected(d: Draft, extent: Extent, shape: Shape) -> Index:
+    nest = draw_nest(d, shape)
+    return _within(d, nest.value, nest.most + 1, extent)
+
+
+def tabulated(d: Draft, extent: Extent, shape: Shape) -> Index | None:
+    """A constant tile: of any entries, or of a few straight runs, which the prover follows."""
+    if not shape or not extent.size:
+        return None
+    entries = d.bits.randint(0, extent.size, count(shape))
+    if d.chance(0.5):
+        slopes = np.repeat(d.bits.randint(-2, 4, 4), -(-count(shape) // 4))[: count(shape)]
+        entries = np.clip(entries[0] + np.cumsum(slopes), 0, extent.size - 1)
+    table = d.make("arith.constant", [], Type("i32", shape), value=entries.reshape(shape))
+    return _within(d, table, int(entries.max()) + 1, extent)
+
+
+def paged(d: Draft, extent: Extent, shape: Shape) -> Index | None:
+    """A page's number from a narrow table, which another table may index, and a place in it."""
+    page = d.random.choice([1, 4, 16])
+    pages, slots = min(extent.size // page, 100), 8
+    if not pages:
+        return None
+    position = operand(d, Type("i32", shape))
+    slot = d.arith("andi", d.arith("shrui", position, 4), slots - 1)
+    if d.chance(0.4):
+        order = d.add_table("order", d.bits.randint(0, 100, slots), "i16")
+        slot = d.arith("remui", d.cast(d.load(d.point(order, [slot])), "i32"), slots)
+    numbers = d.bits.randint(0, pages, slots)
+    if d.chance(0.1):
+        numbers[d.random.randrange(slots)] = d.random.choice([-1, 127])
+    table = d.add_table("pages", numbers, d.random.choice(["i8", "i16", "i32"]))
+    number = d.cast(d.load(d.point(table, [slot])), "i32", signed=d.chance(0.7))
+    x = d.arith("addi", d.arith("muli", number, page), d.arith("andi", position, page - 1))
+    if d.chance(0.4):
+        return Index(x, guarded=True)
+    known = _within(d, x, pages * page, extent)
+    return Index(x, d.both(d.compare("ult", number, pages), known.mask))
+
+
 DISTINCT: dict[Idiom, float] = {
     own: 5,
     shifted: 2,
@@ -222,5 +265,5 @@ DISTINCT: dict[Idiom, float] = {
     looked_up: 1,
 }
 REPEATING: dict[Idiom, float] = dict.fromkeys(
-    [low_bits, high_bits, grouped, hashed, clamped, tested], 1
-)
+    [low_bits, high_bits, grouped, hashed, clamped, tested, tabulated, paged], 1
+) | {collected: 4}

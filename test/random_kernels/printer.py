@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from .ir import Argument, Block, Op, Program, Value
 
 UNIT_ATTRIBUTES = (
@@ -62,6 +64,8 @@ def _flags(op: Op) -> str:
 
 def _constant(op: Op) -> str:
     type, number = op.results[0].type, op.attributes["value"]
+    if isinstance(number, np.ndarray):
+        return f"dense<{number.tolist()}> : {type}"
     literal = str(float(number) if type.is_float else int(number))
     if type.element == "i1":
         literal = "true" if number else "false"

@@ -28,11 +28,12 @@ class Verdict(Enum):
     WRONG = "wrong result"
     MISSED = "missed fault"
     SPURIOUS = "fault that the oracle does not have"
+    DELUDED = "false belief"
     CRASHED = "crash, hang or unexpected error"
 
     @property
     def is_failure(self) -> bool:
-        return self in (Verdict.WRONG, Verdict.MISSED, Verdict.SPURIOUS, Verdict.CRASHED)
+        return self not in (Verdict.MATCHED, Verdict.FAULTED, Verdict.CAUGHT, Verdict.REFUSED)
 
 
 @dataclass
@@ -46,12 +47,15 @@ class Finding:
         return self.verdict, re.sub(r"'[^']*'|-?\d+", "", self.detail.rpartition("error: ")[2])
 
 
-def launch(tools: Tools, program: Program, *flags: str) -> Outcome:
-    arguments = [
+def get_arguments(program: Program) -> list[object]:
+    return [
         x.data if isinstance(x.value.type, BufferType) else x.data.item() for x in program.arguments
     ]
+
+
+def launch(tools: Tools, program: Program, *flags: str) -> Outcome:
     return tools.launch(
-        spell(program), *arguments, grid=program.grid, flags=[*program.flags, *flags]
+        spell(program), *get_arguments(program), grid=program.grid, flags=[*program.flags, *flags]
     )
 
 
@@ -69,6 +73,8 @@ def _is_refusal(outcome: Outcome) -> bool:
 
 def compare(program: Program, prediction: Prediction, outcome: Outcome) -> Finding:
     """Judges a launch that was not refused."""
+    if "false-belief" in outcome.tags:
+        return Finding(Verdict.DELUDED, get_complaint(outcome))
     if outcome.status == Status.FAULT:
         # A GPU reads zeros where the simulator reports the read.
         allowed = prediction.faults | (
