@@ -72,12 +72,15 @@ Term SymbolicValues::computeCollective(const Request &request) {
   Term element = request.element ? request.element : terms.constant(0);
   Term outer = quotient(element, scan ? pitch * length : pitch);
   Term first = outer * (pitch * length) + remainder(element, pitch);
+  // Only the range and the divisor of this term may be used. Its digits can be
+  // those of `element`, though here they stand for some other element.
   Term any = get(input, getAnyElement(input.getType()), request.instance);
+  Interval inputs = any->range;
   // Positions that depend on positions would multiply along a chain of scans,
   // so at such an element only the input's range is kept.
   auto pick = [&](Quantity picked, Quantity place) {
     if (element->hasData)
-      return getUnknown(request, any->range, any->divisor, picked);
+      return getUnknown(request, inputs, any->divisor, picked);
     Term position =
         getUnknown(request, Interval::of(0, length - 1), Int(1), place);
     return get(input, first + position * pitch, request.instance);
@@ -94,8 +97,10 @@ Term SymbolicValues::computeCollective(const Request &request) {
       if (!exclusive)
         own = get(input, element, request.instance);
     }
-    Term total = getUnknown(request, (any * count)->range, any->divisor,
-                            Quantity::ExactSum);
+    const auto &[fewest, most] = count->range;
+    Interval sums = {std::min(inputs.low * fewest, inputs.low * most),
+                     std::max(inputs.high * fewest, inputs.high * most)};
+    Term total = getUnknown(request, sums, any->divisor, Quantity::ExactSum);
     Term least = pick(Quantity::LeastInput, Quantity::LeastPosition);
     Term greatest = pick(Quantity::GreatestInput, Quantity::GreatestPosition);
     Term sum = minimum(maximum(total, least * count), greatest * count);
@@ -107,9 +112,8 @@ Term SymbolicValues::computeCollective(const Request &request) {
     }
     return wrap(sum + own, bits);
   }
-  if (any->range.low < 0 || kind == CombineKind::Mul)
+  if (inputs.low < 0 || kind == CombineKind::Mul)
     return {};
-  auto ones =
-      int64_t(std::bit_ceil(uint64_t(int64_t(any->range.high)) + 1) - 1);
+  auto ones = int64_t(std::bit_ceil(uint64_t(int64_t(inputs.high)) + 1) - 1);
   return getUnknown(request, Interval::of(0, ones));
 }
