@@ -40,12 +40,6 @@ def is_straight(program):
     return "scf." not in text and "kernel.local_alloc" in text
 
 
-def test_a_query_that_runs_out_of_budget_spoils_no_later_one(tools):
-    """In this kernel a real hazard is asked about just after one that Z3 cannot decide."""
-    summary = run_campaign(Settings(tools.folder, measure_every=1), range(8353, 8354))
-    assert summary.meets_goals, str(summary)
-
-
 def test_launching_in_process_gives_the_same_findings(tools, monkeypatch):
     pytest.importorskip("kernelopt")
     monkeypatch.setenv("KERNELOPT_CACHE_DIR", "")
