@@ -42,11 +42,11 @@ def _arithmetic(operation: Operation) -> tuple[Callable[..., Any], Callable[...,
         # Whether `a * b + c` is fused would show in a result that was rounded.
         if a.dtype.is_float and (a.dtype.convert(result) != result).any():
             raise UnsuitableError("float arithmetic rounds")
-        overflowed = a.overflowed | b.overflowed
-        if operation in _MAY_OVERFLOW and a.dtype.is_signed:
-            exact = operation(a.data.astype(float), b.data.astype(float))
-            overflowed = overflowed | (abs(exact - result) > 2.0 ** (a.dtype.bits - 1))
-        return Tensor(result, a.dtype, overflowed)
+        if operation not in _MAY_OVERFLOW or not a.dtype.is_signed:
+            return Tensor(result, a.dtype)
+        exact = operation(a.data.astype(float), b.data.astype(float))
+        wraps = abs(exact - result) > 2.0 ** (a.dtype.bits - 1)
+        return Tensor(result, a.dtype, a.overflowed | b.overflowed | wraps)
 
     return apply, lambda right, left: apply(left, right)
 
