@@ -2,6 +2,7 @@
 
 #include "kernel/Analysis/SymbolicValues.h"
 #include "Tables.h"
+#include "kernel/Analysis/Budgets.h"
 #include "kernel/Target/Pipelines.h"
 
 #include "mlir/Parser/Parser.h"
@@ -177,6 +178,29 @@ TEST_F(SymbolicValuesTest, ElementwiseOpsAreTotal) {
       }
     }
   }
+}
+
+TEST_F(SymbolicValuesTest, ALongChainOfWrapsIsFlattened) {
+  OwningOpRef<ModuleOp> module =
+      parse("func.func @f(%a: i8) { arith.addi %a, %a : i8 return }");
+  ASSERT_TRUE(module);
+  OpResult sum =
+      module->getBody()->front().getRegion(0).front().front().getResult(0);
+  Statistics reached;
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    RandomTerms random(seed);
+    Sample total = random.getConstant(0);
+    for (unsigned i = 0; i < 12; ++i) {
+      Sample part = random.drawInteger(1);
+      int64_t scale = random.between(-128, 127);
+      total.term =
+          computeElementwise(sum, {total.term * scale, part.term}, nullptr);
+      for (auto [value, amount] : llvm::zip(total.values, part.values))
+        value = plainWrap(value * scale + amount, 8);
+      ASSERT_TRUE(random.tables.agree(total.term, total.values));
+    }
+  }
+  EXPECT_GT(reached.get(budgets::nestedWraps), 0U);
 }
 
 //===----------------------------------------------------------------------===//

@@ -104,6 +104,19 @@ TEST(Walks, RewritingSubstitutes) {
   }
 }
 
+TEST(Walks, RewritingReachesTheNumberOfAnElement) {
+  RandomTerms random(0);
+  Term digit = random.variables[3].term, three = random.terms.constant(3);
+  auto read = [&](Term element) {
+    return random.terms.variable(
+        {}, Interval::of(0, 8),
+        {.element = element, .divisor = Int(4), .limit = three + 1});
+  };
+  EXPECT_TRUE(rewrite(read(digit), [&](Term part) {
+                return part == digit ? three : part;
+              }) == read(three));
+}
+
 TEST(Walks, StrippingWrapsKeepsTheLowBits) {
   for (unsigned seed = 0; seed < 1000; ++seed) {
     RandomTerms random(seed);
