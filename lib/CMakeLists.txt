@@ -1,3 +1,5 @@
+include(Z3.cmake)
+
 add_subdirectory(Layout)
 add_subdirectory(Dialect)
 add_subdirectory(Analysis)
@@ -12,5 +14,8 @@ add_subdirectory(Runtime)
 add_subdirectory(Target)
 add_subdirectory(Tools)
 add_subdirectory(CAPI)
+
+target_include_directories(KernelProver SYSTEM PUBLIC ${KERNEL_Z3_INCLUDE})
+target_compile_options(KernelProver PRIVATE -D${KERNEL_Z3_WEAK})
 
 include(SharedLibrary.cmake)

@@ -14,5 +14,5 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/NOTICE
 # The libraries show nothing that they depend on, so their targets are the whole package.
 install(EXPORT KernelOpt NAMESPACE KernelOpt:: FILE KernelOptConfig.cmake
         DESTINATION lib/cmake/KernelOpt)
-write_basic_package_version_file(KernelOptConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(KernelOptConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/KernelOptConfigVersion.cmake DESTINATION lib/cmake/KernelOpt)

@@ -1,16 +1,18 @@
 # libkernelopt.so holds everything, so the tools and the Python module share one
-# copy of LLVM. It exports only C functions.
+# copy of LLVM. It exports only C functions, and has its own C++ runtime.
 include(${CMAKE_CURRENT_LIST_DIR}/Upstream.cmake)
 get_property(libraries GLOBAL PROPERTY KERNEL_LIBRARIES)
 set(exports ${CMAKE_CURRENT_LIST_DIR}/Exports.map)
 # A sanitizer's own functions are in the program, not in its libraries.
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   set(no_undefined LINKER:-z,defs)
+  set(own_runtime -static-libstdc++)
 endif()
 
 add_library(kernelopt SHARED)
-target_link_libraries(kernelopt PRIVATE ${libraries} KernelUpstream)
-target_link_options(kernelopt PRIVATE LINKER:--version-script=${exports},--build-id=fast ${no_undefined})
+target_link_libraries(kernelopt PRIVATE ${libraries} KernelArchives)
+target_link_options(kernelopt PRIVATE LINKER:--version-script=${exports},--build-id=fast
+    ${no_undefined} ${own_runtime})
 target_include_directories(kernelopt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(kernelopt PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)

@@ -31,7 +31,9 @@ function(kernel_python_module name abi headers)
   target_compile_definitions(${name} PRIVATE NB_DOMAIN=kernelopt NB_COMPACT_ASSERTIONS
       $<$<STREQUAL:${abi},abi3>:Py_LIMITED_API=0x030C0000>)
   target_link_libraries(${name} PRIVATE kernelopt Boost::headers)
-  target_link_options(${name} PRIVATE -fuse-ld=lld LINKER:--gc-sections)
+  target_link_options(${name} PRIVATE -fuse-ld=lld -static-libstdc++
+      LINKER:--gc-sections,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/Exports.map)
+  add_dependencies(${name} kernelopt-server)
   set_target_properties(${name} PROPERTIES PREFIX "" OUTPUT_NAME _native.${abi}
       BUILD_RPATH $ORIGIN/lib INSTALL_RPATH $ORIGIN/lib)
   if(SKBUILD)

@@ -36,6 +36,8 @@ target_include_directories(SimulatorTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Simu
 kernel_unit_test(AuditTests SOURCES Audit/EvaluatorTest.cpp LINK KernelStatic)
 target_include_directories(AuditTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Audit)
 
+kernel_unit_test(IsolationTests SOURCES Target/IsolationTest.cpp LINK KernelStatic)
+
 # It has the driver's name, so a program that links it opens it in its place.
 add_library(MockDriver SHARED Runtime/MockDriver.cpp)
 # Its functions name only the parameters that they read.
@@ -53,5 +55,7 @@ kernel_unit_test(CAPITests SOURCES CAPI/CAPITest.cpp LINK kernelopt)
 
 # It is C, which shows that the headers are.
 kernel_unit_test(CAPIExample SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/embed.c LINK kernelopt)
+add_dependencies(CAPITests kernelopt-server)
+add_dependencies(CAPIExample kernelopt-server)
 
 add_subdirectory(Fuzz)

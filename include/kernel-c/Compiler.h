@@ -1,9 +1,11 @@
 //===- Compiler.h - Compiling kernels from C ------------------------------===//
 //
 // These functions are in libkernelopt.so, which CMake calls
-// KernelOpt::Compiler. The rules at the top of Runtime.h hold here too. Each
-// compile has its own MLIR context and its own stack, and the library's LLVM is
-// private to it, so the host may use another.
+// KernelOpt::Compiler. The rules at the top of Runtime.h hold here too. A
+// compile runs in kernelopt-server, which the library starts from its own
+// folder and keeps for the next, so a crash of the compiler is only an error
+// with the tag "internal". The library's LLVM and C++ runtime are private to
+// it, so the host may use others.
 //
 //===----------------------------------------------------------------------===//
 
@@ -45,6 +47,11 @@ typedef struct {
   /// The assembler for that. If it is null, ptxas is looked for in $CUDA_HOME,
   /// $CUDA_PATH, $PATH and /usr/local/cuda.
   const char *ptxas;
+  /// With `forSimulator`, audit each launch first; see docs/simulator.md.
+  bool audit;
+  /// The shared memory that a block may use, where the GPU has less than its
+  /// target allows: see `kernelGetSharedBytes`. 0 for the target's.
+  int64_t sharedBytes;
 } KernelCompileOptions;
 
 typedef enum {
@@ -88,14 +95,14 @@ typedef enum {
 typedef struct KernelProgram KernelProgram;
 
 /// `source` is MLIR text or bytecode, and `options` may be null. The result is
-/// never null. Bytecode is read in a child process.
+/// never null.
 KERNEL_API KernelProgram *kernelCompile(const char *source, size_t size,
                                         const KernelCompileOptions *options);
-/// As `kernelCompile` with `forSimulator`, which must be set. Each launch of
-/// the code is first audited; see docs/simulator.md.
 KERNEL_API KernelProgram *
-kernelCompileForAudit(const char *source, size_t size,
-                      const KernelCompileOptions *options);
+kernelCompileSized(const char *source, size_t size,
+                   const KernelCompileOptions *options, size_t optionsSize);
+#define kernelCompile(...)                                                     \
+  kernelCompileSized(__VA_ARGS__, sizeof(KernelCompileOptions))
 KERNEL_API void kernelDestroyProgram(KernelProgram *program);
 
 /// If not, there is no code, and at least one diagnostic is an error.
@@ -104,6 +111,10 @@ KERNEL_API bool kernelSucceeded(const KernelProgram *program);
 /// succeeded may have warnings and remarks.
 KERNEL_API const KernelDiagnostic *
 kernelGetDiagnostics(const KernelProgram *program, size_t *count);
+/// One of those, or null past the last. Only this gives the fields that later
+/// versions add.
+KERNEL_API const KernelDiagnostic *
+kernelGetDiagnostic(const KernelProgram *program, size_t index);
 /// It ends in a null that `size` does not count, and is empty if it was not
 /// made. `size` may be null.
 KERNEL_API const char *kernelGetArtifact(const KernelProgram *program,

@@ -13,6 +13,12 @@
 // - Any function may be called from several threads at once, on the same handle
 //   too, except one that destroys that handle.
 // - No function keeps a pointer that it is given, past its return.
+// - A program that was written or compiled against an earlier version keeps
+//   working. Structs gain fields at their end, whose zero means what their
+//   absence did, so start each from all zeros. A macro over each function that
+//   reads one passes the sizes of this header's structs to the function's Sized
+//   form. The plain function, which a pointer or `dlsym` reaches, reads only
+//   the fields of 0.1.
 // - The caller is trusted that an address has the memory that its extents and
 //   strides span, and that stored code has not been edited.
 //
@@ -31,7 +37,7 @@
 extern "C" {
 #endif
 
-/// "0.1.0". Until 1.0, a new second number may change these headers.
+/// The library's version: "0.1.0".
 KERNEL_API const char *kernelGetVersion(void);
 
 //===----------------------------------------------------------------------===//
@@ -49,6 +55,8 @@ typedef enum {
   KernelErrorFault,
   /// There is no such device, or its driver failed.
   KernelErrorDevice,
+  /// The thread's interrupt check stopped the call.
+  KernelErrorInterrupted,
 } KernelErrorKind;
 
 /// Line 0 means that the place is unknown.
@@ -70,6 +78,13 @@ typedef struct {
 
 KERNEL_API void kernelDestroyError(KernelError *error);
 
+/// Returns whether the call that is in progress should stop.
+typedef bool (*KernelInterruptCheck)(void);
+/// While this thread waits for a compile, or loads or runs a kernel on the
+/// simulator, it calls `check` every 20 ms. Null is no check. Returns the last.
+KERNEL_API KernelInterruptCheck
+kernelSetInterruptCheck(KernelInterruptCheck check);
+
 //===----------------------------------------------------------------------===//
 // Devices
 //===----------------------------------------------------------------------===//
@@ -79,10 +94,13 @@ typedef struct KernelDevice KernelDevice;
 /// A `CUstream` or a `cudaStream_t`; null is the default stream.
 typedef void *KernelStream;
 
-/// A GPU, through its primary context.
+/// A GPU. Each call uses the thread's current context if that is on this GPU,
+/// and otherwise the GPU's primary context.
 KERNEL_API KernelError *kernelGetCudaDevice(int ordinal, KernelDevice **device);
 /// The target to compile for: "sm_90a". Null for the simulator.
 KERNEL_API const char *kernelGetArchitecture(KernelDevice *device);
+/// The shared memory that one block may have on this GPU; 0 for the simulator.
+KERNEL_API int64_t kernelGetSharedBytes(KernelDevice *device);
 
 /// Waits for all of the device's work, and returns a fault if one is pending.
 KERNEL_API KernelError *kernelSynchronize(KernelDevice *device);
@@ -157,7 +175,7 @@ typedef struct {
 typedef struct KernelFunction KernelFunction;
 
 /// `description` may be null if `code` is PTX or a cubin, which holds its own.
-/// One of another version is refused. `name` may be null if there is only one
+/// One from a later version is refused. `name` may be null if there is only one
 /// kernel.
 KERNEL_API KernelError *kernelLoad(KernelDevice *device, const char *code,
                                    size_t codeSize, const char *description,
@@ -179,6 +197,25 @@ KERNEL_API KernelError *kernelGetWorkspaceBytes(KernelFunction *function,
 KERNEL_API KernelError *kernelMeasure(KernelFunction *function,
                                       const KernelLaunch *launch,
                                       double *seconds);
+
+KERNEL_API KernelError *kernelLaunchSized(KernelFunction *function,
+                                          const KernelLaunch *launch,
+                                          size_t launchSize,
+                                          size_t argumentSize);
+KERNEL_API KernelError *kernelGetWorkspaceBytesSized(KernelFunction *function,
+                                                     const KernelLaunch *launch,
+                                                     int64_t *bytes,
+                                                     size_t launchSize,
+                                                     size_t argumentSize);
+KERNEL_API KernelError *kernelMeasureSized(KernelFunction *function,
+                                           const KernelLaunch *launch,
+                                           double *seconds, size_t launchSize,
+                                           size_t argumentSize);
+#define KERNEL_LAUNCH_SIZES sizeof(KernelLaunch), sizeof(KernelArgument)
+#define kernelLaunch(...) kernelLaunchSized(__VA_ARGS__, KERNEL_LAUNCH_SIZES)
+#define kernelGetWorkspaceBytes(...)                                           \
+  kernelGetWorkspaceBytesSized(__VA_ARGS__, KERNEL_LAUNCH_SIZES)
+#define kernelMeasure(...) kernelMeasureSized(__VA_ARGS__, KERNEL_LAUNCH_SIZES)
 
 #ifdef __cplusplus
 }

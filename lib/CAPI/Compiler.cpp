@@ -4,15 +4,18 @@
 
 #include "Handles.h"
 #include "kernel/Audit/Audit.h"
+#include "Server.h"
+#include "kernel/Dialect/Limits.h"
 #include "kernel/Simulator/Simulator.h"
 #include "kernel/Target/Assemble.h"
 #include "kernel/Target/Compile.h"
-#include "kernel/Target/Isolation.h"
 #include "kernel/Target/Parse.h"
 #include "kernel/Target/ReportPage.h"
+#include "kernel/Tools/Tools.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
+using kernelopt::Packet;
 
 static_assert(int(DiagnosticSeverity::Warning) == KernelSeverityWarning &&
               int(DiagnosticSeverity::Error) == KernelSeverityError &&
@@ -20,8 +23,11 @@ static_assert(int(DiagnosticSeverity::Warning) == KernelSeverityWarning &&
 static_assert(KernelArtifactCheckedIR + int(Stage::NVVM) ==
               KernelArtifactNVVMIR);
 
+// `kernelGetDiagnostics` gives an array of 0.1's structs, and so needs one of
+// its own before they grow.
+static_assert(sizeof(KernelDiagnostic) == 40);
+
 struct KernelProgram {
-  bool succeeded = false;
   std::array<std::string, KernelArtifactReportPage + 1> artifacts;
   std::vector<Message> messages;
   std::vector<std::string> tags;
@@ -33,6 +39,7 @@ static CompileOptions convert(const KernelCompileOptions &options) {
   return {.kernel = options.kernel ? options.kernel : "",
           .architecture = options.architecture ? options.architecture
                                                : CompileOptions().architecture,
+          .sharedBytes = options.sharedBytes,
           .unproved = options.guardUnproved ? Unproved::Guard : Unproved::Error,
           .optimistic = options.optimistic,
           .forceReuse = options.forceReuse,
@@ -49,8 +56,8 @@ static void addError(KernelProgram &result, const kernelopt::Error &error) {
 }
 
 static void compileInto(KernelProgram &result, StringRef source,
-                        const KernelCompileOptions &options, bool audit) {
-  if (audit && !options.forSimulator)
+                        const KernelCompileOptions &options) {
+  if (options.audit && !options.forSimulator)
     return addError(result, makeError(kernelopt::ErrorKind::Input,
                                       "only the simulator runs an audit"));
   if (options.cubin && options.forSimulator)
@@ -72,7 +79,7 @@ static void compileInto(KernelProgram &result, StringRef source,
           << ir << "\n";
   };
   FailureOr<Program> program =
-      audit ? compileForAudit(*module, convert(options), keep)
+      options.audit ? compileForAudit(*module, convert(options), keep)
             : compile(*module, convert(options),
                       options.forSimulator ? CodeKind::Lowered : CodeKind::PTX,
                       keep);
@@ -92,19 +99,86 @@ static void compileInto(KernelProgram &result, StringRef source,
   result.artifacts[KernelArtifactCode] = std::move(program->code);
   result.artifacts[KernelArtifactDescription] = toJSON(program->description);
   result.artifacts[KernelArtifactReport] = std::move(program->report);
-  result.succeeded = true;
 }
 
-static KernelProgram *makeProgram(const char *source, size_t size,
+//===----------------------------------------------------------------------===//
+// To the server and back
+//===----------------------------------------------------------------------===//
+
+/// A request is the source, the options' bytes, and then each of these: its
+/// text with its terminator, or nothing for a null.
+static constexpr std::array stringOptions = {
+    &KernelCompileOptions::sourceName, &KernelCompileOptions::kernel,
+    &KernelCompileOptions::architecture, &KernelCompileOptions::ptxas};
+
+static Packet makeRequest(StringRef source,
+                          const KernelCompileOptions &options) {
+  // One byte past the limit is enough for the parser to refuse.
+  Packet request = {source.take_front(limits::fileBytes + 1).str(),
+                    {reinterpret_cast<const char *>(&options), sizeof options}};
+  for (auto field : stringOptions)
+    request.push_back(options.*field ? std::string(options.*field) + '\0' : "");
+  return request;
+}
+
+/// A reply is the artifacts, and then these parts of each message.
+enum MessagePart { Severity, File, Line, Column, Text, MessageParts };
+
+static Packet answer(const Packet &request) {
+  KernelCompileOptions options = {};
+  std::memcpy(&options, request[1].data(), sizeof options);
+  for (auto [field, text] :
+       llvm::zip_equal(stringOptions, llvm::drop_begin(request, 2)))
+    options.*field = text.empty() ? nullptr : text.c_str();
+  KernelProgram program;
+  compileInto(program, request[0], options);
+
+  Packet reply(std::move_iterator(program.artifacts.begin()),
+               std::move_iterator(program.artifacts.end()));
+  for (const auto &[severity, location, text] : program.messages)
+    llvm::append_values(reply, std::to_string(int(severity)), location.file,
+                        std::to_string(location.line),
+                        std::to_string(location.column), text);
+  return reply;
+}
+
+static void readReply(KernelProgram &program,
+                      MutableArrayRef<std::string> reply) {
+  for (std::string &artifact : program.artifacts)
+    artifact = std::move(reply.consume_front());
+  for (; !reply.empty(); reply = reply.drop_front(MessageParts))
+    program.messages.push_back({DiagnosticSeverity(std::stoi(reply[Severity])),
+                                {reply[File], unsigned(std::stoul(reply[Line])),
+                                 unsigned(std::stoul(reply[Column]))},
+                                reply[Text]});
+}
+
+int kernelServerMain(int, char **) { kernelopt::serve(answer); }
+
+//===----------------------------------------------------------------------===//
+// The API
+//===----------------------------------------------------------------------===//
+
+KernelProgram *(kernelCompile)(const char *source, size_t size,
+                               const KernelCompileOptions *options) {
+  return kernelCompileSized(source, size, options,
+                            offsetof(KernelCompileOptions, audit));
+}
+
+KernelProgram *kernelCompileSized(const char *source, size_t size,
                                   const KernelCompileOptions *options,
-                                  bool audit) {
+                                  size_t optionsSize) {
   auto *program = new KernelProgram;
-  kernelopt::Status status = runIsolated([&] {
-    compileInto(*program, {source, source ? size : 0},
-                options ? *options : KernelCompileOptions(), audit);
-  });
-  if (status.failed())
-    addError(*program, status.getError());
+  kernelopt::Result<KernelCompileOptions> known =
+      kernelopt::readSized(options, options ? optionsSize : 0, "options");
+  kernelopt::Result<Packet> reply =
+      known.failed() ? known.getError()
+                     : kernelopt::askServer(
+                           makeRequest({source, source ? size : 0}, *known));
+  if (reply.failed())
+    addError(*program, reply.getError());
+  else
+    readReply(*program, *reply);
 
   program->tags.reserve(program->messages.size());
   for (const Message &message : program->messages) {
@@ -117,20 +191,10 @@ static KernelProgram *makeProgram(const char *source, size_t size,
   return program;
 }
 
-KernelProgram *kernelCompile(const char *source, size_t size,
-                             const KernelCompileOptions *options) {
-  return makeProgram(source, size, options, /*audit=*/false);
-}
-
-KernelProgram *kernelCompileForAudit(const char *source, size_t size,
-                                     const KernelCompileOptions *options) {
-  return makeProgram(source, size, options, /*audit=*/true);
-}
-
 void kernelDestroyProgram(KernelProgram *program) { delete program; }
 
 bool kernelSucceeded(const KernelProgram *program) {
-  return program && program->succeeded;
+  return program && !program->artifacts[KernelArtifactCode].empty();
 }
 
 const KernelDiagnostic *kernelGetDiagnostics(const KernelProgram *program,
@@ -138,6 +202,13 @@ const KernelDiagnostic *kernelGetDiagnostics(const KernelProgram *program,
   if (count)
     *count = program ? program->diagnostics.size() : 0;
   return program ? program->diagnostics.data() : nullptr;
+}
+
+const KernelDiagnostic *kernelGetDiagnostic(const KernelProgram *program,
+                                            size_t index) {
+  return program && index < program->diagnostics.size()
+             ? &program->diagnostics[index]
+             : nullptr;
 }
 
 const char *kernelGetArtifact(const KernelProgram *program,

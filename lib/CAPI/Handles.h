@@ -6,6 +6,8 @@
 #include "kernel-c/Runtime.h"
 #include "kernel/Runtime/Device.h"
 
+#include <algorithm>
+
 namespace kernelopt {
 
 inline KernelDevice *wrap(Device *device) {
@@ -23,6 +25,23 @@ inline Kernel *unwrap(KernelFunction *function) {
 
 inline KernelLocation wrap(const SourceLocation &location) {
   return {location.file.c_str(), location.line, location.column};
+}
+
+/// Reads a struct that had `size` bytes in the caller's header. The fields that
+/// an older one lacks are zero, and those that a newer one adds must be.
+template <typename Struct>
+Result<Struct> readSized(const Struct *given, size_t size, const char *name) {
+  Struct known = {};
+  if (size == sizeof known)
+    return *given;
+  std::span bytes(reinterpret_cast<const char *>(given), size);
+  size_t common = std::min(size, sizeof known);
+  if (std::ranges::any_of(bytes.subspan(common), std::identity()))
+    return makeError(ErrorKind::Input,
+                     std::string("'") + name +
+                         "' sets a field that this older library lacks");
+  std::ranges::copy(bytes.first(common), reinterpret_cast<char *>(&known));
+  return known;
 }
 
 } // namespace kernelopt

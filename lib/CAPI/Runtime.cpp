@@ -3,12 +3,13 @@
 #include "Handles.h"
 
 #include "kernel/Runtime/Cuda.h"
+#include "kernel/Runtime/Interrupt.h"
 #include "kernel/Runtime/LaunchChecks.h"
 #include "kernel/Runtime/Scratch.h"
 
 using namespace kernelopt;
 
-static_assert(int(ErrorKind::Device) == KernelErrorDevice &&
+static_assert(int(ErrorKind::Interrupted) == KernelErrorInterrupted &&
               int(ElementType::F8E5M2) == KernelF8E5M2);
 
 namespace {
@@ -52,13 +53,17 @@ static CudaDevice *asGpu(Device *device) {
   return dynamic_cast<CudaDevice *>(device);
 }
 
-/// Calls `use` with the grid and the arguments of a launch.
+/// Calls `use` with the grid, the arguments and the options of a launch.
 template <typename Use>
 static KernelError *withLaunch(KernelFunction *function,
-                               const KernelLaunch *launch, Use use) {
+                               const KernelLaunch *given, size_t launchSize,
+                               size_t argumentSize, Use use) {
   if (KernelError *error =
-          findNull({{function, "function"}, {launch, "launch"}}))
+          findNull({{function, "function"}, {given, "launch"}}))
     return error;
+  Result<KernelLaunch> launch = readSized(given, launchSize, "launch");
+  if (launch.failed())
+    return toC(launch.getError());
   // The driver takes 32 KiB of parameters.
   constexpr size_t mostArguments = 1 << 15;
   if (launch->argumentCount > (launch->arguments ? mostArguments : 0))
@@ -68,7 +73,14 @@ static KernelError *withLaunch(KernelFunction *function,
                                          " arguments"));
   Scratch<Argument> arguments(launch->argumentCount);
   for (size_t number = 0; number < arguments.size(); ++number) {
-    const KernelArgument &argument = launch->arguments[number];
+    Result<KernelArgument> read =
+        readSized(reinterpret_cast<const KernelArgument *>(
+                      reinterpret_cast<const char *>(launch->arguments) +
+                      number * argumentSize),
+                  argumentSize, "arguments");
+    if (read.failed())
+      return toC(read.getError());
+    const KernelArgument &argument = *read;
     size_t rank = std::max(argument.rank, 0);
     if (unsigned(argument.type) > KernelF8E5M2 ||
         argument.rank < KernelScalar ||
@@ -82,14 +94,19 @@ static KernelError *withLaunch(KernelFunction *function,
                          {argument.extents, rank},
                          {argument.strides, rank}};
   }
-  return use(Grid{launch->grid[0], launch->grid[1], launch->grid[2]},
-             arguments);
+  return use(
+      Grid{launch->grid[0], launch->grid[1], launch->grid[2]}, arguments,
+      LaunchOptions{launch->stream, launch->workspace, launch->workspaceBytes});
 }
 
 const char *kernelGetVersion() { return KERNEL_VERSION; }
 
 void kernelDestroyError(KernelError *error) {
   delete static_cast<OwnedError *>(error);
+}
+
+KernelInterruptCheck kernelSetInterruptCheck(KernelInterruptCheck check) {
+  return setInterruptCheck(check);
 }
 
 KernelError *kernelGetCudaDevice(int ordinal, KernelDevice **device) {
@@ -103,6 +120,11 @@ KernelError *kernelGetCudaDevice(int ordinal, KernelDevice **device) {
 const char *kernelGetArchitecture(KernelDevice *device) {
   CudaDevice *gpu = asGpu(unwrap(device));
   return gpu ? gpu->getArchitecture() : nullptr;
+}
+
+int64_t kernelGetSharedBytes(KernelDevice *device) {
+  CudaDevice *gpu = asGpu(unwrap(device));
+  return gpu ? gpu->getSharedBytes() : 0;
 }
 
 KernelError *kernelSynchronize(KernelDevice *device) {
@@ -197,24 +219,26 @@ KernelError *kernelLoad(KernelDevice *device, const char *code, size_t codeSize,
 
 void kernelUnload(KernelFunction *function) { delete unwrap(function); }
 
-KernelError *kernelLaunch(KernelFunction *function,
-                          const KernelLaunch *launch) {
-  return withLaunch(
-      function, launch,
-      [&](const Grid &grid, std::span<const Argument> arguments) {
-        return toC(unwrap(function)->launch(
-            grid, arguments,
-            {launch->stream, launch->workspace, launch->workspaceBytes}));
-      });
+KernelError *kernelLaunchSized(KernelFunction *function,
+                               const KernelLaunch *launch, size_t launchSize,
+                               size_t argumentSize) {
+  return withLaunch(function, launch, launchSize, argumentSize,
+                    [&](const Grid &grid, std::span<const Argument> arguments,
+                        const LaunchOptions &options) {
+                      return toC(
+                          unwrap(function)->launch(grid, arguments, options));
+                    });
 }
 
-KernelError *kernelGetWorkspaceBytes(KernelFunction *function,
-                                     const KernelLaunch *launch,
-                                     int64_t *bytes) {
+KernelError *kernelGetWorkspaceBytesSized(KernelFunction *function,
+                                          const KernelLaunch *launch,
+                                          int64_t *bytes, size_t launchSize,
+                                          size_t argumentSize) {
   if (KernelError *error = findNull({{bytes, "bytes"}}))
     return error;
-  return withLaunch(function, launch,
-                    [&](const Grid &grid, std::span<const Argument> arguments) {
+  return withLaunch(function, launch, launchSize, argumentSize,
+                    [&](const Grid &grid, std::span<const Argument> arguments,
+                        const LaunchOptions &options) {
                       Result<WorkspaceLayout> layout = checkLaunch(
                           unwrap(function)->getDescription(), grid, arguments);
                       *bytes = layout.failed() ? 0 : layout->bytes;
@@ -222,8 +246,9 @@ KernelError *kernelGetWorkspaceBytes(KernelFunction *function,
                     });
 }
 
-KernelError *kernelMeasure(KernelFunction *function, const KernelLaunch *launch,
-                           double *seconds) {
+KernelError *kernelMeasureSized(KernelFunction *function,
+                                const KernelLaunch *launch, double *seconds,
+                                size_t launchSize, size_t argumentSize) {
   if (KernelError *error =
           findNull({{function, "function"}, {seconds, "seconds"}}))
     return error;
@@ -231,11 +256,34 @@ KernelError *kernelMeasure(KernelFunction *function, const KernelLaunch *launch,
   if (!gpu)
     return toC(makeError(ErrorKind::Device,
                          "the simulator's time says nothing about a GPU's"));
-  return withLaunch(function, launch,
-                    [&](const Grid &grid, std::span<const Argument> arguments) {
+  return withLaunch(function, launch, launchSize, argumentSize,
+                    [&](const Grid &grid, std::span<const Argument> arguments,
+                        const LaunchOptions &options) {
                       Result<double> time = gpu->measure(
-                          *unwrap(function), grid, arguments, launch->stream);
+                          *unwrap(function), grid, arguments, options.stream);
                       *seconds = time.failed() ? 0 : *time;
                       return time.failed() ? toC(time.getError()) : nullptr;
                     });
+}
+
+// The entry points of 0.1, with the sizes that its structs have.
+constexpr size_t firstLaunchSize = 64, firstArgumentSize = 32;
+
+KernelError *(kernelLaunch)(KernelFunction * function,
+                            const KernelLaunch *launch) {
+  return kernelLaunchSized(function, launch, firstLaunchSize,
+                           firstArgumentSize);
+}
+
+KernelError *(kernelGetWorkspaceBytes)(KernelFunction * function,
+                                       const KernelLaunch *launch,
+                                       int64_t *bytes) {
+  return kernelGetWorkspaceBytesSized(function, launch, bytes, firstLaunchSize,
+                                      firstArgumentSize);
+}
+
+KernelError *(kernelMeasure)(KernelFunction * function,
+                             const KernelLaunch *launch, double *seconds) {
+  return kernelMeasureSized(function, launch, seconds, firstLaunchSize,
+                            firstArgumentSize);
 }

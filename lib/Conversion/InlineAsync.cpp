@@ -113,7 +113,7 @@ static void write(ptx::BulkLoadOp op, Assembly &out) {
   out.elect(op.getElects());
   std::string to = out(op.getTo()), map = out(op.getMap());
   std::string barrier = out(op.getBarrier());
-  out.add(formatv("cp.async.bulk.tensor.{0}d.shared::cluster.global."
+  out.add(formatv("cp.async.bulk.tensor.{0}d.shared::cta.global."
                   "mbarrier::complete_tx::bytes [{1}], [{2}, {3}], [{4}]",
                   op.getCoordinates().size(), to, map,
                   out.list(op.getCoordinates()), barrier));
@@ -183,6 +183,10 @@ static void write(ptx::BuildMapOp op, Assembly &out) {
   out.add("fence.proxy.tensormap::generic.release.gpu");
   out.add(
       formatv("fence.proxy.tensormap::generic.acquire.gpu [{0}], 128", map));
+  // ptxas 13.0 makes that an invalidation of the cached map which nothing
+  // waits for, so a copy could still use the old one. An empty group does wait.
+  out.add("cp.async.bulk.commit_group");
+  out.add("cp.async.bulk.wait_group.read 0");
 }
 
 void mlir::kernel::inlineAsync(Operation *op) {

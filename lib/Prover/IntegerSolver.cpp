@@ -26,9 +26,8 @@ IntegerSolver::~IntegerSolver() {
 }
 
 void IntegerSolver::reset() {
-  // Z3 4.8 cannot be trusted to pop a scope in which it ran out of budget: it
-  // has then called every later query unsatisfiable. So each query has its own
-  // solver.
+  // Each query has its own solver, so that no answer rests on Z3's undoing the
+  // state of a search that was cut short.
   if (solver)
     Z3_solver_dec_ref(context, solver);
   solver = Z3_mk_simple_solver(context);
@@ -130,6 +129,9 @@ Answer IntegerSolver::check(uint64_t &allowance) {
   set("timeout", budgets::z3Milliseconds.limit);
   // The older simplex has no cuts whose numbers can grow without bound.
   set("arith.solver", 2);
+  // Otherwise Z3 replaces the process's handler of SIGINT for each query.
+  Z3_params_set_bool(context, parameters,
+                     Z3_mk_string_symbol(context, "ctrl_c"), false);
   Z3_solver_set_params(context, solver, parameters);
   Z3_params_dec_ref(context, parameters);
 

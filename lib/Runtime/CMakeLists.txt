@@ -4,6 +4,7 @@ kernel_library(KernelRuntime NO_LLVM
   AcceptedValues.cpp
   Argument.cpp
   Cuda.cpp
+  CudaContext.cpp
   CudaDriver.cpp
   Description.cpp
   DescriptionJSON.cpp
@@ -12,6 +13,7 @@ kernel_library(KernelRuntime NO_LLVM
   Expression.cpp
   Fault.cpp
   FaultRecords.cpp
+  Interrupt.cpp
   LaunchChecks.cpp
   Measure.cpp
   TensorMap.cpp)

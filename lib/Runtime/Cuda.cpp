@@ -2,7 +2,7 @@
 
 #include "kernel/Runtime/Cuda.h"
 
-#include "CudaDriver.h"
+#include "CudaContext.h"
 #include "FaultRecords.h"
 #include "Measure.h"
 #include "kernel/Runtime/Scratch.h"
@@ -15,49 +15,18 @@ using namespace kernelopt::cuda;
 
 namespace {
 
-/// Makes a context current while it lives.
-class ContextScope {
-public:
-  ContextScope(const Driver &driver, Handle context) : driver(driver) {
-    Handle current = nullptr;
-    driver.cuCtxGetCurrent(&current);
-    isPushed = current != context && driver.cuCtxPushCurrent(context) == 0;
-  }
-  ContextScope(const ContextScope &) = delete;
-  ~ContextScope() {
-    Handle popped = nullptr;
-    if (isPushed)
-      driver.cuCtxPopCurrent(&popped);
-  }
-
-private:
-  const Driver &driver;
-  bool isPushed;
-};
-
-/// Lets this thread set things up while a graph is being captured, which would
-/// otherwise spoil the capture.
-class RelaxedCapture {
-public:
-  explicit RelaxedCapture(const Driver &driver) : driver(driver) {
-    driver.cuThreadExchangeStreamCaptureMode(&mode);
-  }
-  RelaxedCapture(const RelaxedCapture &) = delete;
-  ~RelaxedCapture() { driver.cuThreadExchangeStreamCaptureMode(&mode); }
-
-private:
-  const Driver &driver;
-  int mode = captureModeRelaxed;
-};
-
 class Gpu final : public CudaDevice {
 public:
   explicit Gpu(const Driver &driver) : driver(driver) {}
 
   Status open(int ordinal);
-  ContextScope enter() const { return {driver, context}; }
+  ContextScope enter(Stream stream = nullptr) const {
+    return {driver, device, primary, stream};
+  }
+  ContextScope enterPrimary() const { return {driver, primary}; }
 
   const char *getArchitecture() const override { return architecture; }
+  int64_t getSharedBytes() const override { return sharedBytes; }
   Result<std::unique_ptr<Kernel>> load(const KernelDescription &kernel,
                                        std::string_view code) override;
   Result<Address> allocate(int64_t bytes, Stream stream) override;
@@ -77,35 +46,52 @@ public:
 
   const Driver &driver;
   FaultRecords faults{allocateRecords};
+  int multiprocessors = 0;
 
 private:
   static Result<FaultRecord *> allocateRecords(size_t count);
   Result<Handle> getPool();
 
   int device = 0;
-  Handle context = nullptr;
+  Handle primary = nullptr;
   const char *architecture = nullptr;
-  int sharedBytes = 0;
+  int capability = 0, sharedBytes = 0;
   std::mutex poolMutex;
   Handle pool = nullptr;
 };
 
+/// A kernel's code in one context.
+struct Module {
+  Handle handle = nullptr, function = nullptr;
+};
+
 class GpuKernel final : public Kernel {
 public:
-  GpuKernel(Gpu &gpu, const KernelDescription &description)
-      : Kernel(gpu, description), gpu(gpu) {}
+  GpuKernel(Gpu &gpu, const KernelDescription &description,
+            std::string_view code)
+      : Kernel(gpu, description), gpu(gpu), image(code) {}
   GpuKernel(const GpuKernel &) = delete;
   ~GpuKernel() override;
 
-  Status load(const std::string &ptx);
+  Status load();
 
 private:
   Status run(const Grid &grid, std::span<uint64_t> parameters,
              Stream stream) override;
-  Code start(const Grid &grid, void **parameters, Stream stream);
+  Code start(Handle function, const Grid &grid, void **parameters,
+             Stream stream);
+  /// Loads the code into the scope's context, if this is its first use there.
+  Result<Handle> getFunction(const ContextScope &scope);
+  Status loadInto(Module &module) const;
+  std::string explainResidency(Handle function) const;
 
   Gpu &gpu;
-  Handle module = nullptr, function = nullptr;
+  std::string image;
+  std::mutex mutex;
+  /// By the id of their context.
+  std::map<unsigned long long, Module> modules;
+  /// Saves a launch in the primary context from looking there.
+  std::atomic<Handle> primaryFunction = nullptr;
   FaultRecord *record = nullptr;
 };
 
@@ -115,34 +101,87 @@ private:
 // Kernels
 //===----------------------------------------------------------------------===//
 
-Status GpuKernel::load(const std::string &ptx) {
+/// A note that says which driver the PTX needs.
+static std::string explainVersion(const Driver &driver, std::string_view ptx) {
+  constexpr std::string_view directive = "\n.version ";
+  size_t start = ptx.find(directive);
+  int version = 0;
+  if (start == std::string_view::npos || !driver.cuDriverGetVersion ||
+      driver.cuDriverGetVersion(&version) != 0)
+    return "";
+  ptx.remove_prefix(start + directive.size());
+  return "\nnote: the kernel needs PTX " +
+         std::string(ptx.substr(0, ptx.find('\n'))) +
+         ", and this driver is that of CUDA " + std::to_string(version / 1000) +
+         "." + std::to_string(version % 1000 / 10) + "; install a newer driver";
+}
+
+Status GpuKernel::loadInto(Module &module) const {
   const Driver &driver = gpu.driver;
   const KernelDescription &kernel = getDescription();
+  RelaxedCapture relaxed(driver);
+  // The driver drops lines once its buffer is full. It refuses to resize the
+  // buffer after any kernel has printed, and then the old size has to do.
+  constexpr size_t printBytes = size_t(256) << 20;
+  if (size_t bytes = 0; kernel.prints &&
+                        driver.cuCtxGetLimit(&bytes, limitPrintfFifo) == 0 &&
+                        bytes < printBytes)
+    driver.cuCtxSetLimit(limitPrintfFifo, printBytes);
+
   std::array<char, 4096> log = {};
   std::array options = {jitErrorLog, jitErrorLogSize};
   std::array<void *, 2> values = {log.data(),
                                   std::bit_cast<void *>(log.size() - 1)};
-  Status status = driver.check(
-      driver.cuModuleLoadDataEx(&module, ptx.c_str(), options.size(),
-                                options.data(), values.data()),
-      "load '" + kernel.name + "'");
+  Code code =
+      driver.cuModuleLoadDataEx(&module.handle, image.c_str(), options.size(),
+                                options.data(), values.data());
+  Status status = driver.check(code, "load '" + kernel.name + "'");
   if (status.failed()) {
-    module = nullptr;
+    if (code == errorUnsupportedPTXVersion)
+      status.getError().message += explainVersion(driver, image);
     if (log[0])
       status.getError().message += std::string("\nnote: ") + log.data();
     return status;
   }
-  status = driver.check(
-      driver.cuModuleGetFunction(&function, module, kernel.entry.c_str()),
-      "find '" + kernel.entry + "' in the PTX");
+  status =
+      driver.check(driver.cuModuleGetFunction(&module.function, module.handle,
+                                              kernel.entry.c_str()),
+                   "find '" + kernel.entry + "' in the PTX");
   if (!status.failed() && kernel.sharedBytes > 48 << 10)
-    status = driver.check(driver.cuFuncSetAttribute(function,
+    status = driver.check(driver.cuFuncSetAttribute(module.function,
                                                     functionMaxDynamicShared,
                                                     int(kernel.sharedBytes)),
                           "reserve shared memory");
-  if (status.failed() || kernel.faultSites.empty())
-    return status;
-  Result<FaultRecord *> acquired = gpu.faults.acquire(kernel);
+  if (status.failed())
+    driver.cuModuleUnload(module.handle);
+  return status;
+}
+
+Result<Handle> GpuKernel::getFunction(const ContextScope &scope) {
+  if (Handle function = primaryFunction; function && scope.isPrimary())
+    return function;
+  std::scoped_lock lock(mutex);
+  auto [place, isNew] = modules.try_emplace(scope.getId());
+  if (isNew)
+    if (Status status = loadInto(place->second); status.failed()) {
+      modules.erase(place);
+      return std::move(status.getError());
+    }
+  if (scope.isPrimary())
+    primaryFunction = place->second.function;
+  return place->second.function;
+}
+
+Status GpuKernel::load() {
+  ContextScope scope = gpu.enter();
+  if (Result<Handle> function = getFunction(scope); function.failed())
+    return std::move(function.getError());
+  if (getDescription().faultSites.empty())
+    return {};
+  // The records must outlive any context but the primary one.
+  ContextScope lasting = gpu.enterPrimary();
+  RelaxedCapture relaxed(gpu.driver);
+  Result<FaultRecord *> acquired = gpu.faults.acquire(getDescription());
   if (acquired.failed())
     return std::move(acquired.getError());
   record = *acquired;
@@ -150,17 +189,50 @@ Status GpuKernel::load(const std::string &ptx) {
 }
 
 GpuKernel::~GpuKernel() {
-  if (!module)
-    return;
   // A launch that is still queued needs the code, and may write the record.
-  ContextScope scope = gpu.enter();
-  if (function)
-    gpu.driver.cuCtxSynchronize();
-  gpu.driver.cuModuleUnload(module);
-  gpu.faults.retire(record);
+  auto unloadFrom = [&](const ContextScope &scope) {
+    if (auto module = modules.extract(scope.getId())) {
+      gpu.driver.cuCtxSynchronize();
+      gpu.driver.cuModuleUnload(module.mapped().handle);
+    }
+  };
+  unloadFrom(gpu.enter());
+  unloadFrom(gpu.enterPrimary());
+  // Any other context may be gone by now, so its module is left to end with it.
+  if (modules.empty())
+    gpu.faults.retire(record);
 }
 
-Code GpuKernel::start(const Grid &grid, void **parameters, Stream stream) {
+/// A note on how many blocks a grid barrier can have. A cluster's blocks must
+/// be in one group of multiprocessors, so clusters may leave some of those
+/// unused.
+std::string GpuKernel::explainResidency(Handle function) const {
+  const KernelDescription &kernel = getDescription();
+  const Driver &driver = gpu.driver;
+  std::string note = "\nnote: a grid barrier needs all blocks to run at once";
+  int count = 0;
+  LaunchConfiguration oneCluster = {{kernel.clusterSize, 1, 1},
+                                    {kernel.threads, 1, 1},
+                                    unsigned(kernel.sharedBytes),
+                                    nullptr,
+                                    nullptr,
+                                    0};
+  if (kernel.clusterSize > 1 && driver.cuOccupancyMaxActiveClusters &&
+      driver.cuOccupancyMaxActiveClusters(&count, function, &oneCluster) == 0)
+    note += ", and this GPU holds at most " +
+            std::to_string(count * kernel.clusterSize) +
+            " of these in clusters of " + std::to_string(kernel.clusterSize);
+  else if (kernel.clusterSize == 1 &&
+           driver.cuOccupancyMaxActiveBlocksPerMultiprocessor &&
+           driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
+               &count, function, int(kernel.threads), kernel.sharedBytes) == 0)
+    note += ", and this GPU holds at most " +
+            std::to_string(count * gpu.multiprocessors) + " of these";
+  return note + "; launch fewer, and let each loop over the work";
+}
+
+Code GpuKernel::start(Handle function, const Grid &grid, void **parameters,
+                      Stream stream) {
   const KernelDescription &kernel = getDescription();
   const Driver &driver = gpu.driver;
   auto call = [&](auto launch, auto... rest) {
@@ -195,16 +267,17 @@ Status GpuKernel::run(const Grid &grid, std::span<uint64_t> parameters,
                          ? std::bit_cast<void *>(parameters[slot])
                          : &parameters[slot];
   const KernelDescription &kernel = getDescription();
-  ContextScope scope = gpu.enter();
-  Code code = start(grid, pointers.data(), stream);
+  ContextScope scope = gpu.enter(stream);
+  Result<Handle> function = getFunction(scope);
+  if (function.failed())
+    return std::move(function.getError());
+  Code code = start(*function, grid, pointers.data(), stream);
   if (code == 0)
     return {};
   Status status = gpu.driver.check(code, "launch '" + kernel.name + "'");
   status.getError().kind = ErrorKind::Launch;
   if (code == errorCooperativeLaunchTooLarge)
-    status.getError().message +=
-        "\nnote: a grid barrier needs all blocks to run at once; launch one "
-        "for each multiprocessor, and let it loop over the work";
+    status.getError().message += explainResidency(*function);
   return status;
 }
 
@@ -219,16 +292,17 @@ Status Gpu::open(int ordinal) {
   for (auto [value, attribute] :
        {std::pair(&major, attributeCapabilityMajor),
         std::pair(&minor, attributeCapabilityMinor),
+        std::pair(&multiprocessors, attributeMultiprocessors),
         std::pair(&sharedBytes, attributeMaxSharedPerBlockOptIn)})
     if (code == 0)
       code = driver.cuDeviceGetAttribute(value, attribute, device);
   if (code == 0)
-    code = driver.cuDevicePrimaryCtxRetain(&context, device);
+    code = driver.cuDevicePrimaryCtxRetain(&primary, device);
   if (code != 0)
     return driver.check(code, "open GPU " + std::to_string(ordinal));
 
   // PTX for sm_90a runs on that GPU alone; the others' runs on later GPUs too.
-  int capability = major * 10 + minor;
+  capability = major * 10 + minor;
   if (capability < 80)
     return makeError(ErrorKind::Device, "GPU " + std::to_string(ordinal) +
                                             " is sm_" +
@@ -263,18 +337,8 @@ Result<std::unique_ptr<Kernel>> Gpu::load(const KernelDescription &kernel,
                          " bytes of shared memory, and this GPU has " +
                          std::to_string(sharedBytes),
                      {}, "shared-capacity");
-  ContextScope scope = enter();
-  RelaxedCapture relaxed(driver);
-  // The driver drops lines once its buffer is full. It refuses to resize the
-  // buffer after any kernel has printed, and then the old size has to do.
-  constexpr size_t printBytes = size_t(256) << 20;
-  if (size_t bytes = 0; kernel.prints &&
-                        driver.cuCtxGetLimit(&bytes, limitPrintfFifo) == 0 &&
-                        bytes < printBytes)
-    driver.cuCtxSetLimit(limitPrintfFifo, printBytes);
-
-  auto loaded = std::make_unique<GpuKernel>(*this, kernel);
-  if (Status status = loaded->load(std::string(code)); status.failed())
+  auto loaded = std::make_unique<GpuKernel>(*this, kernel, code);
+  if (Status status = loaded->load(); status.failed())
     return std::move(status.getError());
   return loaded;
 }
@@ -297,7 +361,7 @@ Result<Handle> Gpu::getPool() {
 }
 
 Result<Address> Gpu::allocate(int64_t bytes, Stream stream) {
-  ContextScope scope = enter();
+  ContextScope scope = enter(stream);
   Result<Handle> source = getPool();
   if (source.failed())
     return std::move(source.getError());
@@ -313,30 +377,43 @@ Result<Address> Gpu::allocate(int64_t bytes, Stream stream) {
 }
 
 Status Gpu::release(Address address, Stream stream) {
-  ContextScope scope = enter();
+  ContextScope scope = enter(stream);
   RelaxedCapture relaxed(driver);
   return driver.check(driver.cuMemFreeAsync(address, stream),
                       "free GPU memory");
 }
 
 Status Gpu::zero(Address address, int64_t bytes, Stream stream) {
-  ContextScope scope = enter();
+  ContextScope scope = enter(stream);
   return driver.check(driver.cuMemsetD8Async(address, 0, bytes, stream),
                       "clear GPU memory");
 }
 
 Status Gpu::upload(Address to, const void *from, int64_t bytes, Stream stream) {
-  ContextScope scope = enter();
+  ContextScope scope = enter(stream);
   Code code = driver.cuMemcpyHtoDAsync(to, from, bytes, stream);
   return driver.check(code ? code : driver.cuStreamSynchronize(stream),
                       "copy to the GPU");
 }
 
 Status Gpu::download(void *to, Address from, int64_t bytes, Stream stream) {
-  ContextScope scope = enter();
+  ContextScope scope = enter(stream);
   Code code = driver.cuMemcpyDtoHAsync(to, from, bytes, stream);
   return driver.check(code ? code : driver.cuStreamSynchronize(stream),
                       "copy from the GPU");
+}
+
+/// Drivers set bit 85 of a map on Blackwell even if its tensor spans less than
+/// 128 KiB, and copies then fault now and again. NVIDIA's notes for driver
+/// 595.71.05 say to clear it, whatever version the driver reports.
+static void mendSmallBlackwellMap(const TensorMap &map,
+                                  EncodedTensorMap &encoded) {
+  constexpr unsigned bit = 85;
+  Bits span = Bits(map.extents[0]) * map.elementBytes;
+  for (size_t axis = 1; axis < map.rank; ++axis)
+    span += Bits(map.extents[axis] - 1) * map.strides[axis - 1];
+  if (span < 128 << 10)
+    encoded.bytes[bit / 8] &= ~std::byte{1 << bit % 8};
 }
 
 Status Gpu::encode(const TensorMap &map, EncodedTensorMap &encoded) {
@@ -349,19 +426,26 @@ Status Gpu::encode(const TensorMap &map, EncodedTensorMap &encoded) {
                                                                      1};
   constexpr int promoteTo128Bytes = 2;
   ContextScope scope = enter();
-  return driver.check(
-      driver.cuTensorMapEncodeTiled(
-          &encoded, int(map.elementBytes / 2), map.rank,
-          std::bit_cast<void *>(map.address), map.extents.data(),
-          map.strides.data(), map.box.data(), steps.data(), 0,
-          std::bit_width(map.swizzle / 32), promoteTo128Bytes, 0),
-      "encode a tensor map");
+  Status status =
+      driver.check(driver.cuTensorMapEncodeTiled(
+                       &encoded, int(map.elementBytes / 2), map.rank,
+                       std::bit_cast<void *>(map.address), map.extents.data(),
+                       map.strides.data(), map.box.data(), steps.data(), 0,
+                       std::bit_width(map.swizzle / 32), promoteTo128Bytes, 0),
+                   "encode a tensor map");
+  if (capability >= 100 && capability < 130)
+    mendSmallBlackwellMap(map, encoded);
+  return status;
 }
 
 Status Gpu::synchronize() {
   ContextScope scope = enter();
-  Status finished =
-      driver.check(driver.cuCtxSynchronize(), "finish the GPU's work");
+  Code code = driver.cuCtxSynchronize();
+  if (code == 0 && !scope.isPrimary()) {
+    ContextScope other = enterPrimary();
+    code = driver.cuCtxSynchronize();
+  }
+  Status finished = driver.check(code, "finish the GPU's work");
   if (Status fault = faults.take(); fault.failed())
     return fault;
   return finished;
@@ -370,7 +454,7 @@ Status Gpu::synchronize() {
 Status Gpu::takeFault(Stream stream) {
   if (!faults.glance())
     return {};
-  ContextScope scope = enter();
+  ContextScope scope = enter(stream);
   int isCapturing = 0;
   if (driver.cuStreamIsCapturing(stream, &isCapturing) != 0 || isCapturing)
     return {};
@@ -382,7 +466,7 @@ Status Gpu::takeFault(Stream stream) {
 }
 
 Status Gpu::wait(Stream stream) {
-  ContextScope scope = enter();
+  ContextScope scope = enter(stream);
   return driver.check(driver.cuStreamSynchronize(stream),
                       "finish the GPU's work");
 }
@@ -390,7 +474,7 @@ Status Gpu::wait(Stream stream) {
 Result<double> Gpu::measure(Kernel &kernel, const Grid &grid,
                             std::span<const Argument> arguments,
                             Stream stream) {
-  ContextScope scope = enter();
+  ContextScope scope = enter(stream);
   return measureLaunch(driver, kernel, grid, arguments, stream);
 }
 

@@ -22,8 +22,9 @@ static Status open(Driver &driver) {
                      "the CUDA driver is too old: it has no " #name);
   KERNEL_CUDA_FUNCTIONS(KERNEL_LOAD)
 #undef KERNEL_LOAD
-  find(driver.cuLaunchKernelEx, "cuLaunchKernelEx");
-  find(driver.cuTensorMapEncodeTiled, "cuTensorMapEncodeTiled");
+#define KERNEL_LOAD(name, version, ...) find(driver.name, #name #version);
+  KERNEL_OPTIONAL_CUDA_FUNCTIONS(KERNEL_LOAD)
+#undef KERNEL_LOAD
   return driver.check(driver.cuInit(0), "start the CUDA driver");
 }
 

@@ -16,9 +16,11 @@ using Code = int;
 using Handle = void *;
 using Pointer = unsigned long long;
 
+constexpr int attributeMultiprocessors = 16;
 constexpr int attributeCapabilityMajor = 75;
 constexpr int attributeCapabilityMinor = 76;
 constexpr int attributeMaxSharedPerBlockOptIn = 97;
+constexpr int errorUnsupportedPTXVersion = 222;
 constexpr int errorCooperativeLaunchTooLarge = 720;
 constexpr int functionMaxDynamicShared = 8;
 constexpr int jitErrorLog = 5;
@@ -89,19 +91,26 @@ struct LaunchConfiguration {
   X(cuStreamSynchronize, , Handle)                                             \
   X(cuStreamIsCapturing, , Handle, int *)                                      \
   X(cuThreadExchangeStreamCaptureMode, , int *)
+
+/// These are null where the driver is too old for them.
+#define KERNEL_OPTIONAL_CUDA_FUNCTIONS(X)                                      \
+  X(cuCtxGetDevice, , int *)                                                   \
+  X(cuCtxGetId, , Handle, unsigned long long *)                                \
+  X(cuDriverGetVersion, , int *)                                               \
+  X(cuLaunchKernelEx, , const LaunchConfiguration *, Handle, void **, void **) \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, , int *, Handle, int, size_t) \
+  X(cuOccupancyMaxActiveClusters, , int *, Handle,                             \
+    const LaunchConfiguration *)                                               \
+  X(cuStreamGetCtx, , Handle, Handle *)                                        \
+  X(cuTensorMapEncodeTiled, , void *, int, unsigned, void *, const uint64_t *, \
+    const uint64_t *, const uint32_t *, const uint32_t *, int, int, int, int)
 // clang-format on
 
 struct Driver {
 #define KERNEL_DECLARE(name, version, ...) Code (*name)(__VA_ARGS__) = nullptr;
   KERNEL_CUDA_FUNCTIONS(KERNEL_DECLARE)
+  KERNEL_OPTIONAL_CUDA_FUNCTIONS(KERNEL_DECLARE)
 #undef KERNEL_DECLARE
-  /// These may be null before CUDA 12, whose GPUs have no use for them.
-  Code (*cuLaunchKernelEx)(const LaunchConfiguration *, Handle, void **,
-                           void **) = nullptr;
-  Code (*cuTensorMapEncodeTiled)(void *, int, unsigned, void *,
-                                 const uint64_t *, const uint64_t *,
-                                 const uint32_t *, const uint32_t *, int, int,
-                                 int, int) = nullptr;
 
   /// The initialised driver, or why there is none.
   static Result<const Driver *> get();

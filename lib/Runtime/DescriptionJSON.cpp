@@ -19,26 +19,113 @@ static constexpr std::string_view parameterKinds[] = {
     "workspace", "tensor_map", "fault_record"};
 
 //===----------------------------------------------------------------------===//
+// The fields of each object
+//===----------------------------------------------------------------------===//
+
+namespace {
+enum class Presence : uint8_t {
+  Required,
+  /// Some released description lacks it, and then the struct's default holds.
+  Optional,
+  /// Also left out when it is empty.
+  UnlessEmpty,
+};
+
+template <typename Struct, typename Member>
+struct Field {
+  const char *key;
+  Member Struct::*member;
+  Presence presence = Presence::Required;
+};
+} // namespace
+
+/// Both the writer and the reader go by these. A field that is added to a
+/// released object must not be `Required`.
+template <typename Struct>
+constexpr std::tuple<> fields;
+
+template <>
+constexpr std::tuple fields<SourceLocation> = {
+    Field{"file", &SourceLocation::file}, Field{"line", &SourceLocation::line},
+    Field{"column", &SourceLocation::column}};
+
+template <>
+constexpr std::tuple fields<ArgumentDescription> = {
+    Field{"name", &ArgumentDescription::name},
+    Field{"type", &ArgumentDescription::type}};
+
+template <>
+constexpr std::tuple fields<Requirement> = {
+    Field{"condition", &Requirement::condition},
+    Field{"message", &Requirement::message},
+    Field{"location", &Requirement::location},
+    Field{"optimistic", &Requirement::optimistic}};
+
+template <>
+constexpr std::tuple fields<WorkspaceDescription> = {
+    Field{"name", &WorkspaceDescription::name},
+    Field{"type", &WorkspaceDescription::type},
+    Field{"extents", &WorkspaceDescription::extents},
+    Field{"zeroed", &WorkspaceDescription::zeroed}};
+
+template <>
+constexpr std::tuple fields<TensorMapDescription> = {
+    Field{"argument", &TensorMapDescription::argument},
+    Field{"offset", &TensorMapDescription::offset},
+    Field{"extents", &TensorMapDescription::extents},
+    Field{"strides", &TensorMapDescription::strides},
+    Field{"box", &TensorMapDescription::box},
+    Field{"element_bytes", &TensorMapDescription::elementBytes},
+    Field{"swizzle", &TensorMapDescription::swizzle}};
+
+template <>
+constexpr std::tuple fields<FaultSite> = {
+    Field{"tag", &FaultSite::tag},
+    Field{"message", &FaultSite::message},
+    Field{"location", &FaultSite::location},
+    Field{"guard", &FaultSite::isGuard},
+    Field{"shape", &FaultSite::shape},
+    Field{"selects", &FaultSite::selects, Presence::UnlessEmpty}};
+
+template <>
+constexpr std::tuple fields<KernelDescription> = {
+    Field{"name", &KernelDescription::name},
+    Field{"entry", &KernelDescription::entry},
+    Field{"threads", &KernelDescription::threads},
+    Field{"cluster_size", &KernelDescription::clusterSize, Presence::Optional},
+    Field{"shared_bytes", &KernelDescription::sharedBytes},
+    Field{"may_alias", &KernelDescription::mayAlias},
+    Field{"prints", &KernelDescription::prints},
+    Field{"cooperative", &KernelDescription::cooperative, Presence::Optional},
+    Field{"starts_early", &KernelDescription::startsEarly, Presence::Optional},
+    Field{"arguments", &KernelDescription::arguments},
+    Field{"parameters", &KernelDescription::parameters},
+    Field{"expressions", &KernelDescription::expressions},
+    Field{"requirements", &KernelDescription::requirements},
+    Field{"workspaces", &KernelDescription::workspaces},
+    Field{"tensor_maps", &KernelDescription::tensorMaps, Presence::Optional},
+    Field{"fault_sites", &KernelDescription::faultSites}};
+
+template <>
+constexpr std::tuple fields<ProgramDescription> = {
+    Field{"architecture", &ProgramDescription::architecture},
+    Field{"kernels", &ProgramDescription::kernels}};
+
+/// An argument has these too if it is a buffer, which the first of them shows.
+static constexpr std::tuple bufferFields = {
+    Field{"extents", &ArgumentDescription::extents},
+    Field{"strides", &ArgumentDescription::strides, Presence::UnlessEmpty},
+    Field{"alignment", &ArgumentDescription::alignment},
+    Field{"written", &ArgumentDescription::written}};
+
+template <typename T>
+concept Object = std::tuple_size_v<decltype(fields<T>)> > 0;
+
+//===----------------------------------------------------------------------===//
 // Writing
 //===----------------------------------------------------------------------===//
 
-static Json write(const SourceLocation &location) {
-  return {{"file", location.file},
-          {"line", location.line},
-          {"column", location.column}};
-}
-
-static Json write(const ArgumentDescription &argument) {
-  Json json = {{"name", argument.name}, {"type", getSpelling(argument.type)}};
-  if (!argument.isBuffer)
-    return json;
-  json["extents"] = argument.extents;
-  if (argument.strides)
-    json["strides"] = *argument.strides;
-  json["alignment"] = argument.alignment;
-  json["written"] = argument.written;
-  return json;
-}
+static Json write(ElementType type) { return getSpelling(type); }
 
 static Json write(const ParameterDescription &parameter) {
   return Json::array({parameterKinds[size_t(parameter.kind)], parameter.index,
@@ -59,39 +146,13 @@ static Json write(const Expression &row) {
   return json;
 }
 
-static Json write(const Requirement &requirement) {
-  return {{"condition", requirement.condition},
-          {"message", requirement.message},
-          {"location", write(requirement.location)},
-          {"optimistic", requirement.optimistic}};
-}
+template <typename T>
+static Json write(const T &value);
 
-static Json write(const WorkspaceDescription &workspace) {
-  return {{"name", workspace.name},
-          {"type", getSpelling(workspace.type)},
-          {"extents", workspace.extents},
-          {"zeroed", workspace.zeroed}};
+template <typename T>
+static Json write(const std::optional<T> &value) {
+  return value ? write(*value) : Json();
 }
-
-static Json write(const TensorMapDescription &map) {
-  return {{"argument", map.argument}, {"offset", map.offset},
-          {"extents", map.extents},   {"strides", map.strides},
-          {"box", map.box},           {"element_bytes", map.elementBytes},
-          {"swizzle", map.swizzle}};
-}
-
-static Json write(const FaultSite &site) {
-  Json json = {{"tag", site.tag},
-               {"message", site.message},
-               {"location", write(site.location)},
-               {"guard", site.isGuard},
-               {"shape", site.shape}};
-  for (const SourceLocation &select : site.selects)
-    json["selects"].push_back(write(select));
-  return json;
-}
-
-static Json write(const KernelDescription &kernel);
 
 template <typename T>
 static Json write(const std::vector<T> &items) {
@@ -101,28 +162,37 @@ static Json write(const std::vector<T> &items) {
   return json;
 }
 
-static Json write(const KernelDescription &kernel) {
-  return {{"name", kernel.name},
-          {"entry", kernel.entry},
-          {"threads", kernel.threads},
-          {"shared_bytes", kernel.sharedBytes},
-          {"may_alias", kernel.mayAlias},
-          {"prints", kernel.prints},
-          {"cooperative", kernel.cooperative},
-          {"starts_early", kernel.startsEarly},
-          {"arguments", write(kernel.arguments)},
-          {"parameters", write(kernel.parameters)},
-          {"expressions", write(kernel.expressions)},
-          {"requirements", write(kernel.requirements)},
-          {"workspaces", write(kernel.workspaces)},
-          {"tensor_maps", write(kernel.tensorMaps)},
-          {"fault_sites", write(kernel.faultSites)}};
+template <typename T, typename Table>
+static void writeFields(Json &json, const T &object, const Table &table) {
+  auto add = [&](const auto &field) {
+    const auto &value = object.*field.member;
+    bool isEmpty = false;
+    if constexpr (requires { value.has_value(); })
+      isEmpty = !value.has_value();
+    else if constexpr (requires { value.empty(); })
+      isEmpty = value.empty();
+    if (!isEmpty || field.presence != Presence::UnlessEmpty)
+      json[field.key] = write(value);
+  };
+  std::apply([&](const auto &...each) { (add(each), ...); }, table);
+}
+
+template <typename T>
+static Json write(const T &value) {
+  Json json;
+  if constexpr (Object<T>)
+    writeFields(json, value, fields<T>);
+  else
+    json = value;
+  if constexpr (std::is_same_v<T, ArgumentDescription>)
+    if (value.isBuffer)
+      writeFields(json, value, bufferFields);
+  return json;
 }
 
 std::string kernelopt::toJSON(const ProgramDescription &program) {
-  Json json = {{"version", ProgramDescription::version},
-               {"architecture", program.architecture},
-               {"kernels", write(program.kernels)}};
+  Json json = write(program);
+  json["version"] = ProgramDescription::version;
   // PTX is ASCII, even in comments.
   return json.dump(-1, ' ', /*ensure_ascii=*/true,
                    Json::error_handler_t::replace);
@@ -145,7 +215,23 @@ public:
     return expect(found != object.end() && read(*found, value), key);
   }
 
+  template <Object T>
+  bool read(const Json &json, T &object) {
+    return readFields(json, object, fields<T>) && complete(json, object);
+  }
+
 private:
+  template <typename T, typename Table>
+  bool readFields(const Json &json, T &object, const Table &table) {
+    auto readOne = [&](const auto &each) {
+      return (each.presence != Presence::Required &&
+              !json.contains(each.key)) ||
+             field(json, each.key, object.*each.member);
+    };
+    return std::apply(
+        [&](const auto &...each) { return (readOne(each) && ...); }, table);
+  }
+
   bool expect(bool holds, const char *key) {
     if (!holds && culprit.empty())
       culprit = key;
@@ -198,34 +284,9 @@ private:
            });
   }
 
-  bool read(const Json &json, SourceLocation &location) {
-    return field(json, "file", location.file) &&
-           field(json, "line", location.line) &&
-           field(json, "column", location.column);
-  }
-
-  bool read(const Json &json, ArgumentDescription &argument) {
-    if (!field(json, "name", argument.name) ||
-        !field(json, "type", argument.type))
-      return false;
-    argument.isBuffer = json.contains("extents");
-    if (!argument.isBuffer)
-      return true;
-    auto readMeasures = [&](const char *key, std::vector<int64_t> &measures) {
-      return field(json, key, measures) &&
-             expect(measures.size() == argument.extents.size() &&
-                        std::ranges::all_of(
-                            measures, [](int64_t m) { return m >= dynamic; }),
-                    key);
-    };
-    return readMeasures("extents", argument.extents) &&
-           (!json.contains("strides") ||
-            readMeasures("strides", argument.strides.emplace())) &&
-           field(json, "written", argument.written) &&
-           field(json, "alignment", argument.alignment) &&
-           expect(argument.alignment > 0 &&
-                      std::has_single_bit(uint64_t(argument.alignment)),
-                  "alignment");
+  template <typename T>
+  bool read(const Json &json, std::optional<T> &value) {
+    return read(json, value.emplace());
   }
 
   static bool read(const Json &json, ParameterDescription &parameter) {
@@ -267,28 +328,32 @@ private:
     return true;
   }
 
-  bool read(const Json &json, Requirement &requirement) {
-    return field(json, "condition", requirement.condition) &&
-           field(json, "message", requirement.message) &&
-           field(json, "location", requirement.location) &&
-           field(json, "optimistic", requirement.optimistic);
+  // Each `complete` fills in and checks what an object's table cannot express.
+
+  template <typename T>
+  static bool complete(const Json &, T &) {
+    return true;
   }
 
-  bool read(const Json &json, WorkspaceDescription &workspace) {
-    return field(json, "name", workspace.name) &&
-           field(json, "type", workspace.type) &&
-           field(json, "extents", workspace.extents) &&
-           field(json, "zeroed", workspace.zeroed);
+  bool complete(const Json &json, ArgumentDescription &argument) {
+    argument.isBuffer = json.contains(std::get<0>(bufferFields).key);
+    auto areMeasures = [&](const std::vector<int64_t> &measures) {
+      return measures.size() == argument.extents.size() &&
+             std::ranges::all_of(measures,
+                                 [](int64_t m) { return m >= dynamic; });
+    };
+    return !argument.isBuffer ||
+           (readFields(json, argument, bufferFields) &&
+            expect(areMeasures(argument.extents), "extents") &&
+            expect(!argument.strides || areMeasures(*argument.strides),
+                   "strides") &&
+            expect(argument.alignment > 0 &&
+                       std::has_single_bit(uint64_t(argument.alignment)),
+                   "alignment"));
   }
 
-  bool read(const Json &json, TensorMapDescription &map) {
-    return field(json, "argument", map.argument) &&
-           field(json, "offset", map.offset) &&
-           field(json, "extents", map.extents) &&
-           field(json, "strides", map.strides) && field(json, "box", map.box) &&
-           field(json, "element_bytes", map.elementBytes) &&
-           field(json, "swizzle", map.swizzle) &&
-           expect(!map.box.empty() &&
+  bool complete(const Json &, TensorMapDescription &map) {
+    return expect(!map.box.empty() &&
                       map.box.size() <= TensorMap::mostDimensions &&
                       map.extents.size() == map.box.size() &&
                       map.strides.size() == map.box.size(),
@@ -298,43 +363,24 @@ private:
                   "element_bytes");
   }
 
-  bool read(const Json &json, FaultSite &site) {
-    return field(json, "tag", site.tag) &&
-           field(json, "message", site.message) &&
-           field(json, "location", site.location) &&
-           field(json, "guard", site.isGuard) &&
-           field(json, "shape", site.shape) &&
-           (!json.contains("selects") ||
-            field(json, "selects", site.selects)) &&
-           expect(
-               std::ranges::all_of(site.shape, [](int64_t e) { return e > 0; }),
-               "shape");
+  bool complete(const Json &, FaultSite &site) {
+    return expect(
+        std::ranges::all_of(site.shape, [](int64_t e) { return e > 0; }),
+        "shape");
   }
 
-  bool read(const Json &json, KernelDescription &kernel) {
-    return field(json, "name", kernel.name) &&
-           field(json, "entry", kernel.entry) &&
-           field(json, "threads", kernel.threads) &&
-           expect(kernel.threads >= 1 && kernel.threads <= 1024, "threads") &&
-           field(json, "shared_bytes", kernel.sharedBytes) &&
+  bool complete(const Json &, KernelDescription &kernel) {
+    return expect(kernel.threads >= 1 && kernel.threads <= 1024, "threads") &&
            expect(std::in_range<uint32_t>(kernel.sharedBytes),
                   "shared_bytes") &&
-           field(json, "may_alias", kernel.mayAlias) &&
-           field(json, "prints", kernel.prints) &&
-           (!json.contains("cooperative") ||
-            field(json, "cooperative", kernel.cooperative)) &&
-           (!json.contains("starts_early") ||
-            field(json, "starts_early", kernel.startsEarly)) &&
-           field(json, "arguments", kernel.arguments) &&
-           field(json, "parameters", kernel.parameters) &&
-           field(json, "expressions", kernel.expressions) &&
-           field(json, "requirements", kernel.requirements) &&
-           field(json, "workspaces", kernel.workspaces) &&
-           (!json.contains("tensor_maps") ||
-            field(json, "tensor_maps", kernel.tensorMaps)) &&
-           field(json, "fault_sites", kernel.faultSites) &&
            expect(hasValidParameters(kernel), "parameters") &&
            expect(hasValidRows(kernel), "expressions");
+  }
+
+  static bool complete(const Json &, ProgramDescription &program) {
+    for (KernelDescription &kernel : program.kernels)
+      kernel.architecture = program.architecture;
+    return true;
   }
 
   static bool isArgument(const KernelDescription &kernel, uint32_t index,
@@ -422,15 +468,13 @@ Result<ProgramDescription> kernelopt::parseDescription(std::string_view text) {
   Reader reader;
   int64_t version = 0;
   if (reader.field(json, "version", version) &&
-      version != ProgramDescription::version)
+      (version < 1 || version > ProgramDescription::version))
     return refuse("has version " + std::to_string(version) +
-                  ", and this runtime reads version " +
+                  ", and this runtime reads versions 1 to " +
                   std::to_string(ProgramDescription::version) +
-                  "; compile the kernel again");
+                  "; use a newer kernelopt, or compile the kernel again");
   ProgramDescription program;
-  if (!reader.culprit.empty() ||
-      !reader.field(json, "architecture", program.architecture) ||
-      !reader.field(json, "kernels", program.kernels))
+  if (!reader.culprit.empty() || !reader.read(json, program))
     return refuse("has a missing or invalid '" + reader.culprit + "'");
   return program;
 }

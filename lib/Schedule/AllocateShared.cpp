@@ -4,6 +4,7 @@
 #include "kernel/Analysis/Liveness.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/SharedLimit.h"
 #include "kernel/Schedule/Passes.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -177,7 +178,9 @@ struct AllocateShared : kernel::impl::AllocateSharedPassBase<AllocateShared> {
     const Architecture *target =
         Architecture::findOrReport(architecture, getOperation().getLoc());
     if (!target || failed(forEachKernel(getOperation(), [&](FuncOp kernel) {
-          return allocateShared(kernel, *target, forceReuse, remarks);
+          return allocateShared(kernel,
+                                limitSharedMemory(*target, getOperation()),
+                                forceReuse, remarks);
         })))
       signalPassFailure();
   }

@@ -24,6 +24,7 @@
 #include "kernel/Checks/Passes.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Products.h"
+#include "kernel/Dialect/SharedLimit.h"
 #include "kernel/Schedule/Passes.h"
 
 #include "mlir/IR/Matchers.h"
@@ -434,7 +435,7 @@ struct Pipeline : kernel::impl::PipelinePassBase<Pipeline> {
     if (!target || failed(ensureNormalForm(getOperation())))
       return signalPassFailure();
     for (FuncOp kernel : getOperation().getOps<FuncOp>()) {
-      pipeline(kernel, *target);
+      pipeline(kernel, limitSharedMemory(*target, getOperation()));
       if (remarks)
         remarkOnDeclined(kernel);
     }

@@ -4,6 +4,7 @@
 #include "Copies.h"
 
 #include "WarpOperations.h"
+#include "kernel/Runtime/Interrupt.h"
 
 using namespace kernelopt;
 using namespace kernelopt::sim;
@@ -64,9 +65,31 @@ void Block::start(const std::array<uint32_t, 3> &blockId) {
 void Block::runThread(void *thread) {
   auto *self = static_cast<Thread *>(thread);
   const Launch &launch = self->block->launch;
+  hooks::step(self);
   launch.entry(self, launch.parameters.data());
   self->block->checkProductsRetired(*self);
   hooks::exit(self);
+}
+
+void hooks::step(Registers *thread) {
+  constexpr uint32_t stepsBetweenChecks = 256;
+  auto &self = static_cast<Thread &>(*thread);
+  if (++self.block->getLaunch().steps % stepsBetweenChecks != 0)
+    return;
+  self.state = State::Yielded;
+  self.fiber.pause();
+}
+
+void Block::resume(Thread &thread) {
+  // The host's check may need more stack than a fiber has, so it runs from
+  // here.
+  while (!launch.interrupt.failed()) {
+    thread.fiber.resume();
+    if (thread.state != State::Yielded)
+      return;
+    thread.state = State::Ready;
+    launch.interrupt = checkInterrupt();
+  }
 }
 
 void hooks::exit(Registers *thread) {
@@ -119,7 +142,7 @@ bool Block::runWarp(uint32_t warp) {
     bool polling = false;
     for (Thread &thread : lanes) {
       if (thread.state == State::Ready && !raced)
-        thread.fiber.resume();
+        resume(thread);
       polling |= thread.state == State::Ready;
     }
     const MeetingSite *meeting = findMeeting(lanes);
@@ -155,6 +178,8 @@ Block::Outcome Block::run() {
     bool polling = false;
     for (uint32_t warp = 0; warp < warpTicks.size(); ++warp)
       polling |= runWarp(warp);
+    if (launch.interrupt.failed())
+      return Outcome::Faulted;
     if (fault.failed()) {
       if (raced || !polling || --turnsAfterFault == 0)
         return Outcome::Faulted;

@@ -49,7 +49,7 @@ private:
 };
 
 struct Thread : Registers {
-  enum class State : uint8_t { Ready, Meeting, Faulted, Exited };
+  enum class State : uint8_t { Ready, Yielded, Meeting, Faulted, Exited };
 
   Block *block = nullptr;
   Fiber fiber;
@@ -85,6 +85,7 @@ public:
 
   /// Holds the fault that a peer's access may have come after this block's end.
   void reportEarlyEnd(uint32_t visitor, Mark mark);
+  Launch &getLaunch() const { return launch; }
   unsigned getSharedShift() const { return sharedShift; }
 
   /// Another block may run between these two.
@@ -116,6 +117,8 @@ private:
   };
 
   static void runThread(void *thread);
+  /// Runs the thread until it waits, gives up its turn, ends or is interrupted.
+  void resume(Thread &thread);
   /// Until all its threads wait for other warps, or one gives up its turn, in
   /// which case it returns true.
   bool runWarp(uint32_t warp);

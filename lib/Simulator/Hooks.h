@@ -184,6 +184,8 @@ uint32_t meet(Registers *thread, uint32_t site, uint32_t value, uint32_t lane,
 /// `words` are the operands, one after another, and become the results.
 void matrix(Registers *thread, uint32_t site, uint32_t *words);
 void copy(Registers *thread, uint32_t site, const uint64_t *operands);
+/// Called at each backward branch, so that an interrupt can stop any loop.
+void step(Registers *thread);
 void exit(Registers *thread);
 } // namespace hooks
 

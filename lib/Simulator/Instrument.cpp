@@ -46,6 +46,7 @@ public:
                            unknown->getName().getStringRef().str(),
                        kernel::getSourceLocation(unknown->getLoc()),
                        "unsupported");
+    countSteps();
     Result<Sites> sites = table.take();
     if (cluster && !sites.failed())
       sites->clusterSize = cluster[0];
@@ -81,6 +82,19 @@ private:
     if (Operation *shared = module.lookupSymbol(ptx::sharedMemorySymbol))
       shared->erase();
     module->setDiscardableAttrs(builder.getDictionaryAttr({}));
+  }
+
+  /// Every cycle has a branch to a block that does not come later.
+  void countSteps() {
+    DenseSet<Block *> seen;
+    for (Block &block : entry.getBody()) {
+      seen.insert(&block);
+      if (llvm::none_of(block.getSuccessors(),
+                        [&](Block *next) { return seen.contains(next); }))
+        continue;
+      builder.setInsertionPoint(block.getTerminator());
+      call("step", {}, {thread});
+    }
   }
 
   LogicalResult rewrite(Operation *op) {

@@ -16,14 +16,27 @@
 using namespace kernelopt;
 using namespace kernelopt::sim;
 
-/// How many blocks an H100 runs at once, if registers are no limit. A kernel
-/// that needs more to make progress would hang there.
+const Card &sim::getCard(std::string_view architecture) {
+  constexpr int64_t kib = 1024;
+  static constexpr Card cards[] = {
+      {"sm_90a", "an H100", 132, 32, 2048, 228 * kib},
+      {"sm_80", "an A100", 108, 32, 2048, 164 * kib},
+      {"sm_89", "an RTX 4090", 128, 24, 1536, 100 * kib},
+      {"sm_100", "a B200", 148, 32, 2048, 228 * kib},
+      {"sm_120", "an RTX 5090", 170, 24, 1536, 100 * kib}};
+  const Card *found = std::ranges::find(cards, architecture, &Card::target);
+  return found == std::end(cards) ? cards[0] : *found;
+}
+
+/// How many blocks the target's card runs at once, if registers are no limit. A
+/// kernel that needs more to make progress would hang there.
 static size_t getResidentLimit(const KernelDescription &kernel) {
-  constexpr int64_t multiprocessors = 132, blocks = 32, threads = 2048;
-  constexpr int64_t sharedBytes = 228 << 10, reservedBytes = 1 << 10;
-  int64_t each = std::min({blocks, threads / kernel.threads,
-                           sharedBytes / (kernel.sharedBytes + reservedBytes)});
-  return multiprocessors * std::max<int64_t>(each, 1);
+  constexpr int64_t reservedBytes = 1 << 10;
+  const Card &card = getCard(kernel.architecture);
+  int64_t each =
+      std::min({card.blocks, card.threads / kernel.threads,
+                card.sharedBytes / (kernel.sharedBytes + reservedBytes)});
+  return card.multiprocessors * std::max<int64_t>(each, 1);
 }
 
 /// How many turns may pass without a change to global memory. Nothing tells an
@@ -39,9 +52,10 @@ Status sim::runGrid(Launch &launch) {
     return makeError(ErrorKind::Launch,
                      "cannot launch '" + launch.kernel.name +
                          "': a grid barrier needs all blocks to run at once, "
-                         "and an H100 holds at most " +
-                         std::to_string(residentLimit) + " of these, not " +
-                         std::to_string(total));
+                         "and " +
+                         getCard(launch.kernel.architecture).name +
+                         " holds at most " + std::to_string(residentLimit) +
+                         " of these, not " + std::to_string(total));
 
   const uint32_t size = launch.sites.clusterSize;
   std::deque<std::unique_ptr<Cluster>> waiting;

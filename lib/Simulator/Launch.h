@@ -9,6 +9,17 @@
 
 namespace kernelopt::sim {
 
+/// The GPU whose limits the simulator takes for a target.
+struct Card {
+  std::string_view target;
+  const char *name;
+  int64_t multiprocessors;
+  /// What each of those holds.
+  int64_t blocks, threads, sharedBytes;
+};
+
+const Card &getCard(std::string_view architecture);
+
 /// What the blocks of one launch have in common.
 struct Launch {
   const KernelDescription &kernel;
@@ -21,6 +32,10 @@ struct Launch {
   Regions regions;
   /// Set when a write changes global memory, which may end some block's wait.
   bool progress = false;
+  /// How many threads have started and loops have gone round.
+  uint32_t steps = 0;
+  /// The error, once the host has asked the launch to stop.
+  Status interrupt = {};
 };
 
 /// Runs every block to its end, or until one of the simulator's checks fails.

@@ -116,6 +116,7 @@ struct Library {
     add("matrix", hooks::matrix);
     add("mapToPeer", getPeerAddress);
     add("copy", hooks::copy);
+    add("step", hooks::step);
     add("exit", hooks::exit);
     add("vprintf", print);
     add("move.i32", [](uint32_t x) { return x; });

@@ -184,7 +184,7 @@ Error Block::reportEndlessPoll(size_t waitingBlocks,
             formatv("all {0} running blocks are polling", waitingBlocks));
   if (unstartedBlocks > 0)
     addNote(error, site.location,
-            formatv("the other {0} cannot start: an H100 holds no more at once",
-                    unstartedBlocks));
+            formatv("the other {0} cannot start: {1} holds no more at once",
+                    unstartedBlocks, getCard(launch.kernel.architecture).name));
   return error;
 }

@@ -57,6 +57,8 @@ protected:
     Status status = runGrid(launch);
     pool.release(std::move(stacks));
     std::fflush(stdout);
+    if (launch.interrupt.failed())
+      return std::move(launch.interrupt);
 
     // A failed check of the kernel's own explains whatever follows it, such as
     // blocks that wait for the one that ended. Only a race can explain it.
@@ -78,10 +80,13 @@ class Simulator : public Device {
 public:
   Result<std::unique_ptr<Kernel>> load(const KernelDescription &kernel,
                                        std::string_view code) override {
-    std::optional<Result<std::unique_ptr<Kernel>>> loaded;
-    Status status =
-        mlir::kernel::runIsolated([&] { loaded = compile(kernel, code); });
-    if (!loaded)
+    // After an interrupt the work goes on by itself, so it has its own copies.
+    auto loaded = std::make_shared<Result<std::unique_ptr<Kernel>>>(nullptr);
+    Status status = mlir::kernel::runIsolated(
+        [this, loaded, kernel, code = std::string(code)] {
+          *loaded = compile(kernel, code);
+        });
+    if (status.failed())
       return std::move(status.getError());
     return std::move(*loaded);
   }

@@ -12,6 +12,7 @@ endif()
 kernel_library(KernelTarget
   Assemble.cpp
   Compile.cpp
+  CrashSignals.cpp
   Describe.cpp
   EarlyStart.cpp
   EmitPTX.cpp
@@ -22,6 +23,7 @@ kernel_library(KernelTarget
   Messages.cpp
   Optimize.cpp
   Parse.cpp
+  PTXVersion.cpp
   Pipelines.cpp
   Report.cpp
   ReportPage.cpp

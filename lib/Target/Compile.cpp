@@ -4,6 +4,7 @@
 
 #include "Describe.h"
 #include "kernel/Conversion/Passes.h"
+#include "kernel/Dialect/SharedLimit.h"
 #include "kernel/Target/EmitPTX.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -51,6 +52,12 @@ static LogicalResult runStage(ModuleOp module, Stage stage,
 
 static LogicalResult schedule(ModuleOp module, const CompileOptions &options,
                               StageObserver observe) {
+  if (options.sharedBytes < 0)
+    return emitError(UnknownLoc::get(module.getContext()),
+                     "the limit on shared memory cannot be negative");
+  if (options.sharedBytes > 0)
+    module->setAttr(sharedLimitName,
+                    Builder(module).getI64IntegerAttr(options.sharedBytes));
   if (options.asIs) {
     for (FuncOp kernel : module.getOps<FuncOp>())
       if (!isScheduled(kernel))

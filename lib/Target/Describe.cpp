@@ -159,6 +159,8 @@ mlir::kernel::describe(FuncOp kernel, const Architecture &target) {
   description.name = kernel.getName();
   description.entry = getEntryName(kernel);
   description.threads = kernel.getNumWarps() * warpSize;
+  description.architecture = target.name;
+  description.clusterSize = kernel.getClusterSize();
   description.sharedBytes = getSharedBytes(kernel);
   description.mayAlias = kernel.getMayAlias();
   description.cooperative = bool(findGridCounter(kernel));

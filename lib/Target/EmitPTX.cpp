@@ -5,6 +5,7 @@
 #include "EarlyStart.h"
 #include "Libdevice.h"
 #include "Optimize.h"
+#include "PTXVersion.h"
 #include "kernel/Dialect/Architecture.h"
 #include "kernel/Dialect/Diagnostics.h"
 
@@ -114,5 +115,7 @@ mlir::kernel::emitPTX(ModuleOp module,
   }
   if (!errors.empty())
     return refuse(errors);
-  return std::string(ptx);
+  std::string text(ptx);
+  declareLowestVersion(text, program);
+  return text;
 }

@@ -111,6 +111,8 @@ private:
     options.asIs = asIs;
     if (gpu && !flags.architecture.getNumOccurrences())
       options.architecture = gpu->getArchitecture();
+    if (gpu && options.sharedBytes == 0)
+      options.sharedBytes = gpu->getSharedBytes();
     std::unique_ptr<MLIRContext> context = createContext();
     DiagnosticPrinter printer(*context, source);
     OwningOpRef<ModuleOp> module =

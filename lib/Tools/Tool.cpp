@@ -25,6 +25,7 @@ Exit mlir::kernel::conclude(const Status &status) {
   switch (status.getError().kind) {
   case ErrorKind::Input:
   case ErrorKind::Device:
+  case ErrorKind::Interrupted:
     break;
   case ErrorKind::Launch:
   case ErrorKind::NeedsGuards:
@@ -42,7 +43,10 @@ int mlir::kernel::runTool(function_ref<Exit()> body) {
   Exit exit = Exit::Done;
   Status status = runIsolated([&] { exit = body(); });
   llvm::errs().clear_error();
-  return int(status.failed() ? conclude(status) : exit);
+  // After a crash, destructors could meet whatever the body left half done.
+  if (status.failed())
+    std::_Exit(int(conclude(status)));
+  return int(exit);
 }
 
 CommandLine::CommandLine() {
@@ -76,6 +80,10 @@ CompileFlags::CompileFlags()
           "arch",
           cl::desc("The target: sm_80, sm_89, sm_90a, sm_100 or sm_120"),
           cl::value_desc("name"), cl::init(CompileOptions().architecture)),
+      sharedBytes("shared-bytes",
+                  cl::desc("The shared memory of a block, where the GPU has "
+                           "less than its target"),
+                  cl::value_desc("bytes")),
       unproved("unproved",
                cl::desc("What becomes of an access that cannot be proved"),
                cl::init(Unproved::Error), getUnprovedValues()),
@@ -88,6 +96,7 @@ CompileFlags::CompileFlags()
 CompileOptions CompileFlags::get() const {
   return {.kernel = kernel,
           .architecture = architecture,
+          .sharedBytes = sharedBytes,
           .unproved = unproved,
           .forceReuse = forceReuse,
           .remarks = remarks};

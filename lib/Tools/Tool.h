@@ -35,6 +35,7 @@ struct CompileFlags {
   CompileOptions get() const;
 
   llvm::cl::opt<std::string> input, kernel, architecture;
+  llvm::cl::opt<int64_t> sharedBytes;
   llvm::cl::opt<Unproved> unproved;
   llvm::cl::opt<bool> forceReuse, remarks;
 };

@@ -17,6 +17,9 @@ def compile(request: Request, /) -> dict[str, bytes]:
 def get_architecture(device: int, /) -> str | None:
     """The target to compile for; None for the simulator."""
 
+def get_shared_bytes(device: int, /) -> int:
+    """The shared memory that one block may have; 0 for the simulator."""
+
 def synchronize(device: int, /) -> None:
     """Waits for a device, and raises a fault if one is pending."""
 

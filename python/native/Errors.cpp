@@ -2,7 +2,17 @@
 
 #include "Errors.h"
 
+#include <unistd.h>
+
 using namespace kernelopt;
+
+bool python::runSignalHandlers() {
+  // Only the main thread runs them, and the others need not wait for the GIL.
+  if (gettid() != getpid())
+    return false;
+  nb::gil_scoped_acquire locked;
+  return PyErr_CheckSignals() != 0;
+}
 
 nb::object python::decode(std::string_view text) {
   return own(PyUnicode_DecodeUTF8(text.data(), Py_ssize_t(text.size()),
@@ -15,10 +25,14 @@ nb::object python::decode(std::string_view text) {
 }
 
 void python::raise(const KernelError &error) {
+  if (error.kind == KernelErrorInterrupted)
+    throw nb::python_error();
   nb::object message = nb::module_::import_("kernelopt.frontend")
                            .attr("quote_source")(decode(error.message));
   nb::module_ errors = nb::module_::import_("kernelopt.errors");
   auto tag = nb::arg("tag") = decode(error.tag);
+  if (std::string_view(error.tag) == "internal")
+    raiseInstance(errors.attr("CompileError")(message));
   if (error.kind != KernelErrorFault)
     raiseInstance(errors.attr("LaunchError")(message, std::move(tag)));
   raiseInstance(errors.attr("KernelFault")(

@@ -40,11 +40,18 @@ inline nb::object own(PyObject *result) {
   return nb::steal(result);
 }
 
-/// Calls a function of the C API while other Python threads run.
+/// Runs the handlers of pending signals, and says whether one raised.
+bool runSignalHandlers();
+
+/// Calls a function of the C API while other Python threads run. If a signal's
+/// handler raises meanwhile, the function fails, and that exception is set.
 template <typename Function, typename... Arguments>
 auto callUnlocked(Function function, Arguments... arguments) {
   nb::gil_scoped_release unlocked;
-  return function(arguments...);
+  KernelInterruptCheck last = kernelSetInterruptCheck(runSignalHandlers);
+  auto result = function(arguments...);
+  kernelSetInterruptCheck(last);
+  return result;
 }
 
 } // namespace kernelopt::python

@@ -33,10 +33,14 @@ static nb::dict compile(const nb::object &request) {
   options.reportPage = isSet("report_page");
   options.cubin = isSet("cubin");
   options.ptxas = ptxas.c_str();
+  options.audit = isSet("audit");
+  options.sharedBytes = nb::cast<int64_t>(request.attr("shared_bytes"));
   std::unique_ptr<KernelProgram, void (*)(KernelProgram *)> program(
-      callUnlocked(isSet("audit") ? kernelCompileForAudit : kernelCompile,
-                   text.c_str(), text.size(), &options),
+      callUnlocked(kernelCompileSized, text.c_str(), text.size(), &options,
+                   sizeof options),
       kernelDestroyProgram);
+  if (PyErr_Occurred())
+    throw nb::python_error();
 
   // In the order of `KernelArtifact`.
   constexpr std::array names = {"code",        "description", "report",
@@ -63,6 +67,9 @@ NB_MODULE(_native, module) {
   module.def("get_architecture", [](int ordinal) -> nb::object {
     const char *name = kernelGetArchitecture(getDevice(ordinal));
     return name ? decode(name) : nb::none();
+  });
+  module.def("get_shared_bytes", [](int ordinal) {
+    return kernelGetSharedBytes(getDevice(ordinal));
   });
   module.def("synchronize", [](int ordinal) {
     check(callUnlocked(kernelSynchronize, getDevice(ordinal)));

@@ -79,6 +79,59 @@ TEST_F(CudaTest, LaunchesOnTheStreamAndLeavesTheCallersContext) {
   EXPECT_EQ(mock.contextStack, std::vector<void *>{&foreign});
 }
 
+TEST_F(CudaTest, LaunchesInTheCurrentContextOfItsGpuAndLoadsOnceInEach) {
+  std::unique_ptr<Kernel> kernel = load();
+  void *primary = mock.loads.back();
+  int green = 0;
+  mock.foreignDevice = 0;
+  for (void *context : {primary, static_cast<void *>(&green), primary,
+                        static_cast<void *>(&green)}) {
+    mock.contextStack = {context};
+    ASSERT_FALSE(kernel->launch(grid, {}).failed());
+    EXPECT_EQ(mock.context, context);
+  }
+  EXPECT_EQ(mock.loads, (std::vector<void *>{primary, &green}));
+}
+
+TEST_F(CudaTest, KnowsTheSharedMemoryOfTheCard) {
+  CudaDevice &small = **CudaDevice::get(86);
+  EXPECT_STREQ(small.getArchitecture(), "sm_80");
+  EXPECT_EQ(small.getSharedBytes(), 99 << 10);
+}
+
+TEST_F(CudaTest, MendsOnlySmallTensorMapsAndOnlyOnBlackwell) {
+  auto hasBit85 = [](int ordinal, uint64_t rows) {
+    TensorMap map = {4096, {32, rows}, {1024}, {32, 8}, 2, 4};
+    EncodedTensorMap encoded = {};
+    EXPECT_FALSE((*CudaDevice::get(ordinal))->encode(map, encoded).failed());
+    return encoded.bytes[10] != std::byte{0xdf};
+  };
+  EXPECT_FALSE(hasBit85(100, 128));
+  EXPECT_TRUE(hasBit85(100, 129));
+  EXPECT_TRUE(hasBit85(0, 128));
+}
+
+TEST_F(CudaTest, SaysThatTheDriverIsTooOld) {
+  mock.loadResult = 222;
+  EXPECT_NE(
+      gpu.load(description, "//\n.version 8.5\n")
+          .getError()
+          .message.find("needs PTX 8.5, and this driver is that of CUDA 12.2"),
+      std::string::npos);
+}
+
+TEST_F(CudaTest, SaysHowManyBlocksAGridBarrierCanHave) {
+  description.cooperative = true;
+  mock.launchResult = 720;
+  auto refuses = [&](uint32_t clusterSize, const char *text) {
+    description.clusterSize = clusterSize;
+    return load()->launch({400, 1, 1}, {}).getError().message.find(text) !=
+           std::string::npos;
+  };
+  EXPECT_TRUE(refuses(1, "at most 264 of these;"));
+  EXPECT_TRUE(refuses(4, "at most 120 of these in clusters of 4;"));
+}
+
 TEST_F(CudaTest, AnEmptyGridRunsNothing) {
   addWorkspaces();
   EXPECT_FALSE(load()->launch({4, 0, 1}, {}).failed());

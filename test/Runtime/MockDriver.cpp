@@ -3,6 +3,7 @@
 #include "MockDriver.h"
 
 #include <cstdlib>
+#include <cstring>
 
 static MockDriver mock;
 
@@ -29,13 +30,12 @@ SUCCEEDS(cuCtxSetLimit) SUCCEEDS(cuModuleUnload) SUCCEEDS(cuMemPoolSetAttribute)
 SUCCEEDS(cuMemcpyHtoDAsync_v2) SUCCEEDS(cuMemcpyDtoHAsync_v2)
 SUCCEEDS(cuMemcpyDtoDAsync_v2) SUCCEEDS(cuEventCreate) SUCCEEDS(cuEventDestroy_v2)
 SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventElapsedTime) SUCCEEDS(cuStreamSynchronize)
-SUCCEEDS(cuThreadExchangeStreamCaptureMode) SUCCEEDS(cuTensorMapEncodeTiled)
+SUCCEEDS(cuThreadExchangeStreamCaptureMode)
     // clang-format on
 
     int cuDevicePrimaryCtxRetain(void **context) {
   return create(context);
 }
-int cuModuleLoadDataEx(void **module) { return create(module); }
 int cuModuleGetFunction(void **function) { return create(function); }
 int cuMemPoolCreate(void **pool) { return create(pool); }
 
@@ -44,20 +44,55 @@ int cuGetErrorString(int, const char **text) {
   return 0;
 }
 
+/// GPU 0 is an H100, 86 an A10, and 100 a B200.
 int cuDeviceGet(int *device, int ordinal) {
   *device = ordinal;
-  return ordinal == 0 ? 0 : 101;
+  return ordinal == 0 || ordinal == 86 || ordinal == 100 ? 0 : 101;
 }
 
-/// An H100's capability and shared memory.
-int cuDeviceGetAttribute(int *value, int attribute) {
-  *value = attribute == 75 ? 9 : attribute == 97 ? 227 << 10 : 0;
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+  int capability = device ? device : 90;
+  *value = attribute == 16   ? 132
+           : attribute == 75 ? capability / 10
+           : attribute == 76 ? capability % 10
+           : attribute == 97 ? (capability == 86 ? 99 : 227) << 10
+                             : 0;
+  return 0;
+}
+
+int cuDriverGetVersion(int *version) {
+  *version = 12'020;
+  return 0;
+}
+
+int cuCtxGetDevice(int *device) {
+  *device = mock.foreignDevice;
+  return 0;
+}
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks) {
+  *blocks = 2;
+  return 0;
+}
+
+int cuOccupancyMaxActiveClusters(int *clusters) {
+  *clusters = 30;
+  return 0;
+}
+
+int cuTensorMapEncodeTiled(void *map) {
+  std::memset(map, 0xff, 128);
   return 0;
 }
 
 int cuCtxGetCurrent(void **context) {
   *context = mock.contextStack.empty() ? nullptr : mock.contextStack.back();
   return 0;
+}
+
+int cuModuleLoadDataEx(void **module) {
+  cuCtxGetCurrent(&mock.loads.emplace_back());
+  return mock.loadResult ? mock.loadResult : create(module);
 }
 
 int cuCtxPushCurrent_v2(void *context) {

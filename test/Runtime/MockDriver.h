@@ -13,6 +13,11 @@ struct MockDriver {
   std::vector<std::string> calls;
   std::set<uint64_t> allocations;
   std::vector<void *> contextStack;
+  /// The GPU of every context but the primary one.
+  int foreignDevice = 1;
+  int loadResult = 0;
+  /// The context of each module that was loaded.
+  std::vector<void *> loads;
   bool isCapturing = false;
   int launchResult = 0, allocationResult = 0;
 

@@ -7,8 +7,10 @@
 
 namespace kernelopt {
 
-/// A GPU, used through its primary context, which the CUDA runtime and so
-/// PyTorch, CuPy and JAX use too. A thread's current context is left as it was.
+/// A GPU. Work goes to the thread's current context if that is on this GPU,
+/// since the default stream means that context's. Otherwise it goes to the
+/// primary context, which the CUDA runtime and so PyTorch, CuPy and JAX use
+/// too. The current context is left as it was.
 class CudaDevice : public Device {
 public:
   /// Opens the driver on first use. The device lasts as long as the process.
@@ -16,6 +18,8 @@ public:
 
   /// The newest target whose PTX this GPU runs: "sm_90a".
   virtual const char *getArchitecture() const = 0;
+  /// The most shared memory that one block may have.
+  virtual int64_t getSharedBytes() const = 0;
 
   /// Waits for what `stream` has been given so far.
   virtual Status wait(Stream stream) = 0;

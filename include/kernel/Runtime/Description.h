@@ -88,7 +88,11 @@ struct KernelDescription {
   std::string name;
   /// The function's name in the PTX and in the lowered module.
   std::string entry;
+  /// That of its program.
+  std::string architecture;
   uint32_t threads = 0;
+  /// The blocks of a cluster; 0 if the description does not say.
+  uint32_t clusterSize = 0;
   int64_t sharedBytes = 0;
   bool mayAlias = false;
   bool prints = false;
@@ -107,7 +111,8 @@ struct KernelDescription {
 
 /// The kernels of one file.
 struct ProgramDescription {
-  /// Changes whenever a reader of the old form would misread the new.
+  /// It rises whenever a reader of the old form would misread the new. Every
+  /// earlier one is still read.
   static constexpr int64_t version = 1;
 
   std::string architecture;

@@ -24,6 +24,8 @@ enum class ErrorKind {
   Fault,
   /// There is no such device, or its driver failed.
   Device,
+  /// The host asked the call to stop; see Interrupt.h.
+  Interrupted,
 };
 
 /// A place in a source file. Line 0 means that it is unknown.

@@ -1,4 +1,4 @@
-//===- Isolation.h - Keeping a compile from harming its host --------------===//
+//===- Isolation.h - Surviving a crash of the compiler --------------------===//
 
 #ifndef KERNEL_TARGET_ISOLATION_H
 #define KERNEL_TARGET_ISOLATION_H
@@ -6,19 +6,29 @@
 #include "kernel/Runtime/Error.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 
+#include <functional>
+
 namespace mlir::kernel {
+
+/// An error that blames the compiler, and asks for a report.
+kernelopt::Error makeInternalError(const std::string &reason);
 
 /// Runs `work` on a thread of its own and waits for it.
 ///
 /// MLIR and LLVM recurse along chains of values, so that thread's stack is as
-/// large as the input limits need, whatever the caller's is. And where LLVM
-/// would end the process with a fatal error, only that thread ends: what it had
-/// allocated is lost, and the error is returned.
-kernelopt::Status runIsolated(llvm::function_ref<void()> work);
+/// large as the input limits need, whatever the caller's is. If it crashes, by
+/// a signal, an assertion, a fatal error of LLVM or a failed allocation, only
+/// that thread stops: what it had allocated is lost, and an internal error is
+/// returned.
+///
+/// If the caller has an interrupt check, this may return while `work` still
+/// runs, so `work` must then own all that it uses.
+kernelopt::Status runIsolated(std::function<void()> work);
 
 /// Runs `work` in a child process with bounded memory and `seconds` of CPU, for
 /// code that may corrupt its heap. Nothing if the child did not live to return
-/// a result.
+/// a result. It forks, so it is for the tools and the compile server, never for
+/// a host's process.
 std::optional<std::string> runInChild(unsigned seconds,
                                       llvm::function_ref<std::string()> work);
 

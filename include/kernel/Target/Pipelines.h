@@ -12,6 +12,8 @@ struct CompileOptions {
   /// The one kernel to compile; all of them if this is empty.
   std::string kernel;
   std::string architecture = "sm_90a";
+  /// The shared memory of a block, where that is less than the target's; or 0.
+  int64_t sharedBytes = 0;
   Unproved unproved = Unproved::Error;
   /// Replace guards by launch checks where those can settle them.
   bool optimistic = false;

@@ -18,6 +18,9 @@ __attribute__((visibility("default"))) int kernelCompileMain(int argc,
 __attribute__((visibility("default"))) int kernelRunMain(int argc, char **argv);
 __attribute__((visibility("default"))) int kernelLspServerMain(int argc,
                                                                char **argv);
+/// What the C API starts for its compiles; see lib/CAPI/Server.h.
+__attribute__((visibility("default"))) int kernelServerMain(int argc,
+                                                            char **argv);
 
 #ifdef __cplusplus
 }

@@ -31,6 +31,7 @@ class Request(NamedTuple):
     cubin: bool = False
     ptxas: str = ""
     audit: bool = False
+    shared_bytes: int = 0
 
 
 class CompiledKernel:

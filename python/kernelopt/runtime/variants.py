@@ -43,6 +43,7 @@ class Variant(NamedTuple):
         kernel = CompiledKernel(
             request._replace(
                 arch=devices.get_architecture(device),
+                shared_bytes=_native.get_shared_bytes(device),
                 for_simulator=is_simulated,
                 audit=is_simulated and os.environ.get("KERNELOPT_AUDIT", "") not in ("", "0"),
             ),
@@ -89,8 +90,9 @@ class Specialization:
 
     def compile(self, arch: str | None = None, *, guarded: bool = False) -> CompiledKernel:
         """To PTX, whatever the device."""
+        room = 0 if arch else _native.get_shared_bytes(self._device)
         arch = arch or devices.get_architecture(self._device)
-        request = Request(self._lowered.text, arch, optimistic=not guarded)
+        request = Request(self._lowered.text, arch, optimistic=not guarded, shared_bytes=room)
         return CompiledKernel(request, self._warned)
 
     def load(self, may_alias: bool, guarded: bool) -> Variant:
