@@ -38,6 +38,9 @@ target_include_directories(AuditTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Audit)
 
 kernel_unit_test(IsolationTests SOURCES Target/IsolationTest.cpp LINK KernelStatic)
 
+kernel_unit_test(BytecodeTests SOURCES Compatibility/BytecodeTest.cpp LINK KernelStatic)
+target_include_directories(BytecodeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Dialect)
+
 # It has the driver's name, so a program that links it opens it in its place.
 add_library(MockDriver SHARED Runtime/MockDriver.cpp)
 # Its functions name only the parameters that they read.
@@ -55,7 +58,13 @@ kernel_unit_test(CAPITests SOURCES CAPI/CAPITest.cpp LINK kernelopt)
 
 # It is C, which shows that the headers are.
 kernel_unit_test(CAPIExample SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/embed.c LINK kernelopt)
-add_dependencies(CAPITests kernelopt-server)
-add_dependencies(CAPIExample kernelopt-server)
+
+kernel_unit_test(SourceOf0.1 SOURCES Compatibility/host_of_0_1.c LINK kernelopt)
+kernel_unit_test(BinaryOf0.1 SOURCES Compatibility/host_of_0_1.c LINK kernelopt)
+target_include_directories(BinaryOf0.1 BEFORE PRIVATE Compatibility/Headers/0.1)
+
+foreach(host CAPITests CAPIExample SourceOf0.1 BinaryOf0.1)
+  add_dependencies(${host} kernelopt-server)
+endforeach()
 
 add_subdirectory(Fuzz)

@@ -60,6 +60,27 @@ TEST(CAPI, BadInputIsOnlyAnError) {
   }
 }
 
+TEST(CAPI, ALaterHeadersOptionsAreReadUnlessANewOneIsSet) {
+  struct {
+    KernelCompileOptions known;
+    int64_t added;
+  } options = {};
+  options.known.sourceName = "later.mlir";
+  auto getComplaint = [&] {
+    KernelProgram *program =
+        kernelCompileSized("?", 1, &options.known, sizeof options);
+    const KernelDiagnostic *first = kernelGetDiagnostic(program, 0);
+    std::string text = std::string(first->location.file) + first->message;
+    EXPECT_EQ(kernelGetDiagnostic(program, 1), nullptr);
+    kernelDestroyProgram(program);
+    return text;
+  };
+  EXPECT_TRUE(getComplaint().starts_with("later.mlir"));
+  options.added = 1;
+  EXPECT_EQ(getComplaint(),
+            "'options' sets a field that this older library lacks");
+}
+
 TEST(CAPI, ThreadsCompileAlike) {
   std::array<std::string, 4> results;
   {

@@ -1,5 +1,7 @@
 """tl.grid_barrier: what it orders, and that no block waits in vain."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -63,3 +65,15 @@ def test_grids_that_each_fill_the_gpu_run_on_two_streams(gpu):
         return x
 
     assert_repeatable(rotated, (count_up(blocks),), (-count_up(blocks),))
+
+
+@pytest.mark.parametrize("warps", [4, 32])
+@pytest.mark.parametrize("size", [1, 2, 4, 8])
+def test_the_grid_that_a_refusal_names_does_fit(run, gpu, size, warps):
+    with pytest.raises(kernelopt.LaunchError, match=r"at most \d+") as refusal:
+        run(rotate[20000], count_up(20000), 3, -1, -1, num_warps=warps, cluster_size=size)
+    most = int(re.search(r"at most (\d+)", str(refusal.value))[1])
+    x = count_up(most)
+    expected = np.roll(x, -3, 0)[:, ::-1]
+    run(rotate[most], x, 3, -1, -1, num_warps=warps, cluster_size=size)
+    assert np.array_equal(x, expected)
