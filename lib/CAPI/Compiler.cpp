@@ -11,7 +11,6 @@
 #include "kernel/Target/Compile.h"
 #include "kernel/Target/Parse.h"
 #include "kernel/Target/ReportPage.h"
-#include "kernel/Tools/Tools.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -153,7 +152,9 @@ static void readReply(KernelProgram &program,
                                 reply[Text]});
 }
 
-int kernelServerMain(int, char **) { kernelopt::serve(answer); }
+extern "C" KERNEL_API int kernelServerMain(int, char **) {
+  kernelopt::serve(answer);
+}
 
 //===----------------------------------------------------------------------===//
 // The API

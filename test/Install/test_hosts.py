@@ -10,7 +10,7 @@ import pytest
 
 from locations import ROOT
 
-#: `hard()` compiles a file that needs Z3, and `easy()` runs a kernel that does not.
+#: `simulate()` runs a kernel, and `compile_sample()` compiles one without NumPy.
 PRELUDE = """
 import contextlib, faulthandler, os, signal, threading, time
 import kernelopt, kernelopt.language as tl
@@ -25,48 +25,28 @@ def count(out, end, step):
         i += step
     tl.store(out, i)
 
-def easy(end=5, step=2, grid=1):
+def simulate(end=5, step=2, grid=1):
     import numpy as np
     out = np.zeros(1, np.int32)
     count[(grid,)](out, end, step)
     assert out[0] == 6
 
-def hard():
-    kernelopt.CompiledKernel(kernelopt.runtime.compiled.Request(open("hard.mlir").read(), "sm_90a"))
+def compile_sample():
+    request = kernelopt.runtime.compiled.Request(open("sample.mlir").read(), "sm_90a")
+    kernelopt.CompiledKernel(request)
 
-def interrupt(call):
-    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+def interrupt(call, delay=0.5):
+    threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
     start = time.monotonic()
     try:
         call()
     except KeyboardInterrupt:
-        assert time.monotonic() - start < 5
+        assert time.monotonic() - start < delay + 5
     else:
         raise AssertionError("not interrupted")
 """
 
-# Only a case split shows that the index is in bounds.
-HARD = """
-kernel.func @hard(%out: memref<8xi32>, %a: i32, %b: i32) {
-  %c2 = arith.constant 2 : i32
-  %c5 = arith.constant 5 : i32
-  %c7 = arith.constant 7 : i32
-  %a2 = arith.cmpi eq, %a, %c2 : i32
-  %a5 = arith.cmpi eq, %a, %c5 : i32
-  %ab = arith.cmpi eq, %a, %b : i32
-  %b2 = arith.cmpi eq, %b, %c2 : i32
-  %b7 = arith.cmpi eq, %b, %c7 : i32
-  %x = arith.ori %a2, %a5 : i1
-  %y = arith.ori %x, %ab : i1
-  %z = arith.ori %b2, %b7 : i1
-  %ok = arith.andi %y, %z : i1
-  scf.if %ok {
-    %p = kernel.global_ptr %out[%a] : memref<8xi32>[i32]
-    kernel.store %p, %a : !kernel.ptr<i32, global>
-  }
-  kernel.return
-}
-"""
+SAMPLE = ROOT / "test/Compatibility/Inputs/0.1/sample.mlir"
 
 
 @pytest.fixture(autouse=True)
@@ -77,16 +57,16 @@ def _not_sanitized(tools):
 
 
 @pytest.fixture(scope="module")
-def crashing_solver(tmp_path_factory):
+def crash(tmp_path_factory):
     library = tmp_path_factory.mktemp("crash") / "crash.so"
-    source = Path(__file__).with_name("crashing_solver.c")
+    source = Path(__file__).with_name("crash.c")
     subprocess.run(["cc", "-shared", "-fPIC", "-w", source, "-o", library], check=True)
     return str(library)
 
 
 @pytest.fixture
 def host(tmp_path):
-    (tmp_path / "hard.mlir").write_text(HARD)
+    (tmp_path / "sample.mlir").write_text(SAMPLE.read_text())
 
     def run(script, *flags, **variables):
         (tmp_path / "host.py").write_text(PRELUDE + script)
@@ -107,31 +87,33 @@ def host(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("how", "reason"),
-    [("fault", "SIGSEGV"), ("abort", "SIGABRT"), ("heap", "SIGABRT"), ("kill", "signal 9")],
+    ("where", "how", "reason"),
+    [
+        ("server", "fault", "SIGSEGV"),
+        ("server", "heap", "SIGABRT"),
+        ("server", "memory", "out of memory"),
+        ("server", "kill", "signal 9"),
+        ("python", "fault", "SIGSEGV"),
+        ("python", "memory", "out of memory"),
+    ],
 )
-def test_a_crash_is_an_error_and_later_compiles_work(host, crashing_solver, how, reason):
-    said = host(
-        f"""
-os.environ.update(LD_PRELOAD={crashing_solver!r}, CRASH={how!r})
+def test_a_crash_is_an_error_and_later_compiles_work(host, crash, where, how, reason):
+    script = """
 try:
-    hard()
+    simulate()
 except kernelopt.CompileError as error:
     print(error)
-easy()
-del os.environ["LD_PRELOAD"]
-hard()
+del os.environ["CRASH"]
+simulate()
 """
-    )
+    said = host(script, LD_PRELOAD=crash, CRASH=how, CRASH_IN=where)
     assert re.search(rf"the compiler crashed: .*{reason}.*\[internal\]\nnote: .*report", said)
 
 
-def test_a_tool_reports_its_crash(tools, crashing_solver, monkeypatch):
-    monkeypatch.setenv("LD_PRELOAD", crashing_solver)
-    monkeypatch.setenv("CRASH", "fault")
+def test_a_tool_reports_its_crash(tools, crash):
     done = subprocess.run(
-        [tools.folder / "kernel-compile", "-"],
-        input=HARD,
+        [tools.folder / "kernel-compile", SAMPLE],
+        env={"LD_PRELOAD": crash, "CRASH": "fault", "CRASH_IN": "kernel"},
         capture_output=True,
         text=True,
         check=False,
@@ -140,19 +122,19 @@ def test_a_tool_reports_its_crash(tools, crashing_solver, monkeypatch):
     assert "(SIGSEGV) [internal]" in done.stderr
 
 
-def test_ctrl_c_stops_a_compile(host, crashing_solver):
-    host(
-        f"os.environ.update(LD_PRELOAD={crashing_solver!r}, CRASH='hang')\ninterrupt(hard)\neasy()"
-    )
+@pytest.mark.parametrize("where", ["server", "python"])
+def test_ctrl_c_stops_a_compile(host, crash, where):
+    script = "import numpy\ninterrupt(simulate, 1.5)\ndel os.environ['CRASH']\nsimulate()"
+    host(script, LD_PRELOAD=crash, CRASH="hang", CRASH_IN=where)
 
 
 def test_ctrl_c_stops_an_endless_loop_and_a_huge_grid(host):
     host(
         """
-easy()
-interrupt(lambda: easy(step=0))
-interrupt(lambda: easy(grid=2**31 - 1))
-easy()
+simulate()
+interrupt(lambda: simulate(step=0))
+interrupt(lambda: simulate(grid=2**31 - 1))
+simulate()
 """
     )
 
@@ -168,12 +150,12 @@ def list_children():
                 found.append(int(each))
     return found
 
-hard()
+compile_sample()
 (server,) = list_children()
-hard()
+compile_sample()
 assert list_children() == [server]
 os.kill(server, signal.SIGKILL)
-hard()
+compile_sample()
 assert server not in list_children()
 """
     )
@@ -186,7 +168,7 @@ def test_a_limit_on_address_space_leaves_room_for_the_heap(host, mebibytes):
 import numpy, resource
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + ({mebibytes} << 20),) * 2)
-easy()
+simulate()
 """
     )
 
@@ -194,7 +176,7 @@ easy()
 def test_the_host_is_free_to_load_any_cpp_runtime(host):
     """Conda's PyTorch fails to import once the system's older one is loaded."""
     maps = host(
-        'hard()\nprint(open("/proc/self/maps").read())',
+        'compile_sample()\nprint(open("/proc/self/maps").read())',
         "-S",
         PYTHONPATH=str(Path(pytest.importorskip("kernelopt").__path__[0]).parent),
     )
@@ -204,6 +186,7 @@ def test_the_host_is_free_to_load_any_cpp_runtime(host):
 
 def test_the_binaries_need_no_more_than_manylinux_2_34(tools):
     newest = {"GLIBC": (2, 34), "GLIBCXX": (3, 4, 29), "CXXABI": (1, 3, 13), "GCC": (7, 0, 0)}
+    newest["ZLIB"] = (1, 2, 9)
     libraries = tools.folder.parent / "lib"
     files = [*tools.folder.iterdir(), *libraries.glob("lib*.so*"), libraries / "kernelopt-server"]
     for file in [*files, *ROOT.glob("python/kernelopt/*.so")]:
