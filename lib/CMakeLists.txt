@@ -16,6 +16,7 @@ add_subdirectory(Tools)
 add_subdirectory(CAPI)
 
 target_include_directories(KernelProver SYSTEM PUBLIC ${KERNEL_Z3_INCLUDE})
-target_compile_options(KernelProver PRIVATE -D${KERNEL_Z3_WEAK})
+set_source_files_properties(Prover/IntegerSolver.cpp TARGET_DIRECTORY KernelProver
+    PROPERTIES COMPILE_DEFINITIONS KERNEL_Z3_NAME="${KERNEL_Z3_NAME}")
 
 include(SharedLibrary.cmake)

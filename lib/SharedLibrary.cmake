@@ -10,7 +10,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
 endif()
 
 add_library(kernelopt SHARED)
-target_link_libraries(kernelopt PRIVATE ${libraries} KernelArchives)
+target_link_libraries(kernelopt PRIVATE ${libraries} KernelUpstream)
 target_link_options(kernelopt PRIVATE LINKER:--version-script=${exports},--build-id=fast
     ${no_undefined} ${own_runtime})
 target_include_directories(kernelopt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -29,4 +29,5 @@ set_target_properties(kernelopt-runtime PROPERTIES LINKER_LANGUAGE CXX LINK_DEPE
 # The same objects with their C++ interfaces, for unit tests.
 add_library(KernelStatic STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(KernelStatic PUBLIC ${libraries} KernelUpstream)
+target_link_options(KernelStatic INTERFACE LINKER:-rpath,${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 set_target_properties(KernelStatic PROPERTIES LINKER_LANGUAGE CXX)

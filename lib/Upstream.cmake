@@ -1,4 +1,4 @@
-# KernelUpstream: MLIR, LLVM and Z3, for whatever links the compiler's objects.
+# KernelUpstream: MLIR and LLVM, for whatever links the compiler's objects.
 #
 # MLIR's imported targets bring libLLVM.so and libMLIR.so, 250 MB that would
 # clash with any other LLVM in the process. Given the archives instead, lld takes
@@ -10,10 +10,7 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/archives.rsp CONTENT "${archives}\n"
 
 find_package(Threads REQUIRED)
 
-add_library(KernelArchives INTERFACE)
-target_link_options(KernelArchives INTERFACE -fuse-ld=lld LINKER:--gc-sections,--as-needed)
-target_link_libraries(KernelArchives INTERFACE "-Wl,\"@${PROJECT_BINARY_DIR}/archives.rsp\""
-    z -l:libzstd.a Threads::Threads ${CMAKE_DL_LIBS})
-
 add_library(KernelUpstream INTERFACE)
-target_link_libraries(KernelUpstream INTERFACE KernelArchives ${KERNEL_LINK_Z3})
+target_link_options(KernelUpstream INTERFACE -fuse-ld=lld LINKER:--gc-sections,--as-needed)
+target_link_libraries(KernelUpstream INTERFACE "-Wl,\"@${PROJECT_BINARY_DIR}/archives.rsp\""
+    z -l:libzstd.a Threads::Threads ${CMAKE_DL_LIBS})

@@ -2,7 +2,7 @@
 function(kernel_tool name function)
   add_executable(${name} main.c)
   target_compile_definitions(${name} PRIVATE KERNEL_MAIN=${function})
-  target_link_libraries(${name} PRIVATE kernelopt ${KERNEL_LINK_Z3})
+  target_link_libraries(${name} PRIVATE kernelopt)
   target_link_options(${name} PRIVATE -fuse-ld=lld)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX
       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)

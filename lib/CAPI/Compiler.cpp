@@ -3,8 +3,8 @@
 #include "kernel-c/Compiler.h"
 
 #include "Handles.h"
-#include "kernel/Audit/Audit.h"
 #include "Server.h"
+#include "kernel/Audit/Audit.h"
 #include "kernel/Dialect/Limits.h"
 #include "kernel/Simulator/Simulator.h"
 #include "kernel/Target/Assemble.h"
@@ -25,6 +25,10 @@ static_assert(KernelArtifactCheckedIR + int(Stage::NVVM) ==
 // `kernelGetDiagnostics` gives an array of 0.1's structs, and so needs one of
 // its own before they grow.
 static_assert(sizeof(KernelDiagnostic) == 40);
+
+// A field that is added must not fall in what an older caller left as padding.
+static_assert(sizeof(KernelCompileOptions) ==
+              offsetof(KernelCompileOptions, sharedBytes) + sizeof(int64_t));
 
 struct KernelProgram {
   std::array<std::string, KernelArtifactReportPage + 1> artifacts;
@@ -78,10 +82,11 @@ static void compileInto(KernelProgram &result, StringRef source,
           << ir << "\n";
   };
   FailureOr<Program> program =
-      options.audit ? compileForAudit(*module, convert(options), keep)
-            : compile(*module, convert(options),
-                      options.forSimulator ? CodeKind::Lowered : CodeKind::PTX,
-                      keep);
+      options.audit
+          ? compileForAudit(*module, convert(options), keep)
+          : compile(*module, convert(options),
+                    options.forSimulator ? CodeKind::Lowered : CodeKind::PTX,
+                    keep);
   if (failed(program))
     return;
   if (options.cubin) {

@@ -35,8 +35,8 @@ void kernelopt::serve(Packet (*answer)(const Packet &)) {
     // A host sends nothing while it waits, so any input is its end.
     setInterruptCheck([] { return toHost.awaitInput(0); });
     Packet reply;
-    Status status =
-        mlir::kernel::runIsolated([&] { reply = answer(*request); });
+    Status status = mlir::kernel::runIsolated([&] { reply = answer(*request); },
+                                              mlir::kernel::OnInterrupt::Leave);
     setInterruptCheck(nullptr);
     if (status.failed()) {
       std::ignore = toHost.send({status.getError().message});

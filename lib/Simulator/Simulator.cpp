@@ -85,7 +85,8 @@ public:
     Status status = mlir::kernel::runIsolated(
         [this, loaded, kernel, code = std::string(code)] {
           *loaded = compile(kernel, code);
-        });
+        },
+        mlir::kernel::OnInterrupt::Leave);
     if (status.failed())
       return std::move(status.getError());
     return std::move(*loaded);

@@ -4,7 +4,7 @@
 // sleeps for ever, so whatever still points into its stack stays valid. That
 // cannot mend a damaged heap, which is why a host's compiles also run in
 // another process: see CAPI/Server.h. In the host this guards only the
-// simulator's translation of code that has compiled already.
+// simulator's translation of code that has compiled already, and the audit.
 //
 //===----------------------------------------------------------------------===//
 
@@ -177,7 +177,8 @@ Error mlir::kernel::makeInternalError(const std::string &reason) {
   return error;
 }
 
-Status mlir::kernel::runIsolated(std::function<void()> work) {
+Status mlir::kernel::runIsolated(std::function<void()> work,
+                                 OnInterrupt onInterrupt) {
   static std::once_flag installed;
   std::call_once(installed, installHandlers);
 
@@ -191,7 +192,9 @@ Status mlir::kernel::runIsolated(std::function<void()> work) {
   if (!thread)
     return makeError(ErrorKind::Input, "there is no memory to start a thread");
   while (!awaitBriefly(*job))
-    if (Status status = checkInterrupt(); status.failed()) {
+    if (Status status =
+            onInterrupt == OnInterrupt::Leave ? checkInterrupt() : Status();
+        status.failed()) {
       pthread_detach(*thread);
       return status;
     }

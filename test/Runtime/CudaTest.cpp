@@ -33,7 +33,7 @@ protected:
 
   std::unique_ptr<Kernel> loadFaulty() {
     description.faultSites = {
-        {"out-of-bounds", "load leaves 'x'", {"a.py", 7, 3}, true, {4, 8}}};
+        {"out-of-bounds", "load leaves 'x'", {"a.py", 7, 3}, true, {4, 8}, {}}};
     description.parameters = {{Kind::FaultRecord}};
     return load();
   }

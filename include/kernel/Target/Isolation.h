@@ -13,6 +13,14 @@ namespace mlir::kernel {
 /// An error that blames the compiler, and asks for a report.
 kernelopt::Error makeInternalError(const std::string &reason);
 
+enum class OnInterrupt {
+  /// The caller's interrupt check is not asked.
+  Wait,
+  /// The call returns while the work goes on, so that must own all that it
+  /// uses.
+  Leave,
+};
+
 /// Runs `work` on a thread of its own and waits for it.
 ///
 /// MLIR and LLVM recurse along chains of values, so that thread's stack is as
@@ -20,10 +28,8 @@ kernelopt::Error makeInternalError(const std::string &reason);
 /// a signal, an assertion, a fatal error of LLVM or a failed allocation, only
 /// that thread stops: what it had allocated is lost, and an internal error is
 /// returned.
-///
-/// If the caller has an interrupt check, this may return while `work` still
-/// runs, so `work` must then own all that it uses.
-kernelopt::Status runIsolated(std::function<void()> work);
+kernelopt::Status runIsolated(std::function<void()> work,
+                              OnInterrupt onInterrupt = OnInterrupt::Wait);
 
 /// Runs `work` in a child process with bounded memory and `seconds` of CPU, for
 /// code that may corrupt its heap. Nothing if the child did not live to return
