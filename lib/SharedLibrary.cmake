@@ -28,6 +28,5 @@ set_target_properties(kernelopt-runtime PROPERTIES LINKER_LANGUAGE CXX LINK_DEPE
 
 # The same objects with their C++ interfaces, for unit tests.
 add_library(KernelStatic STATIC EXCLUDE_FROM_ALL)
-target_link_libraries(KernelStatic PUBLIC ${libraries} KernelUpstream)
-target_link_options(KernelStatic INTERFACE LINKER:-rpath,${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+target_link_libraries(KernelStatic PUBLIC ${libraries} KernelUpstream ${KERNEL_Z3_FILE})
 set_target_properties(KernelStatic PROPERTIES LINKER_LANGUAGE CXX)
