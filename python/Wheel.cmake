@@ -1,8 +1,9 @@
 # What the wheel holds beside the package's sources, its module and all that
 # `cmake --install` gives. The prefix is the package's folder.
 
-# The licences of what NOTICE lists, from the packages that supplied it.
-foreach(package llvm-22-dev libzstd-dev libstdc++6 nlohmann-json3-dev libboost-context-dev)
+# The licences of what NOTICE lists, from the packages that supplied it. z3-solver
+# holds no copy of Z3's, so that is the system's, which comes with LLVM.
+foreach(package llvm-22-dev libz3-4 libzstd-dev libstdc++6 nlohmann-json3-dev libboost-context-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION licenses
           RENAME ${package}.txt OPTIONAL)
 endforeach()

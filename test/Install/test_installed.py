@@ -90,6 +90,17 @@ def test_the_tools_run_from_the_prefix(prefix):
     assert versions == {f"kernelopt {package}\n"}
 
 
+@pytest.mark.parametrize(("wanted", "status"), [("0.0", 0), ("0.1", 0), ("99.0", 1)])
+def test_the_package_serves_whoever_asks_for_an_earlier_version(prefix, tmp_path, wanted, status):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(Host NONE)\n"
+        f"find_package(KernelOpt {wanted} REQUIRED)\n"
+    )
+    call(
+        "cmake", "-GNinja", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path, status=status
+    )
+
+
 def test_the_runtime_is_small_and_alone(prefix, compiler_flags, gather):
     if "-fsanitize" not in " ".join(compiler_flags):
         assert (prefix / "lib" / "libkernelopt-runtime.so").stat().st_size < 1_000_000
