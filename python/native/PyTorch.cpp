@@ -29,11 +29,17 @@ const PyTorch *PyTorch::find(nb::handle type) {
   return &found;
 }
 
+/// Quicker than nanobind's call, which is made for any arguments.
+static nb::object call(nb::handle function, nb::handle argument) {
+  return own(
+      PyObject_CallFunctionObjArgs(function.ptr(), argument.ptr(), nullptr));
+}
+
 bool PyTorch::isNegated(nb::handle tensor) const {
-  return isNeg(tensor).is(Py_True);
+  return call(isNeg, tensor).is(Py_True);
 }
 
 void PyTorch::bumpVersion(nb::handle tensor) const {
-  incrementVersion(takesTuple ? own(PyTuple_Pack(1, tensor.ptr()))
-                              : nb::borrow(tensor));
+  call(incrementVersion,
+       takesTuple ? own(PyTuple_Pack(1, tensor.ptr())) : nb::borrow(tensor));
 }
