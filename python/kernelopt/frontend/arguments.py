@@ -17,8 +17,9 @@ from typing import Any
 
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.buffers import Buffer, Handle, Measures, write_view
-from kernelopt.frontend.builder import get_builder, quote
+from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.diagnostics import Location, SourceError
+from kernelopt.frontend.dialects import kernel, syntax
 from kernelopt.frontend.expressions import import_value
 from kernelopt.frontend.specialization import (
     Argument,
@@ -65,8 +66,7 @@ class _ArgumentBuffer(Buffer):
         self.align = max(self.align, align)
 
     def count_elements(self) -> Value:
-        op = f"kernel.dim {self.get_flat().ssa}, 0 : {self.span.mlir} -> i64"
-        return compute(op, dtypes.int64, ())
+        return compute(kernel.dim(self.get_flat(), 0, dtypes.int64.mlir), dtypes.int64, ())
 
     def get_flat(self) -> Handle:
         self.is_flat = True
@@ -123,7 +123,7 @@ class Signature:
     """Makes the values that parameters are bound to, and later declares them."""
 
     def __init__(self) -> None:
-        self.declarations: list[str] = []
+        self.parameters: list[syntax.Parameter] = []
         self.operands: list[Operand] = []
         self._pending: list[tuple[Location, str, tuple[int, ...], tensor, bool]] = []
 
@@ -160,14 +160,16 @@ class Signature:
             if isinstance(value, TensorArgument):
                 self._declare_tensor(path, value)
                 continue
-            self._declare(name, value.ssa, value.mlir, Operand(path, Form.SCALAR))
+            self._declare(name, value, Operand(path, Form.SCALAR))
             if divisible:
                 _require_divisible(name, value)
 
-    def _declare(self, name: str, ssa: str, mlir: str, operand: Operand) -> None:
+    def _declare(
+        self, name: str, value: syntax.Value, operand: Operand, align: int | None = None
+    ) -> None:
         builder = get_builder()
-        location = f"{quote(name)}({builder.get_alias(builder.location)})"
-        self.declarations.append(f"{ssa}: {mlir} loc({location})")
+        label = syntax.Label(name, builder.get_alias(builder.location))
+        self.parameters.append(syntax.Parameter(value, label, align))
         self.operands.append(operand)
 
     def _declare_tensor(self, path: tuple[int, ...], pointer: TensorArgument) -> None:
@@ -175,16 +177,11 @@ class Signature:
         buffer = pointer.buffer
         is_shaped = buffer.is_measured and not buffer.is_flat and not buffer.is_vector
         handle = buffer.strided if is_shaped else buffer.span
-        self._declare(
-            buffer.name,
-            handle.ssa,
-            f"{handle.mlir} {{kernel.align = {buffer.align}}}",
-            Operand(path, Form.SHAPED if is_shaped else Form.SPAN),
-        )
+        operand = Operand(path, Form.SHAPED if is_shaped else Form.SPAN)
+        self._declare(buffer.name, handle, operand, buffer.align)
         if buffer.is_flat:
-            zero = make_constant(0, dtypes.int32).ssa
-            op = f"kernel.global_ptr {handle.ssa}[{zero}] : {handle.mlir}[i32]"
-            builder.write(f"{pointer.ssa} = {op}")
+            zero = make_constant(0, dtypes.int32)
+            builder.write(kernel.global_ptr(handle, [zero]), (pointer.ssa,))
         if not buffer.is_measured:
             return
 
@@ -193,12 +190,10 @@ class Signature:
             is_extent = form is Form.EXTENT
             name = buffer.name + (f".shape[{axis}]" if is_extent else f".stride({axis})")
             if is_native:
-                builder.write(
-                    f"{value.ssa} = kernel.{'dim' if is_extent else 'stride'} "
-                    f"{handle.ssa}, {axis} : {handle.mlir} -> {value.mlir}"
-                )
+                emit = kernel.dim if is_extent else kernel.stride
+                builder.write(emit(handle, axis, value.mlir), (value.ssa,))
             else:
-                self._declare(name, value.ssa, value.mlir, Operand(path, form, axis))
+                self._declare(name, value, Operand(path, form, axis))
                 _require(value >= 0, f"{name} is not negative")
             if fact.divisible:
                 _require_divisible(name, value)
@@ -216,7 +211,7 @@ class Signature:
 
 
 def _require(condition: tensor, message: str) -> None:
-    get_builder().write(f"kernel.require {condition.ssa}, {quote(message)}")
+    get_builder().write(kernel.require(condition, message))
 
 
 def _require_divisible(name: str, value: tensor) -> None:

@@ -4,39 +4,45 @@ from __future__ import annotations
 
 import enum
 import operator as python
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import convert, convert_to_index, promote, widen_bfloat16
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import arith, kernel
+from kernelopt.frontend.dialects.syntax import PureOp
 from kernelopt.frontend.tiles import broadcast, broadcast_to, join_shapes
 from kernelopt.frontend.values import (
     Origin,
     Value,
     compute,
-    compute_elementwise,
+    compute_like,
     make_constant,
     method,
     tensor,
     to_tensor,
 )
 
+_T = TypeVar("_T")
+_Emitter = Callable[..., PureOp]
+
 #: The op for signed integers, for unsigned ones, and for floats.
-_OPS = {
-    "+": ("addi", "addi", "addf"),
-    "-": ("subi", "subi", "subf"),
-    "*": ("muli", "muli", "mulf"),
-    "/": ("", "", "divf"),
-    "//": ("divsi", "divui", ""),
-    "%": ("remsi", "remui", "remf"),
-    "&": ("andi", "andi", ""),
-    "|": ("ori", "ori", ""),
-    "^": ("xori", "xori", ""),
-    "<<": ("shli", "shli", ""),
-    ">>": ("shrsi", "shrui", ""),
+_OPS: dict[str, tuple[_Emitter | None, ...]] = {
+    "+": (arith.addi, arith.addi, arith.addf),
+    "-": (arith.subi, arith.subi, arith.subf),
+    "*": (arith.muli, arith.muli, arith.mulf),
+    "/": (None, None, arith.divf),
+    "//": (arith.divsi, arith.divui, None),
+    "%": (arith.remsi, arith.remui, arith.remf),
+    "&": (arith.andi, arith.andi, None),
+    "|": (arith.ori, arith.ori, None),
+    "^": (arith.xori, arith.xori, None),
+    "<<": (arith.shli, arith.shli, None),
+    ">>": (arith.shrsi, arith.shrui, None),
 }
-_PREDICATES = {
+_PREDICATES: dict[str, tuple[arith.CmpIPredicate, arith.CmpIPredicate, arith.CmpFPredicate]] = {
     "<": ("slt", "ult", "olt"),
     "<=": ("sle", "ule", "ole"),
     ">": ("sgt", "ugt", "ogt"),
@@ -75,13 +81,13 @@ class PropagateNan(enum.Enum):
     ALL = enum.auto()
 
 
-def choose_by_kind(dtype: dtypes.dtype, choices: tuple[str, str, str]) -> str:
+def choose_by_kind(dtype: dtypes.dtype, choices: Sequence[_T]) -> _T:
     """The choice for signed integers, for unsigned ones, or for floats."""
     return choices[_COLUMNS[dtype.kind]]
 
 
-def get_approximation_flags(dtype: dtypes.dtype) -> str:
-    return " fastmath<afn>" if dtype == dtypes.float32 else ""
+def get_approximation_flags(dtype: dtypes.dtype) -> arith.FastMathFlags | None:
+    return "afn" if dtype == dtypes.float32 else None
 
 
 def is_pointer(value: object) -> bool:
@@ -94,8 +100,7 @@ def _advance(pointer: tensor, offset: tensor) -> tensor:
     dims = join_shapes(pointer.dims, offset.dims)
     base = broadcast_to(pointer, dims)
     step = broadcast_to(offset, dims) if offset.dims else offset
-    op = f"kernel.addptr {base.use()}, {step.use()} : {base.mlir}, {step.mlir}"
-    result = compute(op, base.dtype, dims).derive_from(pointer)
+    result = compute_like(kernel.addptr(base, step), base).derive_from(pointer)
     if origin := pointer.origin:
 
         def compute_offset() -> Value:
@@ -123,9 +128,11 @@ def _compare(operator: str, left: Value, right: Value) -> tensor:
     a, b = broadcast(*promote(to_tensor(left), to_tensor(right)))
     if (folded := _fold(operator, a, b, dtypes.int1)) is not None:
         return folded
-    name = "cmpf" if a.dtype.is_floating() else "cmpi"
-    predicate = choose_by_kind(a.dtype, _PREDICATES[operator])
-    op = f"arith.{name} {predicate}, {a.use()}, {b.use()} : {a.mlir}"
+    signed, unsigned, floating = _PREDICATES[operator]
+    if a.dtype.is_floating():
+        op = arith.cmpf(floating, a, b)
+    else:
+        op = arith.cmpi(signed if a.dtype.is_int_signed() else unsigned, a, b)
     return compute(op, dtypes.int1, a.dims)
 
 
@@ -142,31 +149,31 @@ def _apply(operator: str, left: Value, right: Value) -> tensor:
     a, b = promote(left, right, divides=operator in ("/", "//", "%"))
     if operator == "/" and a.dtype.is_int():
         a, b = convert(a, dtypes.float32), convert(b, dtypes.float32)
-    name = choose_by_kind(a.dtype, _OPS[operator])
-    if not name:
+    # Whether a shift keeps the sign is up to its left operand alone.
+    is_shift = operator == ">>" and a.dtype.is_int()
+    emit = choose_by_kind(
+        left.dtype if is_shift and isinstance(left, tensor) else a.dtype, _OPS[operator]
+    )
+    if emit is None:
         raise SourceError(f"{operator} takes integers, not {a.dtype}")
-    if operator == ">>" and isinstance(left, tensor):
-        name = choose_by_kind(left.dtype, _OPS[operator])
     a, b = broadcast(a, b)
     if a.dtype.is_int() and (operator, b.constant) in _IDENTITIES:
         return a
     if (folded := _fold(operator, a, b, a.dtype)) is not None:
         return folded
-    flags = ""
-    if name in ("addf", "subf", "mulf"):
-        flags = get_builder().contract
-    elif name == "divf":
-        flags = get_approximation_flags(a.dtype)
-    elif name in ("addi", "subi", "muli") and a.dtype.is_int_unsigned():
+    if a.dtype.is_int_unsigned() and operator in ("+", "-", "*"):
         # The IR's integers have no sign, and a guard must not take this for an overflow.
-        flags = " {kernel.wraps}"
-    return compute_elementwise(f"arith.{name}", a, b, flags=flags)
+        return compute_like(emit(a, b, wraps=True), a)
+    if a.dtype.is_int() or operator == "%":
+        return compute_like(emit(a, b), a)
+    flags = get_approximation_flags(a.dtype) if operator == "/" else get_builder().contract
+    return compute_like(emit(a, b, fastmath=flags), a)
 
 
 @method
 def _negate(value: tensor) -> tensor:
     if value.dtype.is_floating():
-        return compute_elementwise("arith.negf", value)
+        return compute_like(arith.negf(value), value)
     if value.constant is not None and not value.dims:
         return make_constant(-value.constant, value.dtype)
     return False - value
@@ -183,24 +190,27 @@ def where(condition: Value, x: Value, y: Value) -> tensor:
     else:
         arms = promote(x, y)
     test, a, b = broadcast(to_boolean(condition), *arms)
-    types = f"{test.mlir}, {a.mlir}" if a.dims else a.mlir
-    op = f"arith.select {test.use()}, {a.use()}, {b.use()} : {types}"
-    return compute(op, a.dtype, a.dims).derive_from(a, b)
+    return compute_like(arith.select(test, a, b), a).derive_from(a, b)
 
 
-def _choose_extreme(kind: str, x: Value, y: Value, nan: PropagateNan) -> tensor:
+def _choose_extreme(
+    emitters: tuple[_Emitter, ...], x: Value, y: Value, nan: PropagateNan
+) -> tensor:
     if not isinstance(nan, PropagateNan):
         raise SourceError(f"propagate_nan must be a tl.PropagateNan, not {nan!r}")
     a, b = broadcast(*promote(*(widen_bfloat16(to_tensor(v)) for v in (x, y))))
-    suffixes = ("si", "ui", "imumf" if nan is PropagateNan.ALL else "numf")
-    return compute_elementwise(f"arith.{kind}{choose_by_kind(a.dtype, suffixes)}", a, b)
+    *integers, ignores_nan, keeps_nan = emitters
+    floats = keeps_nan if nan is PropagateNan.ALL else ignores_nan
+    return compute_like(choose_by_kind(a.dtype, (*integers, floats))(a, b), a)
 
 
 def minimum(x: Value, y: Value, propagate_nan: PropagateNan = PropagateNan.NONE) -> tensor:
     """The smaller of each pair. A NaN loses, unless `propagate_nan` is ALL."""
-    return _choose_extreme("min", x, y, propagate_nan)
+    emitters = arith.minsi, arith.minui, arith.minnumf, arith.minimumf
+    return _choose_extreme(emitters, x, y, propagate_nan)
 
 
 def maximum(x: Value, y: Value, propagate_nan: PropagateNan = PropagateNan.NONE) -> tensor:
     """The larger of each pair. A NaN loses, unless `propagate_nan` is ALL."""
-    return _choose_extreme("max", x, y, propagate_nan)
+    emitters = arith.maxsi, arith.maxui, arith.maxnumf, arith.maximumf
+    return _choose_extreme(emitters, x, y, propagate_nan)

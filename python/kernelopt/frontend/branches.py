@@ -7,6 +7,7 @@ from typing import Any
 from kernelopt.frontend.arithmetic import to_boolean, where
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import scf
 from kernelopt.frontend.equality import fingerprint
 from kernelopt.frontend.structures import flatten, get_outline, unflatten
 from kernelopt.frontend.tiles import reshape
@@ -52,14 +53,6 @@ def become(value: Value, like: tensor) -> tensor:
     if isinstance(value, tensor):
         return value
     return make_constant(value, like.dtype, like.dims)
-
-
-def spell_operands(values: list[tensor]) -> str:
-    """The operands of a terminator, and their types."""
-    if not values:
-        return ""
-    names = ", ".join(value.use() for value in values)
-    return f" {names} : {', '.join(value.mlir for value in values)}"
 
 
 def _find_common_type(left: object, right: object) -> tensor | None:
@@ -128,13 +121,11 @@ class Branch:
         builder.location = self._location
         if builder.is_branchless:
             return
-        op = f"scf.if {self._condition.use()}"
         if self._results:
             for arm, yields in zip(self.arms, self._yields, strict=True):
                 with builder.enter(arm):
-                    builder.write(f"scf.yield{spell_operands(yields)}")
-            names = ", ".join(result.ssa for result in self._results)
-            types = ", ".join(result.mlir for result in self._results)
-            op = f"{names} = {op} -> ({types})"
+                    builder.write(scf.yield_(yields))
         first, second = self.arms
-        builder.write(f"{op} {first} else {second}" if second.lines else f"{op} {first}")
+        types = [result.mlir for result in self._results]
+        op = scf.if_(self._condition, types, first, else_region=second if second.lines else None)
+        builder.write(op, [result.ssa for result in self._results])

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kernelopt.frontend import dtypes
-from kernelopt.frontend.builder import get_builder, spell_attributes
+from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import convert, convert_to_index
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import kernel
 from kernelopt.frontend.tiles import broadcast_to, expect_axis, join_shapes
 from kernelopt.frontend.values import Origin, Shape, Value, compute, tensor
 
@@ -21,6 +22,9 @@ class Handle(NamedTuple):
 
     ssa: str
     mlir: str
+
+    def use(self) -> str:
+        return self.ssa
 
 
 def _spell_measure(measure: Value) -> str:
@@ -43,13 +47,9 @@ def spell_buffer(
     return f"memref<{body}>"
 
 
-def spell_dynamic(keyword: str, measures: Sequence[Value]) -> str:
-    """The list of an op's run-time extents or strides, if it has any."""
-    dynamic = [measure for measure in measures if isinstance(measure, tensor)]
-    if not dynamic:
-        return ""
-    names = ", ".join(measure.use() for measure in dynamic)
-    return f"{keyword} [{names} : {', '.join(measure.mlir for measure in dynamic)}]"
+def find_dynamic(measures: Measures | None) -> list[tensor]:
+    """The extents or strides that a buffer's type leaves open."""
+    return [measure for measure in measures or () if isinstance(measure, tensor)]
 
 
 def write_view(
@@ -66,14 +66,18 @@ def write_view(
 ) -> Handle:
     """Writes a `kernel.view`, under the name `ssa` if it has been promised one."""
     start = convert_to_index(offset, "a view's offset")
-    op = (
-        f"kernel.view {source.ssa}[{start.use()} : {start.mlir}]"
-        f"{spell_dynamic(' extents', shape)}{spell_dynamic(' strides', strides or ())}"
-        f"{'' if peer is None else f' peer {peer.use()}'}"
-        f"{spell_attributes(label=label, align=align)} : {source.mlir} -> {mlir}"
+    op = kernel.view(
+        source,
+        start,
+        find_dynamic(shape),
+        find_dynamic(strides),
+        mlir,
+        label=label or None,
+        align=align or None,
+        peer=peer,
     )
     if ssa:
-        get_builder().write(f"{ssa} = {op}")
+        get_builder().write(op, (ssa,))
     return Handle(ssa or get_builder().compute(op), mlir)
 
 
@@ -221,11 +225,7 @@ class Buffer:
         for value in values:
             dims = join_shapes(dims, value.dims)
         values = [broadcast_to(x, dims) if x.dims else x for x in values]
-        op = (
-            f"kernel.{'local' if self.is_shared else 'global'}_ptr "
-            f"{handle.ssa}[{', '.join(x.use() for x in values)}] "
-            f": {handle.mlir}[{', '.join(x.mlir for x in values)}]"
-        )
+        op = (kernel.local_ptr if self.is_shared else kernel.global_ptr)(handle, values)
         dtype = dtypes.pointer_type(self.dtype, 3 if self.is_shared else 1)
         pointer = compute(op, dtype, dims)
         pointer.const = self.const
@@ -248,8 +248,8 @@ def allocate_shared(
         raise SourceError(f"a buffer's extents must be positive, not {list(shape)}")
     buffer = Buffer(name, dtype, shape, is_shared=True, align=16)
     mlir = buffer.spell((math.prod(shape),) if is_flat else shape)
-    op = f"kernel.local_alloc{spell_attributes(label=name)} : {mlir}"
-    handle = Handle(get_builder().perform(op, 1)[0], mlir)
+    handle = Handle(get_builder().make_name(), mlir)
+    get_builder().perform(kernel.local_alloc(mlir, label=name or None), (handle.ssa,))
     if is_flat:
         buffer.flat = handle
     else:

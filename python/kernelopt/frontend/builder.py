@@ -5,19 +5,18 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import itertools
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from kernelopt.frontend.captures import Captures
 from kernelopt.frontend.diagnostics import Location, SourceError
+from kernelopt.frontend.dialects.arith import FastMathFlags
+from kernelopt.frontend.dialects.syntax import Op, PureOp, Region, quote
 from kernelopt.frontend.function import KernelFunction
 
 #: The compiler's limits on ops and nesting, met here before the text grows.
 MOST_STEPS = 200_000
 _DEEPEST = 120
-
-_NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\]')
 
 _current: contextvars.ContextVar[Builder] = contextvars.ContextVar("builder")
 
@@ -28,35 +27,6 @@ def get_builder() -> Builder:
     if builder is None:
         raise RuntimeError("kernelopt.language works only inside a @kernelopt.jit function")
     return builder
-
-
-def quote(text: str) -> str:
-    """`text` as an MLIR string."""
-    data = text.encode(errors="backslashreplace")
-    escaped = _NEEDS_ESCAPE.sub(lambda match: b"\\%02X" % match[0][0], data)
-    return f'"{escaped.decode()}"'
-
-
-def spell_attributes(**attributes: str | int | None) -> str:
-    """An attribute dictionary and a space before it. True is a unit attribute."""
-    entries = [
-        name if value is True else f"{name} = {quote(value) if isinstance(value, str) else value}"
-        for name, value in attributes.items()
-        if value
-    ]
-    return f" {{{', '.join(entries)}}}" if entries else ""
-
-
-class Region:
-    """The lines of one block, and the pure ops that are in scope there."""
-
-    def __init__(self, known: dict[str, str], depth: int) -> None:
-        self.lines: list[str] = []
-        self.known = known
-        self.depth = depth
-
-    def __str__(self) -> str:
-        return "\n".join(["{", *self.lines, "  " * (self.depth - 1) + "}"])
 
 
 class Builder:
@@ -80,12 +50,14 @@ class Builder:
         #: Whether an argument or a stride of 1 is an int32, as any other would be, or Python's 1.
         self.types_ones = types_ones
         self.has_typed_one = False
-        self.contract = " fastmath<contract>" if contract else ""
+        self.contract: FastMathFlags | None = "contract" if contract else None
         #: The variable being assigned, after which a new buffer is named.
         self.label = ""
         #: Inside a combiner only arithmetic is allowed, so branches are selects.
         self.is_branchless = False
         self.captures = Captures()
+        #: What each nested loop carried when it was last lowered. See loops.py.
+        self.loop_guesses: dict[Hashable, Any] = {}
         self.region = Region({}, depth=1)
         self._aliases: dict[Location, str] = {}
         self._definitions: list[str] = []
@@ -129,31 +101,29 @@ class Builder:
                 tag="limit",
             )
 
-    def write(self, op: str, results: int = 0) -> list[str]:
-        """Appends an op, and gives the names of its results."""
+    def write(self, op: Op, results: Sequence[str] = ()) -> None:
+        """Appends an op, whose results have those names."""
         self.count_step()
-        names = [self.make_name() for _ in range(results)]
-        if names:
-            op = f"{', '.join(names)} = {op}"
         indent = "  " * self.region.depth
-        self.region.lines.append(f"{indent}{op} loc({self.get_alias(self.location)})")
-        return names
+        start = f"{indent}{', '.join(results)} = " if results else indent
+        self.region.lines.append(f"{start}{op.spell()} loc({self.get_alias(self.location)})")
 
-    def compute(self, op: str) -> str:
+    def compute(self, op: PureOp) -> str:
         """The result of a pure op, which is written unless it is in scope."""
-        name = self.region.known.get(op)
+        name = self.region.known.get(op.key)
         if name is None:
-            name = self.region.known[op] = self.write(op, 1)[0]
+            name = self.region.known[op.key] = self.make_name()
+            self.write(op, (name,))
         return name
 
-    def perform(self, op: str, results: int = 0) -> list[str]:
+    def perform(self, op: Op, results: Sequence[str] = ()) -> None:
         """Appends an op that is more than elementwise arithmetic."""
         if self.is_branchless:
             raise SourceError(
                 "a combiner or an elementwise function may hold only arithmetic and branches",
                 tag="unsupported",
             )
-        return self.write(op, results)
+        self.write(op, results)
 
     def get_alias(self, location: Location) -> str:
         alias = self._aliases.get(location)
@@ -165,5 +135,6 @@ class Builder:
             self._definitions.append(f"{alias} = loc({text})\n")
         return alias
 
-    def spell_aliases(self) -> str:
-        return "".join(self._definitions)
+    def spell_module(self, function: Op, location: Location) -> str:
+        alias = self.get_alias(location)
+        return f"{''.join(self._definitions)}{function.spell()} loc({alias})\n"

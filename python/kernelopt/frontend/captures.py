@@ -160,12 +160,15 @@ class Captures:
 
     def _note(self, capture: Capture) -> None:
         owner, key, value, is_attribute = capture
+        place = (id(owner), fingerprint(key), is_attribute)
+        if place in self._captures:
+            return
         if not _is_frozen(value) and capture.read() is not value:
             # Made anew at each look, as a row of an array is, so only its contents can be compared.
             capture = _take_snapshot(capture.read)
             if not capture.read():
                 return  # Nor can they, and every launch would compile again.
-        self._captures.setdefault((id(owner), fingerprint(key), is_attribute), capture)
+        self._captures[place] = capture
 
     def _follow(
         self, function: types.FunctionType, arguments: tuple[Any, ...], seen: set[int]

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import arith
+from kernelopt.frontend.dialects.syntax import PureOp, Type
 from kernelopt.frontend.dtypes import dtype
 from kernelopt.frontend.values import (
     Number,
@@ -16,10 +20,8 @@ from kernelopt.frontend.values import (
 )
 
 
-def _write_cast(name: str, value: tensor, target: dtype) -> tensor:
-    mlir = dtypes.spell(target, value.dims)
-    op = f"arith.{name} {value.use()} : {value.mlir} to {mlir}"
-    return compute(op, target, value.dims)
+def _write_cast(emit: Callable[[tensor, Type], PureOp], value: tensor, target: dtype) -> tensor:
+    return compute(emit(value, dtypes.spell(target, value.dims)), target, value.dims)
 
 
 def convert(number: Value, target: dtype) -> tensor:
@@ -44,8 +46,8 @@ def convert(number: Value, target: dtype) -> tensor:
             return make_constant(value.constant, target, value.dims)
         if source.mlir == target.mlir:
             return tensor(value.use(), target, value.dims)
-        extension = "extsi" if source.is_int_signed() else "extui"
-        return _write_cast(extension if widens else "trunci", value, target)
+        extension = arith.extsi if source.is_int_signed() else arith.extui
+        return _write_cast(extension if widens else arith.trunci, value, target)
     # Narrow floats convert to and from everything but f64 by way of f32.
     wide = (dtypes.float32, dtypes.float64)
     if source not in wide and target not in wide:
@@ -53,12 +55,12 @@ def convert(number: Value, target: dtype) -> tensor:
         if not is_direct:
             return convert(convert(value, dtypes.float32), target)
     if source.is_int():
-        name = "sitofp" if source.is_int_signed() else "uitofp"
+        emit = arith.sitofp if source.is_int_signed() else arith.uitofp
     elif target.is_int():
-        name = "fptosi" if target.is_int_signed() else "fptoui"
+        emit = arith.fptosi if target.is_int_signed() else arith.fptoui
     else:
-        name = "extf" if widens else "truncf"
-    return _write_cast(name, value, target)
+        emit = arith.extf if widens else arith.truncf
+    return _write_cast(emit, value, target)
 
 
 def reinterpret(value: tensor, target: dtype) -> tensor:
@@ -70,7 +72,7 @@ def reinterpret(value: tensor, target: dtype) -> tensor:
         raise SourceError(f"cannot bitcast {source} to {target}: their widths differ")
     if source.mlir == target.mlir:
         return tensor(value.use(), target, value.dims)
-    return _write_cast("bitcast", value, target)
+    return _write_cast(arith.bitcast, value, target)
 
 
 def get_bits(value: tensor) -> tensor:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TextIO
 
 from kernelopt.frontend.arithmetic import to_boolean
-from kernelopt.frontend.builder import get_builder, quote, spell_attributes
+from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import kernel
 from kernelopt.frontend.values import Value, tensor, to_tensor
 
 
@@ -21,34 +22,34 @@ def device_print(prefix: str, *args: Value, hex: bool = False) -> None:
     builder = get_builder()
     label = _expect_text(prefix, "the first argument of a print").rstrip(": ")
     if not args:
-        builder.perform(f"kernel.print {quote(label)}")
+        builder.perform(kernel.print(label))
     for position, value in enumerate(map(to_tensor, args)):
         if value.dtype.is_ptr():
             raise SourceError("a pointer cannot be printed", "print its offset", tag="unsupported")
         text = f"{label} (operand {position})" if len(args) > 1 else label
-        flags = spell_attributes(as_unsigned=value.dtype.is_int_unsigned(), hex=bool(hex))
-        builder.perform(f"kernel.print {quote(text)}, {value.use()}{flags} : {value.mlir}")
+        is_unsigned = value.dtype.is_int_unsigned()
+        builder.perform(kernel.print(text, value=value, as_unsigned=is_unsigned, hex=bool(hex)))
 
 
 def device_assert(cond: Value, msg: str = "", mask: Value | None = None) -> None:
     """Ends the block with a fault unless `cond` holds, wherever `mask` does."""
-    message = quote(_expect_text(msg, "a message") or "assertion failed")
+    message = _expect_text(msg, "a message") or "assertion failed"
     holds = to_boolean(cond)
     if mask is not None:
         holds |= ~to_boolean(mask)
     if holds.constant is not True:
-        get_builder().perform(f"kernel.assert {holds.use()}, {message} : {holds.mlir}")
+        get_builder().perform(kernel.assert_(holds, message))
 
 
 def require(cond: Value, msg: str = "") -> None:
     """Makes the launcher refuse a launch unless `cond` holds. Proofs may use it."""
-    message = quote(_expect_text(msg, "a message") or "requirement failed")
+    message = _expect_text(msg, "a message") or "requirement failed"
     holds = to_boolean(cond)
     if holds.dims:
         raise SourceError(
             f"tl.require takes a scalar, not {holds}", "use tl.device_assert for a tile"
         )
-    get_builder().perform(f"kernel.require {holds.use()}, {message}")
+    get_builder().perform(kernel.require(holds, message))
 
 
 def static_assert(cond: object, msg: str = "") -> None:

@@ -40,10 +40,10 @@ class dtype:
         return (1 << (self.primitive_bitwidth - self.fp_mantissa_width - 2)) - 1
 
     def get_int_min_value(self) -> int:
-        return -(1 << (self.int_bitwidth - 1)) if self.is_int_signed() else 0
+        return -(1 << (self.primitive_bitwidth - 1)) if self.kind == "int" else 0
 
     def get_int_max_value(self) -> int:
-        return self.get_int_min_value() + (1 << self.int_bitwidth) - 1
+        return (1 << (self.primitive_bitwidth - (self.kind == "int"))) - 1
 
     def holds(self, number: int) -> bool:
         return self.get_int_min_value() <= number <= self.get_int_max_value()

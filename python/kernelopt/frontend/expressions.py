@@ -7,11 +7,12 @@ import builtins
 import contextlib
 import functools
 import operator
+import re
 import types
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from kernelopt.frontend import arithmetic, checks, ranges
+from kernelopt.frontend import arithmetic, checks, dtypes, ranges
 from kernelopt.frontend.branches import Branch
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.captures import Captures, is_ours
@@ -87,11 +88,30 @@ _BUILTINS: dict[str, object] = {
 _STRUCTURAL = (len, getattr, hasattr, tuple, list, zip, enumerate, reversed, sum, type)
 
 
+#: The commonest types of those that `import_value` leaves as they are.
+_UNCHANGED = frozenset(
+    {
+        tensor,
+        int,
+        bool,
+        float,
+        str,
+        dtypes.dtype,
+        types.NoneType,
+        types.ModuleType,
+        types.FunctionType,
+        types.MethodType,
+    }
+)
+
+
 def import_value(value: Any, captures: Captures | None) -> Any:
     """A value from outside the kernel, in the form that it has inside.
 
     An argument needs no `captures`: all that it holds selects the specialization.
     """
+    if type(value) in _UNCHANGED:
+        return value
     if isinstance(value, constexpr):
         value = captures.read_attribute(value, "value") if captures else value.value
     if hasattr(type(value), "enter_kernel"):
@@ -137,11 +157,11 @@ class Evaluator:
         )
 
     def evaluate(self, node: ast.expr) -> Any:
-        handler = getattr(self, f"_evaluate_{type(node).__name__}", None)
+        handler = _HANDLERS.get(type(node))
         if handler is None:
             self.locate(node)
             raise refuse_syntax(node)
-        return handler(node)
+        return handler(self, node)
 
     def apply(self, node: ast.expr | ast.stmt, op: ast.AST, *operands: Any) -> Any:
         self.locate(node)
@@ -151,7 +171,7 @@ class Evaluator:
                 "multiply, or use libdevice.pow",
                 tag="unsupported",
             )
-        if not isinstance(op, ast.Is | ast.IsNot):
+        if not _UNCHANGED.issuperset(map(type, operands)) and type(op) not in (ast.Is, ast.IsNot):
             self._captures.watch_contents(operands)
         return _OPERATORS[type(op)](*operands)
 
@@ -355,9 +375,17 @@ class Evaluator:
                 "a run-time value",
                 "use a function of tl, a cast by .to(), or a helper with @kernelopt.jit",
             )
-        if is_ours(module):
-            self._captures.watch_contents((*args, *kwargs.values()))
-        else:
-            self._captures.watch_call(callee, (*args, *kwargs.values()))
+        given = (*args, *kwargs.values())
+        if not is_ours(module):
+            self._captures.watch_call(callee, given)
+        elif not _UNCHANGED.issuperset(map(type, given)):
+            self._captures.watch_contents(given)
         # A list that the call makes is nobody else's to change.
         return import_value(callee(*args, **kwargs), None)
+
+
+_HANDLERS: dict[type, Callable[[Evaluator, Any], Any]] = {
+    getattr(ast, name.removeprefix("_evaluate_")): handler
+    for name, handler in vars(Evaluator).items()
+    if re.match("_evaluate_[A-Z]", name)
+}

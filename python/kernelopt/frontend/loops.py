@@ -5,11 +5,14 @@ what the body changes: an assignment may stand under a constexpr that is false. 
 the first attempt carries every run-time value of a variable that the body assigns,
 and the body is lowered again whenever the guess proves wrong. Carrying too much
 would hide from the prover that a pointer or a bound stays the same.
+
+Each attempt lowers the loops inside it again. So that a nest does not take exponential
+time, a loop that is entered as it was before starts from the guess that held then.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from kernelopt.frontend import ranges
@@ -17,12 +20,14 @@ from kernelopt.frontend.branches import (
     become,
     can_become,
     is_same,
-    spell_operands,
     to_condition,
 )
-from kernelopt.frontend.builder import get_builder, quote
+from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import join_types
 from kernelopt.frontend.counters import plan_counter
+from kernelopt.frontend.dialects import scf
+from kernelopt.frontend.dialects.syntax import Label, Op, Region
+from kernelopt.frontend.equality import fingerprint
 from kernelopt.frontend.structures import Unavailable, flatten, get_outline, unflatten
 from kernelopt.frontend.values import Number, Value, infer_dtype, make_constant, tensor, to_tensor
 
@@ -38,15 +43,31 @@ class Scope(NamedTuple):
     variables: Variables
     #: The names that the loop's source assigns to.
     assigned: list[str]
+    #: Those, and the names that it reads.
+    mentioned: list[str]
     #: The globals that the function has read so far, the loop's body included.
     globals_read: Variables
+
+
+class _Guess(NamedTuple):
+    """What held for a loop: a value of the type of each carried slot, and what was abandoned."""
+
+    carried: dict[_Slot, tensor]
+    abandoned: Variables
+
+
+def _describe(leaf: object) -> object:
+    """All that lowering can learn of a value, short of its name."""
+    if isinstance(leaf, tensor):
+        return type(leaf), leaf.dtype, leaf.dims, fingerprint(leaf.constant), leaf.const
+    return Unavailable if isinstance(leaf, Unavailable) else (fingerprint(leaf),)
 
 
 class _Carried:
     """The current guess at what one loop carries."""
 
     def __init__(self, scope: Scope) -> None:
-        variables, self._assigned, self._globals_read = scope
+        variables, self._assigned, mentioned, self._globals_read = scope
         self._variables = variables
         self._before = dict(variables)
         self._line = get_builder().location.line
@@ -63,6 +84,21 @@ class _Carried:
         self._narrower: dict[_Slot, tensor] = {}
         #: The names that the last attempt at the body did assign.
         self._set: list[str] = []
+        self._key: Hashable = None
+        if get_builder().region.depth > 1:
+            values = {name: variables[name] for name in mentioned if name in variables}
+            shapes = [(n, get_outline(x), *map(_describe, flatten(x))) for n, x in values.items()]
+            self._key = (get_builder().location, *shapes)
+            if guess := get_builder().loop_guesses.get(self._key):
+                self._resume(guess)
+
+    def _resume(self, guess: _Guess) -> None:
+        self._before.update(guess.abandoned)
+        self._initial = {
+            (name, position): become(flatten(self._before[name])[position], like)
+            for (name, position), like in guess.carried.items()
+            if name in self._live
+        }
 
     def bind(self) -> list[tensor]:
         """Resets the variables, with a new name for each carried value."""
@@ -79,15 +115,16 @@ class _Carried:
         self._entry = dict(self._variables)
         return list(fresh.values())
 
-    def spell_bindings(self, arguments: list[tensor]) -> str:
-        """Starts each argument at its initial value, and names it for the compiler's notes."""
+    @property
+    def initial(self) -> list[tensor]:
+        return list(self._initial.values())
+
+    def bind_arguments(self, region: Region, *leading: tensor) -> None:
+        """Binds the variables to a region's arguments, which are named for the compiler's notes."""
         builder = get_builder()
-        place = builder.get_alias(builder.location)
-        bindings = (
-            f"{argument.ssa} loc({quote(name)}({place})) = {value.use()}"
-            for argument, ((name, _), value) in zip(arguments, self._initial.items(), strict=True)
-        )
-        return f"({', '.join(bindings)})"
+        place, arguments = builder.get_alias(builder.location), self.bind()
+        region.arguments = [*leading, *arguments]
+        region.labels = [Label(name, place) for name, _ in self._initial]
 
     def confirm(self) -> bool:
         """Whether the guess fits the body just lowered. If not, it is revised."""
@@ -165,12 +202,15 @@ class _Carried:
             become(flatten(self._variables[name])[position], like)
             for (name, position), like in self._initial.items()
         ]
-        get_builder().write(f"scf.yield{spell_operands(values)}")
+        get_builder().write(scf.yield_(values))
 
-    def finish(self, op: str) -> None:
+    def finish(self, op: Op) -> None:
         """Writes the loop, and binds the variables to its results."""
-        names = ", ".join(result.ssa for result in self.bind())
-        get_builder().perform(f"{names} = {op}" if names else op)
+        if self._key is not None:
+            before = {name: self._before[name] for name in self._live}
+            abandoned = {n: x for n, x in before.items() if isinstance(x, Unavailable)}
+            get_builder().loop_guesses[self._key] = _Guess(self._initial, abandoned)
+        get_builder().perform(op, [result.ssa for result in self.bind()])
         for name in self._assigned:
             self._variables.setdefault(
                 name,
@@ -181,10 +221,6 @@ class _Carried:
             )
 
 
-def _spell_types(values: list[tensor]) -> str:
-    return f"({', '.join(value.mlir for value in values)})"
-
-
 def write_for(loop: ranges.range, scope: Scope, lower_body: Callable[[tensor], None]) -> None:
     builder = get_builder()
     location = builder.location
@@ -193,7 +229,7 @@ def write_for(loop: ranges.range, scope: Scope, lower_body: Callable[[tensor], N
     while True:
         body = builder.make_region()
         counter = tensor(builder.make_name(), plan.low.dtype)
-        arguments = carried.bind()
+        carried.bind_arguments(body, counter)
         with builder.enter(body):
             lower_body(plan.compute_variable(counter))
         builder.location = location
@@ -202,12 +238,8 @@ def write_for(loop: ranges.range, scope: Scope, lower_body: Callable[[tensor], N
     with builder.enter(body):
         carried.write_yield()
 
-    op = f"scf.for {counter.ssa} = {plan.low.use()} to {plan.high.use()} step {plan.step.use()}"
-    if arguments:
-        bindings = carried.spell_bindings(arguments)
-        op += f" iter_args{bindings} -> {_spell_types(arguments)}"
-    stages = "" if loop.stages is None else f" {{kernel.stages = {max(loop.stages, 1):d}}}"
-    carried.finish(f"{op} : {counter.mlir} {body}{stages}")
+    stages = None if loop.stages is None else max(loop.stages, 1)
+    carried.finish(scf.for_(plan.low, plan.high, plan.step, carried.initial, body, stages=stages))
 
 
 def write_while(
@@ -218,7 +250,7 @@ def write_while(
     carried = _Carried(scope)
     while True:
         body = builder.make_region()
-        arguments = carried.bind()
+        carried.bind_arguments(body)
         with builder.enter(body):
             lower_body()
         builder.location = location
@@ -227,16 +259,11 @@ def write_while(
         with builder.enter(body):
             carried.write_yield()
         test = builder.make_region()
-        tested = carried.bind()
+        carried.bind_arguments(test)
         with builder.enter(test):
             condition = to_condition(lower_condition())
-            builder.write(f"scf.condition({condition.use()}){spell_operands(tested)}")
+            builder.write(scf.condition(condition, test.arguments))
         builder.location = location
         if not carried.adopt_globals():
             break
-    if arguments:
-        declared = ", ".join(f"{each.ssa}: {each.mlir}" for each in arguments)
-        body.lines.insert(0, f"{'  ' * (body.depth - 1)}^bb0({declared}):")
-    bindings = carried.spell_bindings(tested) if tested else ""
-    types = _spell_types(tested)
-    carried.finish(f"scf.while {bindings} : {types} -> {types} {test} do {body}")
+    carried.finish(scf.while_(carried.initial, test, body))

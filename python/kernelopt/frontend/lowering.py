@@ -7,8 +7,10 @@ from collections.abc import Sequence
 
 from kernelopt.errors import CompileError
 from kernelopt.frontend.arguments import Signature
-from kernelopt.frontend.builder import Builder, Region, quote
+from kernelopt.frontend.builder import Builder
 from kernelopt.frontend.diagnostics import Location, SourceError
+from kernelopt.frontend.dialects import kernel
+from kernelopt.frontend.dialects.syntax import Region
 from kernelopt.frontend.expressions import import_value
 from kernelopt.frontend.function import KernelFunction
 from kernelopt.frontend.specialization import Argument, Constant, Lowered
@@ -58,21 +60,18 @@ def lower(
         builder = make_builder(types_ones=False)
         signature, body = _lower_or_refuse(builder, function, arguments)
 
-    declarations = ",".join(f"\n    {each}" for each in signature.declarations)
-    location = builder.get_alias(start)
-
     def spell(may_alias: bool) -> str:
-        attributes = f"num_warps = {num_warps:d}{', may_alias' if may_alias else ''}"
-        if num_stages is not None:
-            attributes += f", kernel.stages = {num_stages:d}"
-        if cluster_size > 1:
-            attributes += f", cluster_size = {cluster_size:d}"
-        if max_registers is not None:
-            attributes += f", max_registers = {max_registers:d}"
-        return builder.spell_aliases() + (
-            f"kernel.func @{quote(function.__name__)}({declarations})\n"
-            f"    attributes {{{attributes}}} {body} loc({location})\n"
+        op = kernel.func(
+            function.__name__,
+            signature.parameters,
+            body,
+            num_warps=num_warps,
+            may_alias=may_alias,
+            cluster_size=cluster_size if cluster_size > 1 else None,
+            max_registers=max_registers,
+            stages=num_stages,
         )
+        return builder.spell_module(op, start)
 
     return Lowered(
         spell(may_alias=False),
@@ -125,7 +124,7 @@ def _lower_body(
     builder.location = start
     if result is not None:
         raise SourceError("a kernel cannot return a value", "store it to a tensor")
-    builder.write("kernel.return")
+    builder.write(kernel.return_())
 
     whole = Region({}, depth=1)
     with builder.enter(whole):

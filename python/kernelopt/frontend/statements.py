@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from kernelopt.frontend import checks, loops, ranges
@@ -45,16 +45,15 @@ def _prepend(statements: list[ast.stmt], rest: _Work | None) -> _Work | None:
     return rest
 
 
-def _find_return(node: ast.stmt) -> ast.Return | None:
-    return next((x for x in ast.walk(node) if isinstance(x, ast.Return)), None)
-
-
-def _find_assigned(node: ast.stmt) -> Iterable[str]:
-    return dict.fromkeys(
-        each.id
-        for each in ast.walk(node)
-        if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
-    )
+def _find_return(statements: list[ast.stmt]) -> ast.Return | None:
+    for statement in statements:
+        if isinstance(statement, ast.Return):
+            return statement
+        if isinstance(statement, ast.If | ast.For | ast.While) and (
+            found := _find_return(statement.body + statement.orelse)
+        ):
+            return found
+    return None
 
 
 class Interpreter(Evaluator):
@@ -79,7 +78,7 @@ class Interpreter(Evaluator):
                     condition = condition if condition.dims else condition.constant
                 if not isinstance(condition, tensor):
                     work = _prepend(step.body if condition else step.orelse, work)
-                elif _find_return(step):
+                elif _find_return([step]):
                     return self._branch_to_end(step, condition, work)
                 else:
                     self._branch(step, condition)
@@ -212,10 +211,13 @@ class Interpreter(Evaluator):
         )
 
     def _get_scope(self, loop: ast.stmt) -> loops.Scope:
-        return loops.Scope(self.variables, list(_find_assigned(loop)), self.globals_read)
+        names = [each for each in ast.walk(loop) if isinstance(each, ast.Name)]
+        assigned = dict.fromkeys(each.id for each in names if isinstance(each.ctx, ast.Store))
+        mentioned = dict.fromkeys(each.id for each in names)
+        return loops.Scope(self.variables, list(assigned), list(mentioned), self.globals_read)
 
     def _refuse_return(self, loop: ast.stmt) -> None:
-        if found := _find_return(loop):
+        if found := _find_return([loop]):
             self.locate(found)
             raise SourceError(
                 "cannot return from inside a run-time loop",

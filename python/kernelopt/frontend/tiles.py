@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import kernel
+from kernelopt.frontend.dialects.syntax import PureOp, Type
 from kernelopt.frontend.values import (
     Origin,
     Shape,
@@ -49,12 +51,16 @@ def expect_axis(axis: object, rank: int) -> int:
     return number % rank
 
 
-def _rearrange(value: tensor, op: str, dims: Shape, again: Callable[[tensor], tensor]) -> tensor:
+def _rearrange(
+    value: tensor,
+    emit: Callable[[tensor, Type], PureOp],
+    dims: Shape,
+    again: Callable[[tensor], tensor],
+) -> tensor:
     """Writes an op that moves elements; `again` does the same to another tile."""
     if value.constant is not None:
         return make_constant(value.constant, value.dtype, dims)
-    source = f"{value.mlir} -> " if value.dims else ""
-    result = compute(f"{op} : {source}{dtypes.spell(value.dtype, dims)}", value.dtype, dims)
+    result = compute(emit(value, dtypes.spell(value.dtype, dims)), value.dtype, dims)
     result.derive_from(value)
     if origin := value.origin:
         result.origin = Origin(
@@ -71,8 +77,8 @@ def reshape(value: tensor, dims: Shape) -> tensor:
         raise SourceError(f"cannot reshape {value} to {list(dims)}")
     if not dims:
         return _extract(value)
-    op = f"kernel.{'reshape' if value.dims else 'splat'} {value.use()}"
-    return _rearrange(value, op, dims, lambda other: reshape(other, dims))
+    emit = kernel.reshape if value.dims else kernel.splat
+    return _rearrange(value, emit, dims, lambda other: reshape(other, dims))
 
 
 def _extract(value: tensor) -> tensor:
@@ -80,7 +86,7 @@ def _extract(value: tensor) -> tensor:
     if value.dtype.is_ptr():
         raise SourceError("a tile of pointers cannot become a scalar", tag="unsupported")
     flat = reshape(value, (1,))
-    op = f"kernel.reduce max {flat.use()} axis 0 : {flat.mlir} -> {value.dtype.mlir}"
+    op = kernel.reduce([flat], 0, [value.dtype.mlir], kind="max")
     return compute(op, value.dtype, ())
 
 
@@ -93,8 +99,8 @@ def broadcast_to(value: tensor, dims: Shape) -> tensor:
         value = reshape(value, (1,) * (len(dims) - len(value.dims)) + value.dims)
         if value.dims == dims:
             return value
-    op = f"kernel.{'broadcast' if value.dims else 'splat'} {value.use()}"
-    return _rearrange(value, op, dims, lambda other: broadcast_to(other, dims))
+    emit = kernel.broadcast if value.dims else kernel.splat
+    return _rearrange(value, emit, dims, lambda other: broadcast_to(other, dims))
 
 
 def transpose(value: tensor, order: Sequence[int]) -> tensor:
@@ -103,8 +109,12 @@ def transpose(value: tensor, order: Sequence[int]) -> tensor:
     if list(order) == sorted(order):
         return value
     dims = tuple(value.dims[axis] for axis in order)
-    op = f"kernel.transpose {value.use()} {list(order)}"
-    return _rearrange(value, op, dims, lambda other: transpose(other, order))
+    return _rearrange(
+        value,
+        lambda source, result: kernel.transpose(source, order, result),
+        dims,
+        lambda other: transpose(other, order),
+    )
 
 
 def join_shapes(left: Shape, right: Shape) -> Shape:
@@ -130,7 +140,7 @@ def broadcast(*values: tensor) -> list[tensor]:
 
 def make_iota(dims: Shape, dtype: dtypes.dtype = dtypes.int32) -> tensor:
     """Each element's row-major number."""
-    return compute(f"kernel.iota : {dtypes.spell(dtype, dims)}", dtype, dims)
+    return compute(kernel.iota(dtypes.spell(dtype, dims)), dtype, dims)
 
 
 def make_positions(dims: Shape, axis: int, dtype: dtypes.dtype = dtypes.int32) -> tensor:

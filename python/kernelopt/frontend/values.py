@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import arith, syntax
+from kernelopt.frontend.dialects.syntax import Op, PureOp
 
 if TYPE_CHECKING:
     from kernelopt.frontend.buffers import Buffer
@@ -158,16 +160,21 @@ class tensor:
     __hash__ = object.__hash__
 
 
-def compute(op: str, dtype: dtypes.dtype, dims: Shape) -> tensor:
+def compute(op: PureOp, dtype: dtypes.dtype, dims: Shape) -> tensor:
     """The result of a pure op."""
     return tensor(get_builder().compute(op), dtype, dims)
 
 
-def compute_elementwise(name: str, *operands: tensor, flags: str = "") -> tensor:
-    """The result of an op whose operands and result all have one type."""
-    first = operands[0]
-    names = ", ".join([each.use() for each in operands])
-    return compute(f"{name} {names}{flags} : {first.mlir}", first.dtype, first.dims)
+def perform(op: Op, dtype: dtypes.dtype, dims: Shape) -> tensor:
+    """The result of an op that is written each time."""
+    result = tensor(get_builder().make_name(), dtype, dims)
+    get_builder().perform(op, (result.ssa,))
+    return result
+
+
+def compute_like(op: PureOp, operand: tensor) -> tensor:
+    """The result of a pure op that has the type of its operand."""
+    return compute(op, operand.dtype, operand.dims)
 
 
 def infer_dtype(number: Number) -> dtypes.dtype:
@@ -201,7 +208,7 @@ def make_constant(number: Number, dtype: dtypes.dtype, dims: Shape = ()) -> tens
     if dtype.is_fp8():
         # The parser's rounding would not saturate, as a cast does.
         wide = make_constant(number, dtypes.float32, dims)
-        return compute(f"arith.truncf {wide.ssa} : {wide.mlir} to {mlir}", dtype, dims)
+        return compute(arith.truncf(wide, mlir), dtype, dims)
     if dtype.is_floating():
         number = float(number)
         literal = _spell_float(number, dtype)
@@ -212,8 +219,7 @@ def make_constant(number: Number, dtype: dtypes.dtype, dims: Shape = ()) -> tens
         least = dtype.get_int_min_value()
         number = (int(number) - least) % (1 << dtype.int_bitwidth) + least
         literal = str(number)
-    literal = f"dense<{literal}>" if dims else literal
-    result = compute(f"arith.constant {literal} : {mlir}", dtype, dims)
+    result = compute(arith.constant(syntax.Number(literal, mlir)), dtype, dims)
     result.constant = number
     return result
 

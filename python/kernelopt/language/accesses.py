@@ -3,35 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TypeVar, get_args
 
 from kernelopt.frontend import dtypes, tiles
 from kernelopt.frontend.arithmetic import is_pointer
 from kernelopt.frontend.buffers import expect_writable
-from kernelopt.frontend.builder import get_builder, spell_attributes
+from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import convert
 from kernelopt.frontend.diagnostics import SourceError
-from kernelopt.frontend.values import Value, expect_int, method, tensor, to_tensor
+from kernelopt.frontend.dialects import kernel
+from kernelopt.frontend.values import Value, expect_int, method, perform, tensor, to_tensor
 from kernelopt.language.block_pointers import BlockPointer
 
-_LOAD_MODIFIERS = {"": "", ".ca": "", ".cg": "l2_only", ".cs": "streaming", ".cv": ""}
-_STORE_MODIFIERS = {"": "", ".wb": "", ".cg": "l2_only", ".cs": "streaming", ".wt": ""}
-_EVICTIONS = {"": "", "evict_first": "evict_first", "evict_last": "evict_last"}
+_T = TypeVar("_T")
+_Hints = dict[str, kernel.CacheHint | None]
+
+_MODIFIERS: _Hints = {"": None, ".cg": "l2_only", ".cs": "streaming"}
+_LOAD_MODIFIERS: _Hints = {".ca": None, **_MODIFIERS, ".cv": None}
+_STORE_MODIFIERS: _Hints = {".wb": None, **_MODIFIERS, ".wt": None}
+_EVICTIONS: _Hints = {"": None, "evict_first": "evict_first", "evict_last": "evict_last"}
 _PADDINGS = {"": 0, "zero": 0, "nan": float("nan")}
-_ORDERINGS = {"": "acq_rel"} | {name: name for name in ("relaxed", "acquire", "release", "acq_rel")}
-_SCOPES = {"": "device", "gpu": "device", "cta": "block", "sys": "system"}
+_ORDERINGS: dict[str, kernel.Ordering] = {
+    "": "acq_rel",
+    **{x: x for x in get_args(kernel.Ordering)},
+}
+_SCOPES: dict[str, kernel.Scope] = {"": "device", "gpu": "device", "cta": "block", "sys": "system"}
 
 
-def _look_up(what: str, choice: str | None, table: Mapping[str, Any]) -> Any:
+def _look_up(what: str, choice: str | None, table: Mapping[str, _T]) -> _T:
     if (choice or "") not in table:
         known = ", ".join(repr(name) for name in table if name)
         raise SourceError(f"{what} must be one of {known}, not {choice!r}")
     return table[choice or ""]
 
 
-def spell_cache(eviction: str, by_modifier: str = "") -> str:
-    hint = _look_up("eviction_policy", eviction, _EVICTIONS) or by_modifier
-    return f" cache {hint}" if hint else ""
+def choose_cache_hint(
+    eviction: str, by_modifier: kernel.CacheHint | None = None
+) -> kernel.CacheHint | None:
+    return _look_up("eviction_policy", eviction, _EVICTIONS) or by_modifier
 
 
 class _Access:
@@ -61,20 +70,25 @@ class _Access:
                 self.dims = tiles.join_shapes(self.dims, operand.dims)
         self.pointer = tiles.broadcast_to(pointers, self.dims)
         self.mask, *self.data = (
-            "" if x is None else tiles.broadcast_to(x, self.dims).use() for x in operands
+            None if x is None else tiles.broadcast_to(x, self.dims) for x in operands
         )
-        self.mask = self.mask and f" mask {self.mask}"
 
-    def spell_ending(self, guarded: bool | None, vector: int | None, **flags: bool) -> str:
-        if guarded is None:
-            rule = get_builder().unproved
-            guarded = self.pointer.guarded if rule is None else rule == "guard"
-        width = None if vector is None else expect_int(vector, "vector")
-        attributes = spell_attributes(guarded=bool(guarded), vector=width, **flags)
-        return f"{attributes} : {self.pointer.mlir}"
+    def is_guarded(self, asked: bool | None) -> bool:
+        if asked is not None:
+            return bool(asked)
+        rule = get_builder().unproved
+        return self.pointer.guarded if rule is None else rule == "guard"
 
-    def perform(self, op: str) -> tensor:
-        return tensor(get_builder().perform(op, 1)[0], self.dtype, self.dims)
+    def get_written(self) -> tensor:
+        """The value of an access that writes."""
+        expect_writable(self.pointer)
+        if self.data[0] is None:
+            raise SourceError("the value to write is None")
+        return self.data[0]
+
+
+def _expect_width(vector: int | None) -> int | None:
+    return None if vector is None else expect_int(vector, "vector") or None
 
 
 def _resolve(
@@ -119,11 +133,16 @@ def load(
     (fill,) = access.data
     is_volatile = bool(volatile) or cache_modifier == ".cv"
     modifier = _look_up("cache_modifier", cache_modifier, _LOAD_MODIFIERS)
-    return access.perform(
-        f"kernel.load {access.pointer.use()}{access.mask}{fill and f' other {fill}'}"
-        f"{spell_cache(eviction_policy, modifier)}"
-        f"{access.spell_ending(guarded, vector, is_volatile=is_volatile)}"
+    op = kernel.load(
+        access.pointer,
+        mask=access.mask,
+        other=fill,
+        cache=choose_cache_hint(eviction_policy, modifier),
+        is_volatile=is_volatile,
+        guarded=access.is_guarded(guarded),
+        vector=_expect_width(vector),
     )
+    return perform(op, access.dtype, access.dims)
 
 
 @method
@@ -143,36 +162,43 @@ def store(
 
     `unordered` stores may interleave with each other, so no barrier separates them.
     """
-    access = _Access(*_resolve(pointer, mask, boundary_check), _expect_value(value))
-    expect_writable(access.pointer)
+    access = _Access(*_resolve(pointer, mask, boundary_check), value)
     modifier = _look_up("cache_modifier", cache_modifier, _STORE_MODIFIERS)
-    get_builder().perform(
-        f"kernel.store {access.pointer.use()}, {access.data[0]}{access.mask}"
-        f"{spell_cache(eviction_policy, modifier)}"
-        f"{access.spell_ending(guarded, vector, unordered=bool(unordered))}"
+    op = kernel.store(
+        access.pointer,
+        access.get_written(),
+        mask=access.mask,
+        cache=choose_cache_hint(eviction_policy, modifier),
+        unordered=bool(unordered),
+        guarded=access.is_guarded(guarded),
+        vector=_expect_width(vector),
     )
-
-
-def _expect_value(value: Value | None) -> Value:
-    if value is None:
-        raise SourceError("the value to write is None")
-    return value
+    get_builder().perform(op)
 
 
 def _write_atomic(
-    kind: str, access: _Access, sem: str | None, scope: str | None, guarded: bool | None
+    kind: kernel.AtomicKind,
+    access: _Access,
+    sem: str | None,
+    scope: str | None,
+    guarded: bool | None,
 ) -> tensor:
-    expect_writable(access.pointer)
     if kind in ("max", "min") and access.dtype.is_int_unsigned():
-        kind = f"u{kind}"
-    return access.perform(
-        f"kernel.atomic {kind} {access.pointer.use()}, {' expected '.join(access.data)}"
-        f"{access.mask} ordering {_look_up('sem', sem, _ORDERINGS)}"
-        f" scope {_look_up('scope', scope, _SCOPES)}{access.spell_ending(guarded, None)}"
+        kind = "umax" if kind == "max" else "umin"
+    op = kernel.atomic(
+        kind,
+        access.pointer,
+        access.get_written(),
+        expected=access.data[1] if kind == "cas" else None,
+        mask=access.mask,
+        ordering=_look_up("sem", sem, _ORDERINGS),
+        scope=_look_up("scope", scope, _SCOPES),
+        guarded=access.is_guarded(guarded),
     )
+    return perform(op, access.dtype, access.dims)
 
 
-def _define_atomic(name: str, kind: str) -> Callable[..., tensor]:
+def _define_atomic(name: str, kind: kernel.AtomicKind) -> Callable[..., tensor]:
     def atomic(
         pointer: tensor,
         val: Value,
@@ -183,7 +209,7 @@ def _define_atomic(name: str, kind: str) -> Callable[..., tensor]:
         guarded: bool | None = None,
     ) -> tensor:
         """Updates each enabled element atomically, and gives what it held."""
-        access = _Access(pointer, mask, _expect_value(val))
+        access = _Access(pointer, mask, val)
         return _write_atomic(kind, access, sem, scope, guarded)
 
     atomic.__name__ = atomic.__qualname__ = name
@@ -211,5 +237,7 @@ def atomic_cas(
     guarded: bool | None = None,
 ) -> tensor:
     """Writes `val` where memory holds the bits of `cmp`, and gives what it held."""
-    access = _Access(pointer, mask, _expect_value(val), _expect_value(cmp))
+    if cmp is None:
+        raise SourceError("the value to compare with is None")
+    access = _Access(pointer, mask, val, cmp)
     return _write_atomic("cas", access, sem, scope, guarded)

@@ -12,11 +12,12 @@ from kernelopt.frontend.buffers import (
     Handle,
     Measures,
     allocate_shared,
-    spell_dynamic,
+    find_dynamic,
 )
-from kernelopt.frontend.builder import get_builder, spell_attributes
+from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import convert_to_index
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import kernel
 from kernelopt.frontend.values import (
     Origin,
     Value,
@@ -91,9 +92,11 @@ def workspace(shape: object, dtype: dtypes.dtype, zeroed: bool = False) -> Buffe
     extents = _expect_measures(shape, "an extent")
     buffer = Buffer(builder.label, expect_element(dtype), extents, align=256)
     mlir = buffer.spell(extents)
-    attributes = spell_attributes(label=buffer.name, zeroed=bool(zeroed))
-    op = f"kernel.workspace{spell_dynamic('', extents)}{attributes} : {mlir}"
-    buffer.shaped = Handle(builder.perform(op, 1)[0], mlir)
+    buffer.shaped = Handle(builder.make_name(), mlir)
+    op = kernel.workspace(
+        find_dynamic(extents), mlir, label=buffer.name or None, zeroed=bool(zeroed)
+    )
+    builder.perform(op, (buffer.shaped.ssa,))
     return buffer
 
 

@@ -7,6 +7,7 @@ from kernelopt.frontend.buffers import Buffer
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import convert_to_index
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import kernel
 from kernelopt.frontend.values import Value, tensor
 from kernelopt.language.buffers import expect_shared
 from kernelopt.language.program import program_id
@@ -37,4 +38,4 @@ def peer(buffer: Buffer, rank: Value) -> Buffer:
 
 def cluster_barrier() -> None:
     """Waits for the whole cluster. Shared buffers get theirs from the compiler."""
-    get_builder().perform("kernel.barrier {cluster}")
+    get_builder().perform(kernel.barrier(cluster=True))

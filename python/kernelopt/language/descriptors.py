@@ -13,8 +13,9 @@ from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import convert, convert_to_index
 from kernelopt.frontend.constexpr import constexpr
 from kernelopt.frontend.diagnostics import SourceError
-from kernelopt.frontend.values import Shape, Value, as_tuple, tensor
-from kernelopt.language.accesses import spell_cache
+from kernelopt.frontend.dialects import kernel
+from kernelopt.frontend.values import Shape, Value, as_tuple, perform, tensor
+from kernelopt.language.accesses import choose_cache_hint
 from kernelopt.language.buffers import view
 
 
@@ -47,18 +48,11 @@ class tensor_descriptor:
             )
         return origin
 
-    def _spell_box(self, origin: list[tensor]) -> str:
-        return f"{self._handle.ssa}[{', '.join(x.use() for x in origin)}]"
-
     def load(self, offsets: object) -> tensor:
         """The box that begins at `offsets`, padded where it leaves the tensor."""
         origin = self._expect_origin(offsets)
-        builder = get_builder()
-        box = tensor(builder.make_name(), self.dtype, self.block_shape)
-        builder.perform(
-            f"{box.ssa} = kernel.descriptor_load {self._spell_box(origin)} "
-            f": {self._handle.mlir} -> {box.mlir}"
-        )
+        op = kernel.descriptor_load(self._handle, origin, self.block_type.mlir)
+        box = perform(op, self.dtype, self.block_shape)
         if self.padding == "zero":
             return box
         for axis, (start, extent) in enumerate(zip(origin, self.shape, strict=True)):
@@ -76,10 +70,11 @@ class tensor_descriptor:
         if box.dims and box.dims != self.block_shape:
             raise SourceError(f"{self} stores boxes of {list(self.block_shape)}, not {box}")
         box = tiles.broadcast_to(box, self.block_shape)
+        cache = choose_cache_hint(eviction_policy)
         get_builder().perform(
-            f"kernel.descriptor_store {self._spell_box(origin)}, {box.use()}"
-            f"{spell_cache(eviction_policy)}{' {unordered}' if unordered else ''} "
-            f": {self._handle.mlir}, {box.mlir}"
+            kernel.descriptor_store(
+                self._handle, origin, box, cache=cache, unordered=bool(unordered)
+            )
         )
 
 

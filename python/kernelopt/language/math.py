@@ -19,10 +19,12 @@ from kernelopt.frontend.arithmetic import (
 )
 from kernelopt.frontend.casts import convert, promote, reinterpret
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import arith, math
+from kernelopt.frontend.dialects.syntax import PureOp
 from kernelopt.frontend.tiles import broadcast
 from kernelopt.frontend.values import (
     Value,
-    compute_elementwise,
+    compute_like,
     method,
     tensor,
     to_tensor,
@@ -30,7 +32,9 @@ from kernelopt.frontend.values import (
 from kernelopt.language import reductions
 
 
-def apply_to_floats(op: str, *operands: Value, approximate: bool = False) -> tensor:
+def apply_to_floats(
+    emit: Callable[..., PureOp], *operands: Value, approximate: bool = False
+) -> tensor:
     """Applies an op to floats, in their common type and shape."""
     widest = to_tensor(operands[0]) if len(operands) == 1 else operands[0]
     for operand in operands[1:]:
@@ -38,38 +42,38 @@ def apply_to_floats(op: str, *operands: Value, approximate: bool = False) -> ten
     dtype = to_tensor(widest).dtype
     if not dtype.is_floating():
         raise SourceError(
-            f"{op.partition('.')[2]} takes floats, not {dtype}",
+            f"{emit.__name__} takes floats, not {dtype}",
             "cast with .to(tl.float32)",
         )
     values = broadcast(*(convert(operand, dtype) for operand in operands))
-    flags = get_approximation_flags(dtype) if approximate else ""
-    return compute_elementwise(op, *values, flags=flags)
+    flags = get_approximation_flags(dtype) if approximate else None
+    return compute_like(emit(*values, fastmath=flags), values[0])
 
 
 def define_unary(
-    name: str, op: str = "", *, approximate: bool = False
+    emit: Callable[..., PureOp], name: str = "", *, approximate: bool = False
 ) -> Callable[[Value], tensor]:
-    """The function `name`, which applies an op of the math dialect."""
+    """A function that applies an op of the math dialect, and by default has its name."""
 
     def function(x: Value) -> tensor:
-        return apply_to_floats(f"math.{op or name}", x, approximate=approximate)
+        return apply_to_floats(emit, x, approximate=approximate)
 
-    function.__name__ = function.__qualname__ = name
+    function.__name__ = function.__qualname__ = name or emit.__name__
     return function
 
 
-exp = method(define_unary("exp", approximate=True))
-exp2 = method(define_unary("exp2", approximate=True))
-sqrt = method(define_unary("sqrt", approximate=True))
-rsqrt = method(define_unary("rsqrt", approximate=True))
-sqrt_rn = method(define_unary("sqrt_rn", "sqrt"))
-log = method(define_unary("log"))
-log2 = method(define_unary("log2"))
-sin = method(define_unary("sin"))
-cos = method(define_unary("cos"))
-erf = method(define_unary("erf"))
-floor = method(define_unary("floor"))
-ceil = method(define_unary("ceil"))
+exp = method(define_unary(math.exp, approximate=True))
+exp2 = method(define_unary(math.exp2, approximate=True))
+sqrt = method(define_unary(math.sqrt, approximate=True))
+rsqrt = method(define_unary(math.rsqrt, approximate=True))
+sqrt_rn = method(define_unary(math.sqrt, "sqrt_rn"))
+log = method(define_unary(math.log))
+log2 = method(define_unary(math.log2))
+sin = method(define_unary(math.sin))
+cos = method(define_unary(math.cos))
+erf = method(define_unary(math.erf))
+floor = method(define_unary(math.floor))
+ceil = method(define_unary(math.ceil))
 
 
 @method
@@ -77,7 +81,7 @@ def abs(x: Value) -> tensor:
     value = to_tensor(x)
     if value.dtype.is_int():
         return maximum(value, -value) if value.dtype.is_int_signed() else value
-    return apply_to_floats("math.absf", value)
+    return apply_to_floats(math.absf, value)
 
 
 def _compute(
@@ -111,7 +115,7 @@ def cdiv(x: Value, div: Value) -> Value:
 
 
 def fdiv(x: Value, y: Value, ieee_rounding: bool = False) -> tensor:
-    return apply_to_floats("arith.divf", x, y, approximate=not ieee_rounding)
+    return apply_to_floats(arith.divf, x, y, approximate=not ieee_rounding)
 
 
 def div_rn(x: Value, y: Value) -> tensor:
@@ -120,7 +124,7 @@ def div_rn(x: Value, y: Value) -> tensor:
 
 def fma(x: Value, y: Value, z: Value) -> tensor:
     """`x * y + z`, rounded once."""
-    return apply_to_floats("math.fma", x, y, z)
+    return apply_to_floats(math.fma, x, y, z)
 
 
 def clamp(

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from kernelopt.frontend import dtypes, tiles
 from kernelopt.frontend.arithmetic import where
-from kernelopt.frontend.builder import get_builder, spell_attributes
 from kernelopt.frontend.casts import convert, get_bits, reinterpret
 from kernelopt.frontend.diagnostics import SourceError
-from kernelopt.frontend.values import expect_element, make_constant, tensor, to_tensor
+from kernelopt.frontend.dialects import kernel
+from kernelopt.frontend.values import expect_element, make_constant, perform, tensor, to_tensor
 from kernelopt.language.reductions import reduce_by
 
 _PRECISIONS = ("tf32", "tf32x3", "ieee")
@@ -39,9 +39,7 @@ def _choose_precision(input_precision: str | None, allow_tf32: bool | None) -> s
 
 
 def _write(a: tensor, b: tensor, sums: tensor, tf32: bool = False) -> tensor:
-    operands = f"{a.use()}, {b.use()}, {sums.use()}{spell_attributes(tf32=tf32)}"
-    op = f"kernel.dot {operands} : {a.mlir}, {b.mlir} -> {sums.mlir}"
-    return tensor(get_builder().perform(op, 1)[0], sums.dtype, sums.dims)
+    return perform(kernel.dot(a, b, sums, sums.mlir, tf32=tf32), sums.dtype, sums.dims)
 
 
 def _multiply(a: tensor, b: tensor, sums: tensor, precision: str) -> tensor:

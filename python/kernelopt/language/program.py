@@ -2,31 +2,34 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+from collections.abc import Callable
+from typing import TypeVar, get_args
 
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.arithmetic import minimum
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import kernel
+from kernelopt.frontend.dialects.syntax import PureOp
 from kernelopt.frontend.values import Value, compute, expect_int, tensor
 
 _T = TypeVar("_T")
 
 
-def _query_grid(op: str, axis: int) -> tensor:
+def _query_grid(emit: Callable[[kernel.GridAxis], PureOp], axis: int) -> tensor:
     if expect_int(axis, "an axis of the grid") not in (0, 1, 2):
         raise SourceError(f"the grid's axes are 0, 1 and 2, not {axis}")
-    return compute(f"kernel.{op} {'xyz'[axis]}", dtypes.int32, ())
+    return compute(emit(get_args(kernel.GridAxis)[axis]), dtypes.int32, ())
 
 
 def program_id(axis: int) -> tensor:
     """This block's position along an axis of the grid."""
-    return _query_grid("program_id", axis)
+    return _query_grid(kernel.program_id, axis)
 
 
 def num_programs(axis: int) -> tensor:
     """The number of blocks along an axis of the grid."""
-    return _query_grid("num_programs", axis)
+    return _query_grid(kernel.num_programs, axis)
 
 
 def swizzle2d(
@@ -43,12 +46,12 @@ def swizzle2d(
 
 def debug_barrier() -> None:
     """A barrier. Only relaxed atomics and unordered stores ever need one."""
-    get_builder().perform("kernel.barrier")
+    get_builder().perform(kernel.barrier())
 
 
 def grid_barrier() -> None:
     """Waits for every block, and orders all their accesses. They must all fit the GPU at once."""
-    get_builder().perform("kernel.grid_barrier")
+    get_builder().perform(kernel.grid_barrier())
 
 
 def multiple_of(input: _T, values: object) -> _T:

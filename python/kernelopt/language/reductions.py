@@ -8,10 +8,12 @@ from typing import Any
 
 from kernelopt.frontend import dtypes, tiles
 from kernelopt.frontend.arithmetic import choose_by_kind, where
-from kernelopt.frontend.branches import become, can_become, spell_operands
-from kernelopt.frontend.builder import get_builder, spell_attributes
+from kernelopt.frontend.branches import become, can_become
+from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import convert, widen_bfloat16
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.dialects import kernel
+from kernelopt.frontend.dialects.syntax import Op, Region
 from kernelopt.frontend.function import KernelFunction
 from kernelopt.frontend.values import (
     Shape,
@@ -23,15 +25,20 @@ from kernelopt.frontend.values import (
 )
 
 #: A kind of the dialect, or a function from two elements of each tile to one.
-_Combiner = str | Callable[..., Any]
+_Combiner = kernel.CombineKind | Callable[..., Any]
+
+#: The kinds for signed integers, for unsigned ones, and for floats.
+EXTREMES: dict[str, tuple[kernel.CombineKind, ...]] = {
+    "max": ("max", "umax", "maxnum"),
+    "min": ("min", "umin", "minnum"),
+}
 
 
-def _write_combiner(combine: Callable[..., Any], inputs: Sequence[tensor]) -> str:
+def _write_combiner(combine: Callable[..., Any], inputs: Sequence[tensor]) -> Region:
     builder = get_builder()
     region = builder.make_region(isolated=True)
     arguments = [tensor(builder.make_name(), x.dtype) for x in (*inputs, *inputs)]
-    declared = ", ".join(f"{each.ssa}: {each.mlir}" for each in arguments)
-    region.lines.append(f"{'  ' * builder.region.depth}^bb0({declared}):")
+    region.arguments = arguments
     with builder.enter(region), builder.go_branchless():
         results = as_tuple(combine(*arguments))
         expected = arguments[: len(inputs)]
@@ -40,32 +47,34 @@ def _write_combiner(combine: Callable[..., Any], inputs: Sequence[tensor]) -> st
                 f"the combiner must return {tuple(expected)}, but returns {results}",
                 "cast its results, or the inputs, with .to()",
             )
-        builder.write(f"kernel.yield{spell_operands([*map(become, results, expected)])}")
-    return f" {region}"
+        builder.write(kernel.yield_([*map(become, results, expected)]))
+    return region
 
 
 def _write_collective(
-    name: str,
-    combiner: _Combiner,
-    inputs: Sequence[tensor],
-    axis: int,
-    dims: Shape,
-    attributes: str = "",
+    verb: str, emit: Callable[..., Op], combiner: _Combiner, inputs: Sequence[tensor], dims: Shape
 ) -> list[tensor]:
+    """`emit` takes the kind or the combiner, and each result has the shape `dims`."""
     for value in inputs:
         if value.dtype.is_ptr() or value.dims != inputs[0].dims:
-            raise SourceError(f"cannot {name} {tuple(inputs)}: give numbers of one shape")
-    kind = f" {combiner}" if isinstance(combiner, str) else ""
-    op = (
-        f"kernel.{name}{kind} {', '.join(x.use() for x in inputs)} axis {axis}"
-        f"{attributes} : {', '.join(x.mlir for x in inputs)}"
-    )
-    if name == "reduce":
-        op += f" -> {', '.join(dtypes.spell(x.dtype, dims) for x in inputs)}"
-    if not isinstance(combiner, str):
-        op += _write_combiner(combiner, inputs)
-    names = get_builder().perform(op, len(inputs))
-    return [tensor(ssa, x.dtype, dims) for ssa, x in zip(names, inputs, strict=True)]
+            raise SourceError(f"cannot {verb} {tuple(inputs)}: give numbers of one shape")
+    if isinstance(combiner, str):
+        op = emit(kind=combiner)
+    else:
+        op = emit(combiner=_write_combiner(combiner, inputs))
+    builder = get_builder()
+    results = [tensor(builder.make_name(), x.dtype, dims) for x in inputs]
+    builder.perform(op, [result.ssa for result in results])
+    return results
+
+
+def _scan(
+    combiner: _Combiner, inputs: Sequence[tensor], axis: int, reverse: bool, exclusive: bool = False
+) -> list[tensor]:
+    dims = inputs[0].dims
+    axis = tiles.expect_axis(axis, len(dims))
+    emit = functools.partial(kernel.scan, inputs, axis, exclusive=exclusive, reverse=bool(reverse))
+    return _write_collective("scan", emit, combiner, inputs, dims)
 
 
 def _reduce(
@@ -73,29 +82,30 @@ def _reduce(
 ) -> list[tensor]:
     dims = inputs[0].dims
     if axis is None:
-        kept = (1,) * len(dims)
+        axis, kept = 0, (1,) * len(dims)
         inputs = [tiles.reshape(x, (x.numel,)) for x in inputs]
-        results = _write_collective("reduce", combiner, inputs, 0, ())
     else:
         axis = tiles.expect_axis(axis, len(dims))
         kept = (*dims[:axis], 1, *dims[axis + 1 :])
-        left = dims[:axis] + dims[axis + 1 :]
-        results = _write_collective("reduce", combiner, inputs, axis, left)
+    left = inputs[0].dims[:axis] + inputs[0].dims[axis + 1 :]
+    types = [dtypes.spell(x.dtype, left) for x in inputs]
+    emit = functools.partial(kernel.reduce, inputs, axis, types)
+    results = _write_collective("reduce", emit, combiner, inputs, left)
     return [tiles.reshape(x, kept) for x in results] if keep_dims else results
 
 
-def reduce_by(kind: str, value: tensor, axis: int | None, keep_dims: bool = False) -> tensor:
+def reduce_by(
+    kind: kernel.CombineKind, value: tensor, axis: int | None, keep_dims: bool = False
+) -> tensor:
     """Reduces by a kind of the dialect, in the value's own type."""
     return _reduce(kind, [value], axis, keep_dims)[0]
 
 
 def scan_by(
-    kind: str, value: tensor, axis: int, *, reverse: bool, exclusive: bool = False
+    kind: kernel.CombineKind, value: tensor, axis: int, *, reverse: bool, exclusive: bool = False
 ) -> tensor:
     """Scans by a kind of the dialect, in the value's own type."""
-    axis = tiles.expect_axis(axis, len(value.dims))
-    flags = spell_attributes(exclusive=exclusive, reverse=bool(reverse))
-    return _write_collective("scan", kind, [value], axis, value.dims, flags)[0]
+    return _scan(kind, [value], axis, reverse, exclusive)[0]
 
 
 def _wrap(combine_fn: KernelFunction) -> Callable[..., Any]:
@@ -124,10 +134,7 @@ def associative_scan(
 ) -> tensor | tuple[tensor, ...]:
     """An inclusive scan by a function, whose first arguments come earlier."""
     inputs = [to_tensor(each) for each in as_tuple(input)]
-    dims = inputs[0].dims
-    axis = tiles.expect_axis(axis, len(dims))
-    flags = spell_attributes(reverse=bool(reverse))
-    results = _write_collective("scan", _wrap(combine_fn), inputs, axis, dims, flags)
+    results = _scan(_wrap(combine_fn), inputs, axis, reverse)
     return tuple(results) if isinstance(input, tuple) else results[0]
 
 
@@ -162,7 +169,9 @@ def sum(
     return reduce_by("add", widen_for_sum(to_tensor(input), dtype), axis, keep_dims)
 
 
-def _reduce_bits(kind: str, input: tensor, axis: int | None, keep_dims: bool) -> tensor:
+def _reduce_bits(
+    kind: kernel.CombineKind, input: tensor, axis: int | None, keep_dims: bool
+) -> tensor:
     value = to_tensor(input)
     if not value.dtype.is_int():
         raise SourceError(f"a reduction by '{kind}' takes integers, not {value}")
@@ -197,8 +206,9 @@ def _find_extreme(kind: str, input: tensor, axis: int | None, keep_dims: bool) -
     # Widening keeps the order, and 16-bit floats are compared two at a time.
     if value.dtype not in (dtypes.float16, dtypes.bfloat16):
         value = convert(value, wide)
-    kinds = (kind, f"u{kind}", f"{kind}num")
-    return convert(reduce_by(choose_by_kind(value.dtype, kinds), value, axis, keep_dims), wide)
+    return convert(
+        reduce_by(choose_by_kind(value.dtype, EXTREMES[kind]), value, axis, keep_dims), wide
+    )
 
 
 def _locate_extreme(

@@ -11,7 +11,7 @@ from kernelopt.frontend.arithmetic import choose_by_kind, maximum, minimum, wher
 from kernelopt.frontend.casts import get_bits, reinterpret
 from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.values import Value, expect_int, method, tensor, to_tensor
-from kernelopt.language.reductions import reduce_by
+from kernelopt.language.reductions import EXTREMES, reduce_by
 from kernelopt.language.shapes import swap_partners
 
 
@@ -72,7 +72,7 @@ def topk(x: tensor, k: int, dim: int | None = None) -> tensor:
     if k > keys.dims[-1]:
         raise SourceError(f"cannot take {k} elements from each row of {x}")
     keys = _sort_runs(keys, k, descending=True)
-    kind = choose_by_kind(keys.dtype, ("max", "umax", ""))
+    kind = choose_by_kind(keys.dtype, EXTREMES["max"])
     while keys.dims[-1] > k:
         # The larger of a rising and a falling run is bitonic, and holds their top k.
         larger = reduce_by(kind, tiles.reshape(keys, (keys.numel // (2 * k), 2, k)), 1)

@@ -245,3 +245,31 @@ def test_grid_axes_and_swizzle():
     out = np.zeros((3, 3), np.int32)
     number[(3, 3)](out)
     assert_array_equal(out, [[0, 2, 4], [1, 3, 5], [6, 7, 8]])
+
+
+def test_a_nest_of_loops_is_not_lowered_exponentially_often():
+    visits = []
+
+    def visit():
+        visits.append(None)
+
+    @kernelopt.jit
+    def nest(x, count, DEPTH: tl.constexpr):
+        # The first guess is wrong in each way: about a pointer, a Python number and a type.
+        steps, scratch = (0,), 0
+        for _ in range(2):
+            steps, scratch = (steps[0] + 1,), 0.5  # noqa: F841
+            if DEPTH:
+                count = nest(x, count, DEPTH - 1)
+            else:
+                visit()
+            if DEPTH < 0:
+                x += 1
+        return count + steps[0]
+
+    @kernelopt.jit
+    def caller(out):
+        tl.store(out, nest(out, tl.program_id(0), 9))
+
+    assert run(caller, 1) == [2**11 - 2]
+    assert len(visits) < 30

@@ -2,39 +2,41 @@
 
 from __future__ import annotations
 
-import math
+import math as python
 from collections.abc import Callable
 
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.arithmetic import where
 from kernelopt.frontend.casts import convert, get_bits, reinterpret
 from kernelopt.frontend.diagnostics import SourceError
-from kernelopt.frontend.values import Value, compute_elementwise, tensor, to_tensor
+from kernelopt.frontend.dialects import arith, math
+from kernelopt.frontend.dialects.syntax import PureOp
+from kernelopt.frontend.values import Value, compute_like, tensor, to_tensor
 from kernelopt.language import math as core
 from kernelopt.language.math import apply_to_floats, define_unary
 
 _Unary = Callable[[Value], tensor]
 
-acos, acosh = define_unary("acos"), define_unary("acosh")
-asin, asinh = define_unary("asin"), define_unary("asinh")
-atan, atanh = define_unary("atan"), define_unary("atanh")
-cos, cosh = define_unary("cos"), define_unary("cosh")
-sin, sinh = define_unary("sin"), define_unary("sinh")
-tan, tanh = define_unary("tan"), define_unary("tanh")
-exp, exp2, expm1 = define_unary("exp"), define_unary("exp2"), define_unary("expm1")
-log, log2 = define_unary("log"), define_unary("log2")
-log10, log1p = define_unary("log10"), define_unary("log1p")
-erf, erfc = define_unary("erf"), define_unary("erfc")
-sqrt, rsqrt, cbrt = define_unary("sqrt"), define_unary("rsqrt"), define_unary("cbrt")
-ceil, floor = define_unary("ceil"), define_unary("floor")
-trunc, round = define_unary("trunc"), define_unary("round")
-rint = nearbyint = define_unary("rint", "roundeven")
+acos, acosh = define_unary(math.acos), define_unary(math.acosh)
+asin, asinh = define_unary(math.asin), define_unary(math.asinh)
+atan, atanh = define_unary(math.atan), define_unary(math.atanh)
+cos, cosh = define_unary(math.cos), define_unary(math.cosh)
+sin, sinh = define_unary(math.sin), define_unary(math.sinh)
+tan, tanh = define_unary(math.tan), define_unary(math.tanh)
+exp, exp2, expm1 = define_unary(math.exp), define_unary(math.exp2), define_unary(math.expm1)
+log, log2 = define_unary(math.log), define_unary(math.log2)
+log10, log1p = define_unary(math.log10), define_unary(math.log1p)
+erf, erfc = define_unary(math.erf), define_unary(math.erfc)
+sqrt, rsqrt, cbrt = define_unary(math.sqrt), define_unary(math.rsqrt), define_unary(math.cbrt)
+ceil, floor = define_unary(math.ceil), define_unary(math.floor)
+trunc, round = define_unary(math.trunc), define_unary(math.round)
+rint = nearbyint = define_unary(math.roundeven, "rint")
 
-fast_expf = define_unary("fast_expf", "exp", approximate=True)
-fast_logf = define_unary("fast_logf", "log", approximate=True)
-fast_log2f = define_unary("fast_log2f", "log2", approximate=True)
-fast_sinf = define_unary("fast_sinf", "sin", approximate=True)
-fast_cosf = define_unary("fast_cosf", "cos", approximate=True)
+fast_expf = define_unary(math.exp, "fast_expf", approximate=True)
+fast_logf = define_unary(math.log, "fast_logf", approximate=True)
+fast_log2f = define_unary(math.log2, "fast_log2f", approximate=True)
+fast_sinf = define_unary(math.sin, "fast_sinf", approximate=True)
+fast_cosf = define_unary(math.cos, "fast_cosf", approximate=True)
 
 abs = core.abs
 fma = fma_rn = core.fma
@@ -42,19 +44,21 @@ div_rn = core.div_rn
 sqrt_rn = core.sqrt_rn
 
 
-def _define_binary(op: str, *, approximate: bool = False) -> Callable[..., tensor]:
-    return lambda x, y: apply_to_floats(op, x, y, approximate=approximate)
+def _define_binary(
+    emit: Callable[..., PureOp], *, approximate: bool = False
+) -> Callable[..., tensor]:
+    return lambda x, y: apply_to_floats(emit, x, y, approximate=approximate)
 
 
-atan2 = _define_binary("math.atan2")
-copysign = _define_binary("math.copysign")
-pow = _define_binary("math.powf")
-fmod = _define_binary("arith.remf")
-fast_dividef = _define_binary("arith.divf", approximate=True)
+atan2 = _define_binary(math.atan2)
+copysign = _define_binary(math.copysign)
+pow = _define_binary(math.powf)
+fmod = _define_binary(arith.remf)
+fast_dividef = _define_binary(arith.divf, approximate=True)
 # Without the `contract` flag these never become part of a fused multiply-add.
-add_rn = _define_binary("arith.addf")
-sub_rn = _define_binary("arith.subf")
-mul_rn = _define_binary("arith.mulf")
+add_rn = _define_binary(arith.addf)
+sub_rn = _define_binary(arith.subf)
+mul_rn = _define_binary(arith.mulf)
 
 
 def rcp_rn(x: Value) -> tensor:
@@ -66,11 +70,11 @@ def exp10(x: Value) -> tensor:
 
 
 def fast_exp10f(x: Value) -> tensor:
-    return core.exp2(x * math.log2(10))
+    return core.exp2(x * python.log2(10))
 
 
 def fast_log10f(x: Value) -> tensor:
-    return fast_log2f(x) * math.log10(2)
+    return fast_log2f(x) * python.log10(2)
 
 
 def fast_powf(x: Value, y: Value) -> tensor:
@@ -82,7 +86,7 @@ def fast_tanf(x: Value) -> tensor:
 
 
 def normcdf(x: Value) -> tensor:
-    return erfc(x * -math.sqrt(0.5)) * 0.5
+    return erfc(x * -python.sqrt(0.5)) * 0.5
 
 
 def saturatef(x: Value) -> tensor:
@@ -94,11 +98,11 @@ def isnan(x: Value) -> tensor:
 
 
 def isinf(x: Value) -> tensor:
-    return abs(x) == math.inf
+    return abs(x) == python.inf
 
 
 def finitef(x: Value) -> tensor:
-    return abs(x) < math.inf
+    return abs(x) < python.inf
 
 
 isfinited = finitef
@@ -132,21 +136,21 @@ double_as_longlong = _define_bitcast(dtypes.int64)
 longlong_as_double = _define_bitcast(dtypes.float64)
 
 
-def _count_bits(op: str, x: Value) -> tensor:
+def _count_bits(emit: Callable[[tensor], PureOp], x: Value) -> tensor:
     value = to_tensor(x)
     if not value.dtype.is_int():
         raise SourceError(f"only the bits of integers can be counted, not {value}")
-    return convert(compute_elementwise(op, value), dtypes.int32)
+    return convert(compute_like(emit(value), value), dtypes.int32)
 
 
 def popc(x: Value) -> tensor:
-    return _count_bits("math.ctpop", x)
+    return _count_bits(math.ctpop, x)
 
 
 def clz(x: Value) -> tensor:
-    return _count_bits("math.ctlz", x)
+    return _count_bits(math.ctlz, x)
 
 
 def ffs(x: Value) -> tensor:
     """The position, from 1, of the lowest set bit; 0 if there is none."""
-    return where(x == 0, 0, _count_bits("math.cttz", x) + 1)
+    return where(x == 0, 0, _count_bits(math.cttz, x) + 1)
