@@ -105,11 +105,9 @@ Term SymbolicValues::computeCollective(const Request &request) {
     Term greatest = pick(Quantity::GreatestInput, Quantity::GreatestPosition);
     Term sum = minimum(maximum(total, least * count), greatest * count);
     // A reversed count is a difference, whose products hide the sum's range.
-    if (scan && scan.getReverse()) {
-      Int low = std::min(any->range.low, Int(0)) * (length - 1);
-      Int high = std::max(any->range.high, Int(0)) * (length - 1);
-      sum = minimum(maximum(sum, terms.constant(low)), terms.constant(high));
-    }
+    if (scan && scan.getReverse())
+      sum = minimum(maximum(sum, terms.constant(sums.low)),
+                    terms.constant(sums.high));
     return wrap(sum + own, bits);
   }
   if (inputs.low < 0 || kind == CombineKind::Mul)
