@@ -153,9 +153,9 @@ def _run_traps(settings: Settings, seeds: range) -> Summary:
             accepted = economy.transform_all(tools, [*sources.values()], "--kernel-check")
         except (RuntimeError, subprocess.TimeoutExpired):
             accepted = sources
-        # A launch check may yet refuse one that compiles.
+        # A launch check may yet refuse one that compiles. An audit runs the others with guards.
         for seed, case in cases.items():
-            caught = case[0].name not in accepted
+            caught = case[0].name not in accepted and not settings.audit
             summary.findings[seed] = (
                 Finding(Verdict.CAUGHT) if caught else try_program(tools, *case)
             )
