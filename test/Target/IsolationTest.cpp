@@ -46,8 +46,8 @@ TEST(Isolation, EveryKindOfCrashIsAnError) {
   expectCrash("SIGSEGV", [] { touch(mapForbiddenPage()); });
   expectCrash("SIGABRT", [] { std::abort(); });
   expectCrash("(SIG", [] { __builtin_trap(); });
-  expectCrash("`sink == &sink` failed at IsolationTest.cpp:",
-              [] { assert(sink == &sink); });
+  expectCrash("`sink == mapForbiddenPage()` failed at IsolationTest.cpp:",
+              [] { assert(sink == mapForbiddenPage()); });
   expectCrash("LLVM failed: no", [] { llvm::report_fatal_error("no"); });
   if constexpr (!LLVM_ADDRESS_SANITIZER_BUILD) {
     expectCrash("out of memory", [] { sink = operator new(size_t(1) << 60); });
