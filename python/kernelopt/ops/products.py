@@ -17,6 +17,7 @@ from kernelopt.ops.tensors import (
     get_dtype,
     get_shared_bytes,
     get_strides,
+    multiplies_float8,
 )
 from kernelopt.sizes import cdiv
 
@@ -73,13 +74,20 @@ def plan_product(
     """Chooses the tiles that finish soonest. No extent may be zero."""
     batches = math.prod(a.shape[:-2] or b.shape[:-2])
     multiprocessors = count_multiprocessors(a)
-    room = get_shared_bytes(a) - epilogue_bytes - _SPARE_BYTES
+    room = get_shared_bytes(a) - _SPARE_BYTES
 
     def count_tiles(tile: tuple[int, int, int]) -> int:
         return int(batches * cdiv(a.shape[-2], tile[0]) * cdiv(b.shape[-1], tile[1]))
 
     def count_stages(tile: tuple[int, int, int]) -> int:
-        return min(room // ((tile[0] + tile[1]) * _DEPTH_BYTES), _MOST_STAGES)
+        stage = (tile[0] + tile[1]) * _DEPTH_BYTES
+        # The main loop's scratch is free again by the time of the epilogue.
+        scratch = 0
+        if get_dtype(a) == "float32" and not tf32:
+            scratch = tile[0] * tile[1] * a.itemsize  # As large as the accumulator.
+        elif get_dtype(a) in _FLOAT8 and not multiplies_float8(a):
+            scratch = 2 * stage  # The operands, as float16.
+        return min((room - max(scratch, epilogue_bytes)) // stage, _MOST_STAGES)
 
     def estimate(tile: tuple[int, int, int]) -> tuple[bool, float]:
         waves = cdiv(count_tiles(tile), multiprocessors)

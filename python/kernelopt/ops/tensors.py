@@ -21,6 +21,7 @@ Tensor: TypeAlias = Any
 SIMULATED_MULTIPROCESSORS = 4
 #: As on sm_90a.
 SIMULATED_SHARED_BYTES = 227 << 10
+SIMULATED_CAPABILITY = (9, 0)
 
 
 def is_torch(value: object) -> bool:
@@ -160,11 +161,23 @@ def count_multiprocessors(tensor: Tensor) -> int:
     return SIMULATED_MULTIPROCESSORS
 
 
-def has_hopper_features(tensor: Tensor) -> bool:
-    """Whether the tensor's device has clusters and a copy engine, as the simulator does."""
+def get_capability(tensor: Tensor) -> tuple[int, int]:
+    """The compute capability of the tensor's device."""
     if is_torch(tensor) and tensor.is_cuda:
-        return bool(sys.modules["torch"].cuda.get_device_properties(tensor.device).major >= 9)
-    return True
+        properties = sys.modules["torch"].cuda.get_device_properties(tensor.device)
+        return properties.major, properties.minor
+    return SIMULATED_CAPABILITY
+
+
+def has_hopper_features(tensor: Tensor) -> bool:
+    """Whether the tensor's device has clusters and TMA, as the simulator does."""
+    return get_capability(tensor) >= (9, 0)
+
+
+def multiplies_float8(tensor: Tensor) -> bool:
+    """Whether `tl.dot` takes 8-bit floats as they are there, rather than widen them first."""
+    capability = get_capability(tensor)
+    return capability in ((8, 9), (9, 0)) or capability >= (12, 0)
 
 
 def get_shared_bytes(tensor: Tensor) -> int:

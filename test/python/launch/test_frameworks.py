@@ -1,11 +1,15 @@
 """The rules of DLPack, PyTorch and JAX for those who take their tensors."""
 
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from kernels import gather, make_add, put
 
 import kernelopt
 from kernelopt import ops
+from kernelopt.runtime import arguments
 
 add = make_add()
 
@@ -38,6 +42,31 @@ def test_a_jax_array_is_only_an_input():
     assert out.tolist() == [2] * 4
     with pytest.raises(kernelopt.LaunchError, match="'out' is a JAX array, which is immutable"):
         put[1](array, 7)
+
+
+@pytest.mark.parametrize(
+    ("is_cupy", "stream", "told", "own"),
+    [
+        (False, None, 1, None),
+        (False, 0, 1, None),
+        (False, 0x7000, 0x7000, None),
+        (True, None, -1, 0x5000),
+        (True, 0x5000, -1, 0x5000),
+        (True, 0, 1, 0x5000),
+    ],
+)
+def test_a_producer_is_told_the_stream_of_the_launch(monkeypatch, is_cupy, stream, told, own):
+    class OnGpu:
+        def __dlpack_device__(self):
+            return 2, 0
+
+        def __dlpack__(self, *, stream, **options):
+            return stream
+
+    cuda = SimpleNamespace(get_current_stream=lambda device: SimpleNamespace(ptr=0x5000))
+    monkeypatch.setitem(sys.modules, "cupy", is_cupy and SimpleNamespace(ndarray=OnGpu, cuda=cuda))
+    export = arguments.adapt(OnGpu(), "x", stream)
+    assert (export.capsule, export.stream) == (told, own)
 
 
 def test_only_written_tensors_get_a_new_version(torch):

@@ -88,6 +88,17 @@ def test_cupy_on_its_stream():
         assert (out.get() == 2).all()
 
 
+def test_two_frameworks_on_two_streams():
+    cupy = pytest.importorskip("cupy")
+    with torch.cuda.stream(torch.cuda.Stream()), cupy.cuda.Stream(non_blocking=True):
+        x, y = cupy.ones(999, "f4"), count_up(999)
+        add[blocks](x, y, y, 999)
+        keep_busy()
+        y.fill_(5)
+        add[blocks](x, y, y, 999)
+        assert (y == 6).all()
+
+
 def test_jax(monkeypatch):
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
