@@ -123,7 +123,10 @@ def import_value(value: Any, captures: Captures | None) -> Any:
     if isinstance(value, tuple | list):
         if captures and isinstance(value, list):
             captures.watch_contents(value)
-        return make_like(type(value), (import_value(member, captures) for member in value))
+        members = [import_value(member, captures) for member in value]
+        # A class of tuple, such as `torch.Size`, may have methods or a constructor of its own.
+        is_same = isinstance(value, tuple) and all(map(operator.is_, members, value))
+        return value if is_same else make_like(type(value), members)
     if is_numpy(value, "ndarray") and not value.shape:
         return (captures.watch_contents(value) if captures else value).item()
     return value.item() if is_numpy(value, "generic") else value

@@ -192,6 +192,18 @@ def test_numpy_scalars_are_constants_like_pythons():
     assert np.signbit(zeros).tolist() == [False, True]
 
 
+def test_a_class_of_tuple_keeps_its_methods():
+    class Size(tuple):
+        def count_elements(self):
+            return math.prod(self)
+
+    @kernelopt.jit
+    def read(out, SIZE: tl.constexpr):
+        tl.store(out, SIZE.count_elements())
+
+    assert run(read, Size((2, 3))) == [6]
+
+
 FACTORY = """
 import kernelopt
 import kernelopt.language as tl
