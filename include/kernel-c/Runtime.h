@@ -183,6 +183,10 @@ KERNEL_API KernelError *kernelLoad(KernelDevice *device, const char *code,
 /// Waits for the device first. No graph that holds the kernel may run
 /// afterwards.
 KERNEL_API void kernelUnload(KernelFunction *function);
+/// The registers of each thread of a GPU's kernel, and its bytes of local
+/// memory, to which registers spill.
+KERNEL_API KernelError *kernelGetUsage(KernelFunction *function, int *registers,
+                                       int *localBytes);
 
 /// Checks the launch and starts it. The simulator also finishes it, and returns
 /// its fault; a GPU's faults are left pending.

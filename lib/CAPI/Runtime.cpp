@@ -219,6 +219,23 @@ KernelError *kernelLoad(KernelDevice *device, const char *code, size_t codeSize,
 
 void kernelUnload(KernelFunction *function) { delete unwrap(function); }
 
+KernelError *kernelGetUsage(KernelFunction *function, int *registers,
+                            int *localBytes) {
+  if (KernelError *error = findNull({{function, "function"},
+                                     {registers, "registers"},
+                                     {localBytes, "localBytes"}}))
+    return error;
+  CudaDevice *gpu = asGpu(&unwrap(function)->getDevice());
+  if (!gpu)
+    return toC(makeError(ErrorKind::Device, "the simulator has no registers"));
+  Result<CudaDevice::Usage> usage = gpu->getUsage(*unwrap(function));
+  if (usage.failed())
+    return toC(usage.getError());
+  *registers = usage->registers;
+  *localBytes = usage->localBytes;
+  return nullptr;
+}
+
 KernelError *kernelLaunchSized(KernelFunction *function,
                                const KernelLaunch *launch, size_t launchSize,
                                size_t argumentSize) {

@@ -39,6 +39,7 @@ public:
   Status encode(const TensorMap &map, EncodedTensorMap &encoded) override;
   Status synchronize() override;
   Status takeFault(Stream stream) override;
+  Result<Usage> getUsage(Kernel &kernel) override;
   Status wait(Stream stream) override;
   Result<double> measure(Kernel &kernel, const Grid &grid,
                          std::span<const Argument> arguments,
@@ -74,6 +75,7 @@ public:
   ~GpuKernel() override;
 
   Status load();
+  Result<CudaDevice::Usage> getUsage();
 
 private:
   Status run(const Grid &grid, std::span<uint64_t> parameters,
@@ -186,6 +188,22 @@ Status GpuKernel::load() {
     return std::move(acquired.getError());
   record = *acquired;
   return {};
+}
+
+Result<CudaDevice::Usage> GpuKernel::getUsage() {
+  const Driver &driver = gpu.driver;
+  ContextScope scope = gpu.enter();
+  Result<Handle> function = getFunction(scope);
+  if (function.failed())
+    return std::move(function.getError());
+  RelaxedCapture relaxed(driver);
+  CudaDevice::Usage usage;
+  for (auto [value, attribute] :
+       {std::pair(&usage.registers, functionRegisters),
+        std::pair(&usage.localBytes, functionLocalBytes)})
+    if (Code code = driver.cuFuncGetAttribute(value, attribute, *function))
+      return driver.check(code, "count a kernel's registers").getError();
+  return usage;
 }
 
 GpuKernel::~GpuKernel() {
@@ -463,6 +481,10 @@ Status Gpu::takeFault(Stream stream) {
   RelaxedCapture relaxed(driver);
   driver.cuStreamSynchronize(stream);
   return faults.take();
+}
+
+Result<CudaDevice::Usage> Gpu::getUsage(Kernel &kernel) {
+  return static_cast<GpuKernel &>(kernel).getUsage();
 }
 
 Status Gpu::wait(Stream stream) {

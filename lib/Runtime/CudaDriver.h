@@ -22,6 +22,8 @@ constexpr int attributeCapabilityMinor = 76;
 constexpr int attributeMaxSharedPerBlockOptIn = 97;
 constexpr int errorUnsupportedPTXVersion = 222;
 constexpr int errorCooperativeLaunchTooLarge = 720;
+constexpr int functionLocalBytes = 3;
+constexpr int functionRegisters = 4;
 constexpr int functionMaxDynamicShared = 8;
 constexpr int jitErrorLog = 5;
 constexpr int jitErrorLogSize = 6;
@@ -70,6 +72,7 @@ struct LaunchConfiguration {
   X(cuModuleLoadDataEx, , Handle *, const void *, unsigned, int *, void **)    \
   X(cuModuleUnload, , Handle)                                                  \
   X(cuModuleGetFunction, , Handle *, Handle, const char *)                     \
+  X(cuFuncGetAttribute, , int *, int, Handle)                                  \
   X(cuFuncSetAttribute, , Handle, int, int)                                    \
   X(cuLaunchKernel, , Handle, unsigned, unsigned, unsigned, unsigned,          \
     unsigned, unsigned, unsigned, Handle, void **, void **)                    \

@@ -2,6 +2,7 @@
 
 #include "MockDriver.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -105,6 +106,12 @@ int cuCtxPopCurrent_v2() {
   return 0;
 }
 
+/// 40 registers, and 8 bytes of local memory.
+int cuFuncGetAttribute(int *value, int attribute) {
+  *value = attribute == 4 ? 40 : attribute == 3 ? 8 : 0;
+  return 0;
+}
+
 int cuFuncSetAttribute(void *, int, int value) {
   return note("reserve " + std::to_string(value));
 }
@@ -163,12 +170,22 @@ int cuMemsetD8Async(uint64_t, unsigned char, size_t bytes) {
 }
 
 int cuMemHostAlloc(void **memory, size_t bytes) {
-  *memory = std::aligned_alloc(4096, bytes);
+  *memory = mock.pinned = std::aligned_alloc(4096, bytes);
   return 0;
 }
 
 int cuStreamIsCapturing(void *, int *status) {
   *status = mock.isCapturing;
   return 0;
+}
+
+// For the tests in Python, which cannot read a `MockDriver`.
+long mockCountLaunches() { return std::ranges::count(mock.calls, "launch"); }
+void *mockGetStream() { return mock.stream; }
+void *mockGetPinned() { return mock.pinned; }
+void mockSetCapturing(int isCapturing) { mock.isCapturing = isCapturing; }
+uint64_t *mockKeepParameters(int count) {
+  mock.parameters.resize(count);
+  return mock.parameters.data();
 }
 }

@@ -18,6 +18,8 @@ struct MockDriver {
   int loadResult = 0;
   /// The context of each module that was loaded.
   std::vector<void *> loads;
+  /// The pinned memory that was allocated last, which holds fault records.
+  void *pinned = nullptr;
   bool isCapturing = false;
   int launchResult = 0, allocationResult = 0;
 

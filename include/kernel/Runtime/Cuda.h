@@ -21,6 +21,13 @@ public:
   /// The most shared memory that one block may have.
   virtual int64_t getSharedBytes() const = 0;
 
+  /// What each thread of a kernel of this GPU takes, as the driver assembled
+  /// it.
+  struct Usage {
+    int registers = 0, localBytes = 0;
+  };
+  virtual Result<Usage> getUsage(Kernel &kernel) = 0;
+
   /// Waits for what `stream` has been given so far.
   virtual Status wait(Stream stream) = 0;
 
