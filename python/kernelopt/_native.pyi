@@ -23,10 +23,15 @@ def get_shared_bytes(device: int, /) -> int:
 def synchronize(device: int, /) -> None:
     """Waits for a device, and raises a fault if one is pending."""
 
+def fail_at_exit() -> None:
+    """Gives the process the exit status of a fault, once Python has shut down."""
+
 class Function:
     """A kernel that is loaded on a device."""
 
     def __init__(self, device: int, code: bytes, description: str, /) -> None: ...
+    def get_usage(self) -> tuple[int, int]:
+        """The registers of each thread on a GPU, and its bytes of local memory."""
 
 class Dispatcher:
     """Binds arguments, finds their compiled kernel and launches it."""
@@ -48,6 +53,9 @@ class Launchable:
 
 def bind_measure(owner: Launchable, grid: Grid, /) -> Callable[..., float | None]:
     """As `owner[grid]`, but the result times the launch."""
+
+def bind_triton(owner: object, device: int, /) -> Callable[..., None]:
+    """A launcher for Triton, through `owner._dispatcher`. Its `function` gives the variants."""
 
 def bind_specialize(owner: Launchable, /) -> Callable[..., Any]:
     """The result takes the kernel's arguments, and gives their specialization."""

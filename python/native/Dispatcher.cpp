@@ -33,7 +33,7 @@ Function::~Function() {
 namespace {
 /// One argument of the compiled kernel, as in `kernelopt.frontend.Operand`.
 struct Operand {
-  enum class Form { Scalar = 1, Span, Shaped, Extent, Stride };
+  enum class Form { Scalar = 1, Span, Shaped, Extent, Stride, Offset };
 
   size_t node;
   Form form;
@@ -67,6 +67,7 @@ struct Dispatcher::Variant {
   /// From a `kernelopt.runtime.variants.Variant`.
   explicit Variant(nb::object described)
       : owner(std::move(described)), kernel(owner.attr("kernel")),
+        onFirstRun(owner.attr("on_first_run")),
         function(nb::cast<Function *>(owner.attr("function"))),
         isOptimistic(nb::cast<bool>(owner.attr("is_optimistic"))) {
     for (nb::handle each : owner.attr("operands"))
@@ -76,9 +77,19 @@ struct Dispatcher::Variant {
                           nb::cast<bool>(each[4])});
   }
 
+  void noteRun(const KernelLaunch &launch) {
+    if (hasRun || std::ranges::count(launch.grid, 0) > 0)
+      return;
+    hasRun = true;
+    if (!onFirstRun.is_none())
+      onFirstRun();
+  }
+
   nb::object owner, kernel;
+  /// `owner` keeps it alive.
+  nb::handle onFirstRun;
   Function *function;
-  bool isOptimistic;
+  bool isOptimistic, hasRun = false;
   std::vector<Operand> operands;
 };
 
@@ -87,7 +98,7 @@ struct Dispatcher::Entry {
     return !std::ranges::all_of(captures, &Capture::holds);
   }
 
-  const Variant &get(bool mayAlias, bool isGuarded) {
+  Variant &get(bool mayAlias, bool isGuarded) {
     std::unique_ptr<Variant> &variant = variants[mayAlias][isGuarded];
     if (!variant) {
       auto loaded = std::make_unique<Variant>(
@@ -108,10 +119,11 @@ struct Dispatcher::Call {
   Binding binding;
   Specializer specializer;
 
-  Call(const Dispatcher &dispatcher, const Arguments &arguments)
+  Call(const Dispatcher &dispatcher, const Arguments &arguments,
+       std::optional<Placement> placement = std::nullopt)
       : binding(dispatcher.signature.bind(arguments)),
         specializer(dispatcher.signature, binding, dispatcher.hooks,
-                    dispatcher.usesShapes) {}
+                    dispatcher.usesShapes, placement) {}
 };
 
 /// Also refuses a tensor that is written and must not be.
@@ -129,7 +141,7 @@ static bool writesOverlap(const std::vector<Operand> &operands,
       bool isBuffer = other.form == Operand::Form::Span ||
                       other.form == Operand::Form::Shaped;
       overlaps |= isBuffer && &other != &written &&
-                  std::max(first.address, second.address) <
+                  std::max(first.getStart(), second.getStart()) <
                       std::min(first.getEnd(), second.getEnd());
     }
   }
@@ -153,9 +165,15 @@ static KernelArgument getArgument(const Operand &operand,
     return {operand.isWide ? KernelI64 : KernelI32, KernelScalar,
             uint64_t(measures[operand.dimension]), nullptr, nullptr};
   };
+  if (tensor.whyUnshaped && operand.form != Operand::Form::Span &&
+      operand.form != Operand::Form::Offset)
+    refuseArgument(node.parameter->name, tensor.whyUnshaped);
   switch (operand.form) {
   case Operand::Form::Span:
-    return {node.dtype->element, 1, tensor.address, &tensor.span, &unitStride};
+    return {node.dtype->element, 1, tensor.getStart(), &tensor.span,
+            &unitStride};
+  case Operand::Form::Offset:
+    return {KernelI64, KernelScalar, uint64_t(tensor.lead), nullptr, nullptr};
   case Operand::Form::Shaped:
     return {node.dtype->element, tensor.rank, tensor.address,
             specializer.tensors.getExtents(tensor).data(),
@@ -268,12 +286,13 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
 
 template <typename Action>
 nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
-                                const Arguments &arguments, Writes writes,
-                                Action action) {
-  Call call(*this, arguments);
+                                const Arguments &arguments,
+                                std::optional<Placement> placement,
+                                Writes writes, Action action) {
+  Call call(*this, arguments, placement);
   std::shared_ptr<Entry> entry = findEntry(owner, call);
   if (!entry)
-    return dispatch(owner, grid, arguments, writes, action);
+    return dispatch(owner, grid, arguments, placement, writes, action);
 
   KernelLaunch launch = {};
   launch.stream = call.specializer.tensors.stream;
@@ -285,7 +304,7 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
   bool mayAlias =
       writesOverlap(entry->get(false, false).operands, call.specializer.nodes);
   for (bool isGuarded = false;; isGuarded = true) {
-    const Variant &variant = entry->get(mayAlias, isGuarded);
+    Variant &variant = entry->get(mayAlias, isGuarded);
     SmallVector<KernelArgument> values;
     for (const Operand &operand : variant.operands)
       values.push_back(getArgument(operand, call.specializer));
@@ -294,8 +313,12 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
     OwnedError error(callUnlocked(action, variant.function, &launch,
                                   call.specializer.tensors.mustWait));
     // The stores before a fault stay made.
-    if (writes == Writes::Stay && (!error || error->kind == KernelErrorFault))
+    bool isFault = error && error->kind == KernelErrorFault;
+    if (writes == Writes::AreTold && (!error || isFault))
       bumpVersions(variant.operands, call.specializer.nodes);
+    // A GPU's fault is that of an earlier launch, and stops this one.
+    if (!error || (isFault && variant.function->device == kernelGetSimulator()))
+      variant.noteRun(launch);
     if (!error)
       return variant.kernel;
     // Not only the requires that replace guards may be stricter than they need
@@ -307,23 +330,47 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
   }
 }
 
+static KernelError *start(const Function *function, const KernelLaunch *launch,
+                          bool mustWait) {
+  KernelError *error = kernelTakeFault(function->device, launch->stream);
+  if (!error)
+    error = kernelLaunch(function->handle, launch);
+  return !error && mustWait ? kernelWait(function->device, launch->stream)
+                            : error;
+}
+
 nb::object Dispatcher::launch(nb::handle owner, nb::handle grid,
                               const Arguments &arguments) {
-  return dispatch(
-      owner, grid, arguments, Writes::Stay,
-      [](const Function *function, const KernelLaunch *launch, bool mustWait) {
-        KernelError *error = kernelTakeFault(function->device, launch->stream);
-        if (!error)
-          error = kernelLaunch(function->handle, launch);
-        return !error && mustWait ? kernelWait(function->device, launch->stream)
-                                  : error;
-      });
+  return dispatch(owner, grid, arguments, std::nullopt, Writes::AreTold, start);
+}
+
+nb::object Dispatcher::launchForTriton(nb::handle, nb::handle device,
+                                       const Arguments &arguments) {
+  enum { X, Y, Z, Stream, Owner, Packed, Metadata, Enter, Exit, Count };
+  std::span given = arguments.positional;
+  if (given.size() < Count || arguments.keywords)
+    raiseLaunchError("a launcher takes the arguments that Triton's own does");
+  Placement placement = {int(PyLong_AsLong(device.ptr())),
+                         PyLong_AsVoidPtr(given[Stream])};
+  if (PyErr_Occurred())
+    throw nb::python_error();
+  auto callHook = [&](PyObject *hook) {
+    if (hook != Py_None)
+      own(PyObject_CallFunctionObjArgs(hook, given[Metadata], nullptr));
+  };
+  callHook(given[Enter]);
+  // Triton's kernels overwrite tensors that autograd has saved, on purpose.
+  dispatch(given[Owner], own(PyTuple_Pack(3, given[X], given[Y], given[Z])),
+           {given.subspan(Count), nullptr}, placement, Writes::AreNotTold,
+           start);
+  callHook(given[Exit]);
+  return nb::none();
 }
 
 nb::object Dispatcher::measure(nb::handle owner, nb::handle grid,
                                const Arguments &arguments) {
   std::optional<double> seconds;
-  dispatch(owner, grid, arguments, Writes::AreUndone,
+  dispatch(owner, grid, arguments, std::nullopt, Writes::AreNotTold,
            [&](const Function *function, const KernelLaunch *launch, bool) {
              if (int64_t bytes = 0; function->device == kernelGetSimulator())
                return kernelGetWorkspaceBytes(function->handle, launch, &bytes);

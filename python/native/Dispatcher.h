@@ -40,6 +40,12 @@ public:
   /// `owner` is the `JITFunction`. Returns the `CompiledKernel` that ran.
   nb::object launch(nb::handle owner, nb::handle grid,
                     const Arguments &arguments);
+  /// A call of Triton's launcher: three counts of blocks, the stream, the
+  /// owner, two kinds of metadata, the hooks to call before and after, and then
+  /// the kernel's arguments. `device` is where it runs, unless it has CPU
+  /// tensors.
+  nb::object launchForTriton(nb::handle, nb::handle device,
+                             const Arguments &arguments);
   /// The seconds that the launch takes, or None on the simulator, where the
   /// kernel is only compiled. The arguments are left as they were.
   nb::object measure(nb::handle owner, nb::handle grid,
@@ -58,7 +64,8 @@ public:
 
 private:
   struct Call;
-  enum class Writes { Stay, AreUndone };
+  /// Whether autograd is told of the tensors that a launch writes.
+  enum class Writes { AreTold, AreNotTold };
   struct KeyHash : std::hash<std::string_view> {
     using is_transparent = void;
   };
@@ -69,8 +76,9 @@ private:
   void forgetEntries();
   std::shared_ptr<Entry> findEntry(nb::handle owner, Call &call);
   template <typename Action>
-  nb::object dispatch(nb::handle owner, nb::handle grid,
-                      const Arguments &arguments, Writes writes, Action action);
+  nb::object
+  dispatch(nb::handle owner, nb::handle grid, const Arguments &arguments,
+           std::optional<Placement> placement, Writes writes, Action action);
 
   Signature signature;
   Hooks hooks;

@@ -35,9 +35,13 @@ void python::raise(const KernelError &error) {
     raiseInstance(errors.attr("CompileError")(message));
   if (error.kind != KernelErrorFault)
     raiseInstance(errors.attr("LaunchError")(message, std::move(tag)));
-  raiseInstance(errors.attr("KernelFault")(
+  nb::object fault = errors.attr("KernelFault")(
       message, nb::make_tuple(error.block[0], error.block[1], error.block[2]),
-      std::move(tag)));
+      std::move(tag));
+  for (nb::handle observe : nb::module_::import_("kernelopt.runtime.devices")
+                                .attr("fault_observers"))
+    observe(fault);
+  raiseInstance(fault);
 }
 
 void python::raiseLaunchError(const std::string &message) {

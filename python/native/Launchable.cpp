@@ -12,7 +12,8 @@ namespace {
 using Method = nb::object (Dispatcher::*)(nb::handle, nb::handle,
                                           const Arguments &);
 
-/// A kernel and a grid, which wait for the arguments.
+/// A kernel and a grid, which wait for the arguments. For Triton, which passes
+/// the grid with those, a device takes its place.
 struct Bound {
   PyObject base;
   vectorcallfunc call;
@@ -116,6 +117,9 @@ void kernelopt::python::defineLaunchable(nb::module_ &module) {
         return own(bind<&Dispatcher::measure>(owner.ptr(), grid.ptr()));
       },
       nb::arg(), nb::arg().none());
+  module.def("bind_triton", [](nb::handle owner, const nb::int_ &device) {
+    return own(bind<&Dispatcher::launchForTriton>(owner.ptr(), device.ptr()));
+  });
   module.def("bind_specialize", [](nb::handle owner) {
     return own(bind<&Dispatcher::specialize>(owner.ptr(), Py_None));
   });

@@ -13,8 +13,8 @@
 
 namespace kernelopt::python {
 
-/// Adds the class `Launchable`, and the functions `bind_measure` and
-/// `bind_specialize`.
+/// Adds the class `Launchable`, and the functions `bind_measure`,
+/// `bind_specialize` and `bind_triton`.
 void defineLaunchable(nb::module_ &module);
 
 } // namespace kernelopt::python

@@ -9,6 +9,8 @@
 
 #include "kernel-c/Compiler.h"
 
+#include <cstdlib>
+
 using namespace kernelopt::python;
 
 static nb::dict compile(const nb::object &request) {
@@ -75,8 +77,20 @@ NB_MODULE(_native, module) {
     check(callUnlocked(kernelSynchronize, getDevice(ordinal)));
   });
 
+  module.def("fail_at_exit", [] {
+    // Python has then run its exit handlers and flushed its files.
+    constexpr int faultStatus = 3;
+    Py_AtExit([] { std::exit(faultStatus); });
+  });
+
   nb::class_<Function>(module, "Function")
-      .def(nb::init<int, const nb::bytes &, const nb::str &>());
+      .def(nb::init<int, const nb::bytes &, const nb::str &>())
+      .def("get_usage", [](const Function &function) {
+        int registers = 0, localBytes = 0;
+        check(callUnlocked(kernelGetUsage, function.handle, &registers,
+                           &localBytes));
+        return nb::make_tuple(registers, localBytes);
+      });
   nb::class_<Dispatcher>(module, "Dispatcher",
                          nb::type_slots(Dispatcher::collectorSlots))
       .def(nb::init<nb::str, nb::handle, bool, nb::object, nb::object>());

@@ -22,6 +22,7 @@ const PyTorch *PyTorch::find(nb::handle type) {
                  : nb::getattr(torch.attr("autograd").attr("graph"),
                                "increment_version");
     nb::object isNeg = tensor.attr("is_neg");
+    found.pinnedTest = nb::getattr(tensor, "is_pinned").release();
     found.takesTuple = isRecent;
     found.incrementVersion = increment.release();
     found.isNeg = isNeg.release();
@@ -37,6 +38,10 @@ static nb::object call(nb::handle function, nb::handle argument) {
 
 bool PyTorch::isNegated(nb::handle tensor) const {
   return call(isNeg, tensor).is(Py_True);
+}
+
+bool PyTorch::isPinned(nb::handle tensor) const {
+  return pinnedTest(tensor).is(Py_True);
 }
 
 void PyTorch::bumpVersion(nb::handle tensor) const {

@@ -19,13 +19,14 @@ public:
 
   /// Whether the tensor's values are the negatives of those in its memory.
   bool isNegated(nb::handle tensor) const;
+  bool isPinned(nb::handle tensor) const;
   /// Tells autograd that the tensor was written. PyTorch itself passes over an
   /// inference tensor, which has no version.
   void bumpVersion(nb::handle tensor) const;
 
 private:
   /// These last as long as the process.
-  nb::handle isNeg, incrementVersion;
+  nb::handle isNeg, pinnedTest, incrementVersion;
   /// Whether `incrementVersion` takes a tuple of tensors, rather than one.
   bool takesTuple = false;
 };

@@ -4,19 +4,27 @@
 
 using namespace kernelopt::python;
 
+Parameter::Parameter(nb::handle described)
+    : name(described.attr("name")),
+      dtype(DType::find(nb::str(described.attr("dtype")).c_str())),
+      role(Role(nb::cast<int>(described.attr("role").attr("value")))),
+      specializesValue(nb::cast<bool>(described.attr("specializes_value"))),
+      specializesAlignment(
+          nb::cast<bool>(described.attr("specializes_alignment"))),
+      isBoundedByStorage(
+          nb::cast<bool>(described.attr("is_bounded_by_storage"))),
+      unpack(described.attr("unpack")) {
+  if (nb::cast<bool>(described.attr("has_default")))
+    defaultValue = described.attr("default");
+  for (nb::handle each : described.attr("members"))
+    members.emplace_back(each);
+}
+
 Signature::Signature(nb::str name, nb::handle described)
     : functionName(std::move(name)) {
   for (nb::handle each : described) {
-    Parameter &parameter = parameters.emplace_back();
-    parameter.name = each.attr("name");
-    if (nb::cast<bool>(each.attr("has_default")))
-      parameter.defaultValue = each.attr("default");
-    parameter.dtype = DType::find(nb::str(each.attr("dtype")).c_str());
-    parameter.isConstexpr = nb::cast<bool>(each.attr("is_constexpr"));
-    parameter.specializesValue = nb::cast<bool>(each.attr("specializes_value"));
-    parameter.specializesAlignment =
-        nb::cast<bool>(each.attr("specializes_alignment"));
-    positions[parameter.name] = parameters.size() - 1;
+    parameters.emplace_back(each);
+    positions[parameters.back().name] = parameters.size() - 1;
   }
 }
 

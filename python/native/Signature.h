@@ -8,13 +8,23 @@
 namespace kernelopt::python {
 
 struct Parameter {
+  /// As `kernelopt.runtime.jit.Role`.
+  enum class Role { Any = 1, Constexpr, Unused, Pointer, Base, Tuple };
+
+  /// From a `kernelopt.runtime.jit.NativeParameter`.
+  explicit Parameter(nb::handle described);
+
   nb::object name;
   /// Null if it has none.
   nb::object defaultValue;
-  /// The type that an annotation gives a number, if any.
-  const DType *dtype = nullptr;
-  bool isConstexpr = false;
-  bool specializesValue = true, specializesAlignment = true;
+  /// The type that an annotation gives a number, if any, or that a `Pointer`
+  /// points at.
+  const DType *dtype;
+  Role role;
+  bool specializesValue, specializesAlignment, isBoundedByStorage;
+  /// Of a `Tuple`, with the function that makes one of the argument, or None.
+  std::vector<Parameter> members;
+  nb::object unpack;
 };
 
 /// A call's arguments as Python's vectorcall protocol has them, which makes no

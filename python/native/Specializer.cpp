@@ -98,20 +98,66 @@ static void encodeInteger(Node &node) {
 }
 
 Specializer::Specializer(const Signature &signature, const Binding &binding,
-                         const Hooks &hooks, bool usesShapes)
-    : hooks(hooks), usesShapes(usesShapes) {
-  for (size_t position = 0; position < binding.values.size(); ++position) {
-    const Parameter &parameter = signature.parameters[position];
-    if (parameter.isConstexpr)
-      addConstant(binding.values[position], parameter);
-    else
-      add(binding.values[position], parameter, 0);
-  }
+                         const Hooks &hooks, bool usesShapes,
+                         std::optional<Placement> placement)
+    : tensors(placement), hooks(hooks), usesShapes(usesShapes) {
+  for (size_t position = 0; position < binding.values.size(); ++position)
+    addAsDeclared(binding.values[position], signature.parameters[position]);
   for (auto [keyword, value] : binding.options) {
     addConstantToKey(keyword);
     addConstantToKey(value);
   }
   addToKey(tensors.getDevice());
+}
+
+void Specializer::addAsDeclared(nb::handle object, const Parameter &parameter) {
+  switch (parameter.role) {
+  case Parameter::Role::Any:
+    return add(object, parameter, 0);
+  case Parameter::Role::Constexpr:
+    return addConstant(object, parameter);
+  case Parameter::Role::Pointer:
+  case Parameter::Role::Base:
+    return addPointer(object, parameter);
+  case Parameter::Role::Tuple:
+    return addMembers(object, parameter);
+  case Parameter::Role::Unused:
+    return;
+  }
+}
+
+/// The tuple itself has no node, since its form is the same at every launch.
+void Specializer::addMembers(nb::handle object, const Parameter &parameter) {
+  nb::object members = parameter.unpack.is_none() ? nb::borrow(object)
+                                                  : parameter.unpack(object);
+  if (!PyTuple_Check(members.ptr()) ||
+      nb::len(members) != parameter.members.size())
+    refuseArgument(parameter.name,
+                   "does not have the members that the kernel is compiled for");
+  temporaries.push_back(members);
+  for (size_t position = 0; position < parameter.members.size(); ++position)
+    addAsDeclared(PyTuple_GetItem(members.ptr(), Py_ssize_t(position)),
+                  parameter.members[position]);
+}
+
+void Specializer::addPointer(nb::handle object, const Parameter &parameter) {
+  bool isInteger = PyLong_Check(object.ptr());
+  if (object.is_none() || (isInteger && PyObject_Not(object.ptr())))
+    return addTensor(object, {parameter.dtype}, parameter);
+  if (isInteger)
+    refuseArgument(parameter.name, "is a bare address, whose bounds are "
+                                   "unknown; pass the tensor itself");
+  if (std::optional<TensorView> view =
+          tensors.readDirectly(object, parameter.name, parameter.dtype))
+    return addTensor(object, *view, parameter);
+  nb::object adapted =
+      hooks.adapt(object, parameter.name, tensors.describeStream());
+  if (!PyTuple_Check(adapted.ptr()))
+    refuseArgument(parameter.name, "must be a tensor");
+  addTensor(
+      object,
+      tensors.readExport(object, adapted, parameter.name, parameter.dtype),
+      parameter);
 }
 
 void Specializer::add(nb::handle object, const Parameter &parameter,
@@ -134,7 +180,7 @@ void Specializer::add(nb::handle object, const Parameter &parameter,
     return;
   }
   if (std::optional<TensorView> view =
-          tensors.readDirectly(object, parameter.name))
+          tensors.readDirectly(object, parameter.name, nullptr))
     return addTensor(object, *view, parameter);
 
   nb::object adapted =
@@ -144,7 +190,8 @@ void Specializer::add(nb::handle object, const Parameter &parameter,
   else if (isNumber(adapted))
     addNumber(temporaries.emplace_back(adapted), parameter);
   else
-    addTensor(object, tensors.readExport(object, adapted, parameter.name),
+    addTensor(object,
+              tensors.readExport(object, adapted, parameter.name, nullptr),
               parameter);
 }
 
@@ -206,14 +253,20 @@ void Specializer::addNumber(nb::handle object, const Parameter &parameter) {
                       char(node.dtype->bits), char(node.isDivisible)});
 }
 
-void Specializer::addTensor(nb::handle object, const TensorView &view,
+void Specializer::addTensor(nb::handle object, TensorView view,
                             const Parameter &parameter) {
+  if (view.needsStorage || parameter.isBoundedByStorage)
+    view.widenToStorage(object, parameter.name);
+  if (parameter.role == Parameter::Role::Base)
+    view.span -= std::exchange(view.lead, 0);
   bool isAligned = parameter.specializesValue &&
-                   parameter.specializesAlignment && view.address % 16 == 0;
+                   parameter.specializesAlignment &&
+                   (view.address | view.getStart()) % 16 == 0;
   nodes.emplace_back(Node::Kind::Tensor, &parameter, object, view.dtype, 0,
                      isAligned, view);
   addToKey(std::array{char(Node::Kind::Tensor), char(view.dtype->code),
-                      char(view.dtype->bits), char(isAligned)});
+                      char(view.dtype->bits), char(isAligned),
+                      char(needsOffset(view))});
   if (!usesShapes)
     return;
   addToKey(view.rank);
@@ -254,7 +307,8 @@ nb::list Specializer::describe() const {
       described.append(nb::make_tuple(
           "tensor", decode(node.dtype->name), node.isDivisible,
           describeMeasures(tensors.getExtents(node.tensor), false),
-          describeMeasures(tensors.getStrides(node.tensor), true)));
+          describeMeasures(tensors.getStrides(node.tensor), true),
+          needsOffset(node.tensor)));
       break;
     }
   }

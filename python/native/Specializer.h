@@ -60,7 +60,8 @@ public:
   /// With `usesShapes`, the key also holds each tensor's rank, and what is
   /// known of each extent and stride.
   Specializer(const Signature &signature, const Binding &binding,
-              const Hooks &hooks, bool usesShapes);
+              const Hooks &hooks, bool usesShapes,
+              std::optional<Placement> placement);
 
   /// The nodes as tuples, for `kernelopt.runtime.variants`.
   nb::list describe() const;
@@ -75,16 +76,24 @@ private:
     key.append(&value, sizeof(value));
   }
 
+  void addAsDeclared(nb::handle object, const Parameter &parameter);
+  void addMembers(nb::handle object, const Parameter &parameter);
+  void addPointer(nb::handle object, const Parameter &parameter);
   void add(nb::handle object, const Parameter &parameter, int depth);
   void addConstant(nb::handle object, const Parameter &parameter);
   void addConstantToKey(nb::handle object);
   void addNumber(nb::handle object, const Parameter &parameter);
-  void addTensor(nb::handle object, const TensorView &view,
+  void addTensor(nb::handle object, TensorView view,
                  const Parameter &parameter);
+  /// Whether the kernel is given the pointer's place in its buffer, since the
+  /// buffer does not start there, or is not what the tensor's shape says.
+  bool needsOffset(const TensorView &view) const {
+    return view.lead > 0 || (usesShapes && view.isWidened);
+  }
 
   const Hooks &hooks;
   bool usesShapes;
-  /// The numbers that `adapt` gave.
+  /// The numbers that `adapt` gave, and the tuples that `unpack` did.
   std::vector<nb::object> temporaries;
 };
 

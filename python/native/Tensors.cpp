@@ -3,6 +3,7 @@
 #include "Tensors.h"
 
 #include <algorithm>
+#include <bit>
 
 using namespace kernelopt;
 using namespace kernelopt::python;
@@ -78,6 +79,18 @@ static Framework getFramework(nb::handle type) {
   return framework;
 }
 
+static const DType *findDType(const dlpack::Tensor &tensor) {
+  return tensor.lanes == 1 ? DType::find(tensor.code, tensor.bits) : nullptr;
+}
+
+/// PyTorch's exports do not tell pinned memory from the rest of the CPU's.
+static dlpack::Tensor markPinned(dlpack::Tensor tensor, const PyTorch *pytorch,
+                                 nb::handle object) {
+  if (pytorch && tensor.deviceType == dlpack::Cpu && pytorch->isPinned(object))
+    tensor.deviceType = dlpack::CudaHost;
+  return tensor;
+}
+
 /// Refuses a tensor whose values are not those in its memory. PyTorch's lazy
 /// conjugates are complex, and so refused for their type.
 static void refuseLazy(const TensorView &view, nb::handle object,
@@ -93,60 +106,136 @@ static std::string describeDevice(int device) {
                                       : "GPU " + std::to_string(device);
 }
 
+/// Bounds the view by the whole elements between two addresses.
+static void setBounds(TensorView &view, uint64_t start, uint64_t end,
+                      nb::handle name) {
+  if (view.address < start || view.address > end)
+    refuseArgument(name, "points outside its storage");
+  int shift = std::countr_zero(view.dtype->bits / 8U);
+  view.lead = int64_t((view.address - start) >> shift);
+  view.span = view.lead + int64_t((end - view.address) >> shift);
+}
+
+void TensorView::widenToStorage(nb::handle object, nb::handle name) {
+  if (isWidened || span == 0)
+    return;
+  static const nb::handle findStorage =
+      nb::getattr(nb::module_::import_("kernelopt.runtime.arguments"),
+                  "find_storage")
+          .release();
+  nb::object storage = findStorage(object);
+  if (storage.is_none())
+    return;
+  int64_t own = span;
+  setBounds(*this, nb::cast<uint64_t>(storage[0]),
+            nb::cast<uint64_t>(storage[1]), name);
+  isWidened = span != own || lead > 0;
+}
+
+void Tensors::locate(dlpack::DeviceType type, int32_t ordinal, bool isEmpty,
+                     nb::handle name) {
+  // Both the CPU and the GPUs can reach pinned memory. Triton's callers pass
+  // empty tensors of any device for pointers that go unused.
+  if (type == dlpack::CudaHost || (placement && isEmpty))
+    return;
+  bool isOnGpu = type == dlpack::Cuda || type == dlpack::CudaManaged;
+  if (!isOnGpu && type != dlpack::Cpu)
+    refuseArgument(name, "is neither on an NVIDIA GPU nor on the CPU");
+  int place = isOnGpu ? ordinal : simulator;
+  if (placement && isOnGpu && place != placement->device)
+    refuseArgument(name, "is on " + describeDevice(place) +
+                             ", but the current device is " +
+                             describeDevice(placement->device));
+  if (device && *device != place)
+    refuseArgument(name, "is on " + describeDevice(place) + ", but '" +
+                             nb::str(firstName).c_str() + "' is on " +
+                             describeDevice(*device));
+  if (!std::exchange(device, place))
+    firstName = name;
+}
+
 TensorView Tensors::read(const dlpack::Tensor &tensor, const DType *dtype,
                          nb::handle name) {
-  if (!dtype || tensor.lanes != 1)
+  int64_t bytes = tensor.bits * tensor.lanes / 8;
+  if (!dtype || bytes == 0)
     refuseArgument(name, "has an element type that kernels do not take");
-  bool isOnGpu = tensor.deviceType == dlpack::Cuda ||
-                 tensor.deviceType == dlpack::CudaManaged;
-  if (!isOnGpu && tensor.deviceType != dlpack::Cpu &&
-      tensor.deviceType != dlpack::CudaHost)
-    refuseArgument(name, "is neither on an NVIDIA GPU nor on the CPU");
-  // Both the CPU and the GPUs can reach pinned memory.
-  if (int place = isOnGpu ? tensor.deviceId : simulator;
-      tensor.deviceType != dlpack::CudaHost) {
-    if (device && *device != place)
-      refuseArgument(name, "is on " + describeDevice(place) + ", but '" +
-                               nb::str(firstName).c_str() + "' is on " +
-                               describeDevice(*device));
-    if (!std::exchange(device, place))
-      firstName = name;
-  }
-
   TensorView view = {
       dtype, reinterpret_cast<uintptr_t>(tensor.data) + tensor.byteOffset,
-      tensor.rank, measures.size(), 1};
+      tensor.rank, measures.size()};
   std::span shape(tensor.shape, tensor.rank);
   bool isEmpty = false;
   for (int64_t extent : shape) {
     measures.push_back(extent);
     isEmpty |= extent == 0;
   }
+  locate(tensor.deviceType, tensor.deviceId, isEmpty, name);
+
   measures.resize(measures.size() + shape.size(),
                   boost::container::default_init);
   int64_t *strides = measures.data() + view.firstMeasure + shape.size();
-  uint64_t rowMajor = 1;
+  uint64_t rowMajor = 1, start = view.address, end = start + bytes;
   for (size_t dimension = shape.size(); dimension-- > 0;) {
     int64_t stride =
                 tensor.strides ? tensor.strides[dimension] : int64_t(rowMajor),
             reach = 0;
     rowMajor *= shape[dimension];
-    if (stride < 0 && shape[dimension] > 1 && !isEmpty)
-      refuseArgument(name, "has a negative stride in dimension " +
-                               std::to_string(dimension) + "; pass a copy");
     strides[dimension] = std::max<int64_t>(stride, 0);
-    if (__builtin_mul_overflow(shape[dimension] - 1, strides[dimension],
-                               &reach) ||
-        __builtin_add_overflow(view.span, reach, &view.span))
+    if (isEmpty)
+      continue;
+    view.needsStorage |= stride <= 0 && shape[dimension] > 1;
+    uint64_t &bound = stride < 0 ? start : end;
+    if (__builtin_mul_overflow(shape[dimension] - 1, stride, &reach) ||
+        __builtin_mul_overflow(reach, bytes, &reach) ||
+        __builtin_add_overflow(bound, reach, &bound))
       refuseArgument(name, "does not fit in memory");
   }
-  if (isEmpty)
-    view.span = 0;
+  if (start != view.address)
+    view.whyUnshaped = "has a negative stride, and the kernel uses its shape; "
+                       "pass a copy";
+  if (!isEmpty)
+    setBounds(view, start, end, name);
   return view;
 }
 
+void Tensors::noteFramework(TensorView &view, const PyTorch *pytorch,
+                            nb::handle object, nb::handle name) const {
+  view.pytorch = pytorch;
+  refuseLazy(view, object, name);
+  // NumPy gives any new axis a stride of zero; PyTorch only one that was
+  // expanded or restrided, which may happen to have one element.
+  if (pytorch)
+    view.needsStorage |= std::ranges::count(getStrides(view), 0) > 0;
+}
+
+TensorView Tensors::readPointer(nb::handle pointer, const DType *dtype,
+                                nb::handle name) {
+  if (!dtype)
+    refuseArgument(name, "has an element type that kernels do not take");
+  TensorView view = {dtype, nb::cast<uint64_t>(pointer[0]), 1, measures.size()};
+  view.isWidened = true;
+  view.whyUnshaped = "is only a pointer, and the kernel uses its shape";
+  // PyTorch's address for any empty tensor.
+  if (view.address != 0)
+    setBounds(view, nb::cast<uint64_t>(pointer[1]),
+              nb::cast<uint64_t>(pointer[2]), name);
+  measures.insert(measures.end(), {view.span - view.lead, 1});
+  locate(dlpack::DeviceType(nb::cast<int32_t>(pointer[3])),
+         nb::cast<int32_t>(pointer[4]), view.span == 0, name);
+  return view;
+}
+
+void Tensors::follow(nb::handle itsStream) {
+  if (placement || getDevice() == simulator)
+    return;
+  KernelStream current =
+      itsStream.is_none() ? nullptr : PyLong_AsVoidPtr(itsStream.ptr());
+  if (!std::exchange(hasStream, true))
+    stream = current;
+  mustWait |= itsStream.is_none() || current != stream;
+}
+
 bool Tensors::sharesStream(const dlpack::ExchangeAPI &api, int32_t ordinal) {
-  if (onStream == &api)
+  if (placement || onStream == &api)
     return true;
   KernelStream current = nullptr;
   if (api.getCurrentStream(dlpack::Cuda, ordinal, &current) != 0)
@@ -163,7 +252,8 @@ nb::object Tensors::describeStream() const {
 }
 
 std::optional<TensorView> Tensors::readDirectly(nb::handle object,
-                                                nb::handle name) {
+                                                nb::handle name,
+                                                const DType *pointee) {
   auto [api, pytorch] = getFramework(object.type());
   if (!api)
     return std::nullopt;
@@ -172,26 +262,33 @@ std::optional<TensorView> Tensors::readDirectly(nb::handle object,
     std::string why = nb::str(nb::python_error().value()).c_str();
     refuseArgument(name, "cannot be read: " + why.substr(0, why.find('\n')));
   }
-  TensorView view = read(tensor, DType::find(tensor.code, tensor.bits), name);
-  view.pytorch = pytorch;
-  refuseLazy(view, object, name);
+  TensorView view = read(markPinned(tensor, pytorch, object),
+                         pointee ? pointee : findDType(tensor), name);
+  noteFramework(view, pytorch, object, name);
   if (tensor.deviceType == dlpack::Cuda && !sharesStream(*api, tensor.deviceId))
     return std::nullopt;
   return view;
 }
 
 TensorView Tensors::readExport(nb::handle object, nb::handle exported,
-                               nb::handle name) {
+                               nb::handle name, const DType *pointee) {
   exports.push_back(nb::borrow(exported));
   nb::object capsule = exported[0], dtypeName = exported[1],
-             itsStream = exported[2];
-  const DType *dtype =
-      dtypeName.is_none() ? nullptr : DType::find(nb::str(dtypeName).c_str());
+             itsStream = exported[2], pointer = exported[4];
+  const DType *dtype = pointee || dtypeName.is_none()
+                           ? pointee
+                           : DType::find(nb::str(dtypeName).c_str());
+  if (!pointer.is_none()) {
+    TensorView view = readPointer(pointer, dtype, name);
+    if (!itsStream.is_none())
+      follow(itsStream);
+    return view;
+  }
   if (capsule.is_none()) {
     // Only a type, for a compile: an empty vector on no device.
     int64_t extent = 0;
     return read(
-        {nullptr, dlpack::CudaHost, 0, 1, {}, 0, 1, &extent, nullptr, 0}, dtype,
+        {nullptr, dlpack::CudaHost, 0, 1, {}, 8, 1, &extent, nullptr, 0}, dtype,
         name);
   }
 
@@ -209,12 +306,11 @@ TensorView Tensors::readExport(nb::handle object, nb::handle exported,
   }
   if (!tensor)
     refuseArgument(name, "gave no DLPack capsule of version 1");
+  const PyTorch *pytorch = getFramework(object.type()).pytorch;
+  dlpack::Tensor marked = markPinned(*tensor, pytorch, object);
   TensorView view = read(
-      *tensor,
-      dtypeName.is_none() ? DType::find(tensor->code, tensor->bits) : dtype,
-      name);
-  view.pytorch = getFramework(object.type()).pytorch;
-  refuseLazy(view, object, name);
+      marked, dtype || !dtypeName.is_none() ? dtype : findDType(marked), name);
+  noteFramework(view, pytorch, object, name);
   if (nb::cast<bool>(exported[3]))
     view.whyUnwritable =
         "is a JAX array, which is immutable, and the kernel writes it";
@@ -223,12 +319,7 @@ TensorView Tensors::readExport(nb::handle object, nb::handle exported,
   else if (flags & dlpack::VersionedTensor::isCopied)
     view.whyUnwritable = "can be exported only as a copy, so the kernel's "
                          "writes to it would be lost";
-  if (getDevice() == simulator || tensor->deviceType == dlpack::CudaHost)
-    return view;
-  KernelStream current =
-      itsStream.is_none() ? nullptr : PyLong_AsVoidPtr(itsStream.ptr());
-  if (!std::exchange(hasStream, true))
-    stream = current;
-  mustWait |= itsStream.is_none() || current != stream;
+  if (marked.deviceType != dlpack::CudaHost)
+    follow(itsStream);
   return view;
 }

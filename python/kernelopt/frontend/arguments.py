@@ -7,6 +7,9 @@ A tensor reaches the kernel in the form that the body turns out to use:
 - both ways: the span, then its extents and strides as numbers, of which the strided
   buffer is a view. Passing it twice would make it overlap another argument.
 
+Where a tensor is bounded by its storage, that takes the span's place, and a number may follow
+it to say where in it the tensor starts.
+
 The body names values without knowing which, and they are defined afterwards.
 """
 
@@ -47,9 +50,12 @@ class _ArgumentBuffer(Buffer):
         make_name = get_builder().make_name
         self.span = Handle(make_name(), f"memref<?x{self.dtype.mlir}>")
         self.strided = Handle(make_name(), self.spell(shape, strides))
+        #: Where in `span` the tensor's first element is.
+        self.offset: Value = tensor(make_name(), dtypes.int64) if description.has_offset else 0
         #: A contiguous vector is its own span, so one buffer serves both uses.
         is_dynamic = self.spell(shape) == self.span.mlir
-        self.is_vector = is_dynamic and description.strides == (Constant(1),)
+        is_contiguous = description.strides == (Constant(1),)
+        self.is_vector = is_dynamic and is_contiguous and not description.has_offset
         self.is_flat = self.is_measured = self.is_indexed = False
 
     def measure(self) -> _ArgumentBuffer:
@@ -105,7 +111,7 @@ class TensorArgument(tensor):
         super().__init__(get_builder().make_name(), dtypes.pointer_type(buffer.dtype))
         self.buffer = buffer
         self.const = buffer.const
-        self.origin = Origin(buffer, lambda: 0)
+        self.origin = Origin(buffer, lambda: buffer.offset)
 
     def use(self) -> str:
         self.buffer.is_flat = True
@@ -180,8 +186,8 @@ class Signature:
         operand = Operand(path, Form.SHAPED if is_shaped else Form.SPAN)
         self._declare(buffer.name, handle, operand, buffer.align)
         if buffer.is_flat:
-            zero = make_constant(0, dtypes.int32)
-            builder.write(kernel.global_ptr(handle, [zero]), (pointer.ssa,))
+            start = self._declare_offset(path, buffer)
+            builder.write(kernel.global_ptr(handle, [start]), (pointer.ssa,))
         if not buffer.is_measured:
             return
 
@@ -200,7 +206,7 @@ class Signature:
         if buffer.is_indexed and not is_native:
             write_view(
                 handle,
-                0,
+                buffer.offset,
                 buffer.strided.mlir,
                 buffer.shape,
                 buffer.strides,
@@ -208,6 +214,17 @@ class Signature:
                 align=buffer.align,
                 ssa=buffer.strided.ssa,
             )
+
+    def _declare_offset(self, path: tuple[int, ...], buffer: _ArgumentBuffer) -> tensor:
+        offset, name = buffer.offset, f"{buffer.name}.offset"
+        if not isinstance(offset, tensor):
+            return make_constant(0, dtypes.int32)
+        self._declare(name, offset, Operand(path, Form.OFFSET))
+        _require(offset >= 0, f"{name} is not negative")
+        if buffer.description.aligned:
+            divisor = 16 // buffer.dtype.itemsize
+            _require(offset % divisor == 0, f"{name} is a multiple of {divisor}")
+        return offset
 
 
 def _require(condition: tensor, message: str) -> None:

@@ -27,13 +27,15 @@ class Tensor(NamedTuple):
 
     Only a function that `uses_shapes` needs `shape` and `strides`. An entry is a
     `Constant`, as a unit stride should be, or a `Scalar` of int32, or of int64
-    if it is above 2^31 - 2^20.
+    if it is above 2^31 - 2^20. With `has_offset`, a pointer may reach more than
+    the tensor's span, on either side of it.
     """
 
     dtype: dtype
     aligned: bool = False
     shape: tuple[Constant | Scalar, ...] | None = None
     strides: tuple[Constant | Scalar, ...] | None = None
+    has_offset: bool = False
 
 
 class Group(NamedTuple):
@@ -51,8 +53,8 @@ class Form(enum.Enum):
 
     #: The number.
     SCALAR = enum.auto()
-    #: The tensor as a buffer of rank 1 and stride 1 that reaches from its first
-    #: element to its last, and has no elements if the tensor has none.
+    #: The tensor as a buffer of rank 1 and stride 1 that covers its span or its
+    #: storage, and has no elements if the tensor has none.
     SPAN = enum.auto()
     #: The tensor with its own shape and strides.
     SHAPED = enum.auto()
@@ -60,6 +62,8 @@ class Form(enum.Enum):
     EXTENT = enum.auto()
     #: One stride of the tensor, in elements, as a number.
     STRIDE = enum.auto()
+    #: The number of elements of that buffer before the tensor's first, as an i64.
+    OFFSET = enum.auto()
 
 
 class Operand(NamedTuple):

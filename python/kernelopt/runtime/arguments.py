@@ -7,28 +7,44 @@ is imported here: one that made an argument is loaded already.
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import numbers
 import sys
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from kernelopt.errors import LaunchError
 from kernelopt.frontend import KernelFunction, dtypes
 from kernelopt.frontend.constexpr import constexpr, unwrap
 from kernelopt.frontend.equality import fingerprint
 
-_CUDA_DEVICE_TYPES = (2, 13)
+#: What a flat pointer may reach: its tensor's first element to its last, or all of its storage.
+Bounds = Literal["span", "storage"]
+
+#: DLPack's numbers for kinds of device.
+_CPU, _CUDA, _PINNED = 1, 2, 3
+_CUDA_DEVICE_TYPES = (_CUDA, 13)
 #: DLPack's numbers for "do not synchronise" and for the default stream.
 _NO_STREAM, _DEFAULT_STREAM = -1, 1
 _REFUSALS = (BufferError, RuntimeError, TypeError, ValueError)
 _JAX = ("jax", "jaxlib")
 
 
+class Pointer(NamedTuple):
+    """An address in a storage, which reaches from `start` up to `end`."""
+
+    address: int
+    start: int
+    end: int
+    device_type: int
+    ordinal: int
+
+
 class Export(NamedTuple):
     """A tensor, as the native launcher reads it."""
 
-    #: A DLPack capsule; None for a type that stands in for a tensor.
+    #: A DLPack capsule; None for a `pointer`, and for a type that stands in for a tensor.
     capsule: object
     #: The name of its element type, if the capsule cannot say it.
     dtype: str | None = None
@@ -36,6 +52,7 @@ class Export(NamedTuple):
     stream: int | None = None
     #: JAX shares one buffer among arrays, and so none may be written.
     is_jax: bool = False
+    pointer: Pointer | None = None
 
 
 class _StandIn:
@@ -52,9 +69,9 @@ def adapt(value: Any, name: str, stream: int | None) -> Export | bool | int | fl
     """
     if isinstance(value, _StandIn):
         return Export(None, value.dtype)
-    if hasattr(value, "__dlpack__"):
+    if hasattr(value, "__dlpack__") or hasattr(value, "data_ptr"):
         try:
-            return _export(value, stream)
+            return (_export if hasattr(value, "__dlpack__") else _export_pointer)(value, stream)
         except _REFUSALS as error:
             raise LaunchError(f"argument '{name}' cannot be read: {error}") from error
     if isinstance(value, str | constexpr | dtypes.dtype | KernelFunction):
@@ -100,6 +117,71 @@ def _export(tensor: Any, stream: int | None) -> Export:
             return Export(_get_capsule(tensor, stream=_NO_STREAM), None, stream or own)
     # The producer makes the stream that it is told wait for the data.
     return Export(_get_capsule(tensor, stream=stream or _DEFAULT_STREAM), None, own, is_jax)
+
+
+def _export_pointer(value: Any, stream: int | None) -> Export:
+    """An object with `data_ptr()` and a `dtype`, and one of PyTorch's storages."""
+    owner = value
+    # Triton's `reinterpret` keeps its tensor as `base`.
+    while owner is not None and not hasattr(owner, "untyped_storage"):
+        owner = getattr(owner, "base", None)
+    address = value.data_ptr()
+    if owner is None and address != 0:
+        raise TypeError("it has data_ptr() but no untyped_storage(), so its bounds are unknown")
+    dtype = _name_element(getattr(value, "dtype", None))
+    if owner is None:
+        return Export(None, dtype, pointer=Pointer(0, 0, 0, _PINNED, 0))
+    storage = owner.untyped_storage()
+    start, device = storage.data_ptr(), storage.device
+    if device.type == "cuda":
+        kind = _CUDA
+        if stream is None:
+            stream = sys.modules["torch"].cuda.current_stream(device).cuda_stream
+    elif device.type == "cpu":
+        # A storage's own `is_pinned` warns of its deprecation.
+        torch = sys.modules["torch"]
+        is_pinned = torch.empty(0, dtype=torch.uint8, device=device).set_(storage).is_pinned()
+        kind, stream = _PINNED if is_pinned else _CPU, None
+    else:
+        raise TypeError(f"it is on the device '{device}'")
+    pointer = Pointer(address, start, start + storage.nbytes(), kind, device.index or 0)
+    return Export(None, dtype, stream, False, pointer)
+
+
+@functools.cache
+def _name_element(dtype: object) -> str:
+    """NumPy's name for an element type of PyTorch's, Triton's or ours."""
+    name = str(dtype).removeprefix("torch.")
+    return next((get_dtype_name(each) for each in dtypes.ELEMENTS if each.name == name), name)
+
+
+def find_storage(tensor: Any) -> tuple[int, int] | None:
+    """Where the memory that the tensor is a view of starts and ends, if its framework says."""
+    if hasattr(tensor, "untyped_storage"):
+        storage = tensor.untyped_storage()
+        start = storage.data_ptr()
+        return start, start + storage.nbytes()
+    numpy, cupy = map(sys.modules.get, ("numpy", "cupy"))
+    if cupy and isinstance(tensor, cupy.ndarray):
+        memory = tensor.data.mem
+        return (memory.ptr, memory.ptr + memory.size) if memory.size else None
+    if not (numpy and isinstance(tensor, numpy.ndarray)):
+        return None
+    # Only NumPy 2 has `array_utils`.
+    find_bounds = getattr(numpy.lib, "array_utils", numpy).byte_bounds
+    start, end = find_bounds(tensor)
+    while (tensor := getattr(tensor, "base", None)) is not None:
+        if isinstance(tensor, numpy.ndarray):
+            low, high = find_bounds(tensor)
+            if low <= start and end <= high:
+                start, end = low, high
+    return start, end
+
+
+def expect_bounds(bounds: Bounds) -> Bounds:
+    if bounds not in get_args(Bounds):
+        raise ValueError(f"bounds is 'span' or 'storage', not {bounds!r}")
+    return bounds
 
 
 def _get_capsule(tensor: Any, **options: int) -> object:

@@ -1,8 +1,10 @@
 """The GPUs that have been used, and their pending faults."""
 
 import atexit
+import contextlib
 import os
 import sys
+from collections.abc import Callable
 
 from kernelopt import _native, forks
 from kernelopt.errors import KernelFault, LaunchError
@@ -10,6 +12,8 @@ from kernelopt.errors import KernelFault, LaunchError
 DEFAULT_ARCHITECTURE = "sm_90a"
 
 _used: set[int] = set()
+#: Each is shown every fault, just before it is raised.
+fault_observers: list[Callable[[KernelFault], None]] = []
 
 
 def get_architecture(device: int) -> str:
@@ -31,14 +35,25 @@ def synchronize() -> None:
 
 
 @atexit.register
-def _print_pending_faults() -> None:
-    while True:
-        try:
-            return synchronize()
-        except KernelFault as fault:
-            print(f"kernelopt: a kernel faulted, and nothing raised it:\n{fault}", file=sys.stderr)
-        except LaunchError:
-            return None  # The context is broken or gone, and its owner has been told.
+def print_pending_faults() -> int:
+    """Waits for every GPU, prints the faults that nothing has raised, and counts them."""
+    count = 0
+    for device in sorted(_used):
+        # Such an error means that the context is broken or gone, and its owner has been told.
+        with contextlib.suppress(LaunchError):
+            while fault := _take_fault(device):
+                message = f"kernelopt: a kernel faulted, and nothing raised it:\n{fault}"
+                print(message, file=sys.stderr)
+                count += 1
+    return count
+
+
+def _take_fault(device: int) -> KernelFault | None:
+    try:
+        _native.synchronize(device)
+    except KernelFault as fault:
+        return fault
+    return None
 
 
 # A child cannot use its parent's contexts.

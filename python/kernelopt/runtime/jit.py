@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import inspect
 import operator
@@ -27,16 +28,35 @@ _IGNORED_OPTIONS = frozenset({"debug", "launch_pdl", "sanitize_overflow"})
 _NEUTRAL_OPTIONS = {"num_ctas": 1, "launch_cooperative_grid": False}
 
 
+class Role(enum.Enum):
+    """How the native launcher reads an argument."""
+
+    #: As its value suggests: a tensor, a number, a tuple or a constant.
+    ANY = enum.auto()
+    CONSTEXPR = enum.auto()
+    #: Not at all.
+    UNUSED = enum.auto()
+    #: As memory that holds the parameter's `dtype`. None and 0 point at nothing.
+    POINTER = enum.auto()
+    #: As a pointer that reaches nothing before itself, as a descriptor's base does.
+    BASE = enum.auto()
+    #: As the parameter's `members`, of which `unpack` may first make a tuple.
+    TUPLE = enum.auto()
+
+
 class NativeParameter(NamedTuple):
     """What native/Signature.cpp reads."""
 
     name: str
-    has_default: bool
-    default: object
-    dtype: str
-    is_constexpr: bool
-    specializes_value: bool
-    specializes_alignment: bool
+    role: Role
+    dtype: str = ""
+    has_default: bool = False
+    default: object = None
+    specializes_value: bool = False
+    specializes_alignment: bool = False
+    is_bounded_by_storage: bool = False
+    members: Sequence[Any] = ()
+    unpack: Callable[[Any], tuple[object, ...]] | None = None
 
 
 class JITFunction(KernelFunction, _native.Launchable):
@@ -47,6 +67,7 @@ class JITFunction(KernelFunction, _native.Launchable):
         fn: Callable[..., Any],
         *,
         unproved: Literal["error", "guard"] | None = None,
+        bounds: arguments.Bounds = "span",
         do_not_specialize: Collection[int | str] | None = None,
         do_not_specialize_on_alignment: Collection[int | str] | None = None,
         debug: bool | None = None,
@@ -57,6 +78,7 @@ class JITFunction(KernelFunction, _native.Launchable):
         if unproved not in (None, "error", "guard"):
             raise ValueError(f"unproved is 'error' or 'guard', not {unproved!r}")
         self.unproved = unproved
+        self.bounds = arguments.expect_bounds(bounds)
         self._generic = self._find_parameters(do_not_specialize or ())
         self._unaligned = self._find_parameters(do_not_specialize_on_alignment or ())
 
@@ -69,6 +91,7 @@ class JITFunction(KernelFunction, _native.Launchable):
             return operator.attrgetter(path), (named,)
         options = {
             "unproved": self.unproved,
+            "bounds": self.bounds,
             "do_not_specialize": self._generic,
             "do_not_specialize_on_alignment": self._unaligned,
         }
@@ -116,12 +139,13 @@ class JITFunction(KernelFunction, _native.Launchable):
         parameters = [
             NativeParameter(
                 each.name,
-                each.default is not inspect.Parameter.empty,
-                each.default,
+                Role.CONSTEXPR if each.is_constexpr else Role.ANY,
                 arguments.get_dtype_name(each.dtype),
-                each.is_constexpr,
-                each.name not in self._generic,
-                each.name not in self._unaligned,
+                has_default=each.default is not inspect.Parameter.empty,
+                default=each.default,
+                specializes_value=each.name not in self._generic,
+                specializes_alignment=each.name not in self._unaligned,
+                is_bounded_by_storage=self.bounds == "storage",
             )
             for each in self.parameters
         ]

@@ -12,7 +12,7 @@ from kernelopt.frontend import dtypes
 from kernelopt.frontend.specialization import Form
 from kernelopt.runtime import arguments, devices
 from kernelopt.runtime.compiled import CompiledKernel, Request
-from kernelopt.runtime.jit import Grid, NativeParameter
+from kernelopt.runtime.jit import Grid, NativeParameter, Role
 from kernelopt.runtime.variants import Node, Variant
 
 
@@ -68,7 +68,8 @@ class MLIRKernel(_native.Launchable):
                 raise LaunchError(f"argument '{argument['name']}' must be a {kind}")
             forms.append((len(forms), Form.SHAPED if kind == "tensor" else Form.SCALAR, 0))
         if device not in self._loaded:
-            self._loaded[device] = _Loaded(Variant.load(self._request, forms, device, self._warned))
+            variant = Variant.load(self._request, device, self._warned)
+            self._loaded[device] = _Loaded(variant.bind(forms))
         return self._loaded[device]
 
 
@@ -87,12 +88,4 @@ class _Loaded:
 def _describe(argument: dict[str, Any]) -> NativeParameter:
     # The signed types come first.
     dtype = next(each for each in dtypes.ELEMENTS if each.mlir == argument["type"])
-    return NativeParameter(
-        argument["name"],
-        has_default=False,
-        default=None,
-        dtype=arguments.get_dtype_name(dtype),
-        is_constexpr=False,
-        specializes_value=False,
-        specializes_alignment=False,
-    )
+    return NativeParameter(argument["name"], Role.ANY, arguments.get_dtype_name(dtype))

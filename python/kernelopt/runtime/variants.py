@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kernelopt import _native, forks, frontend
@@ -32,12 +32,12 @@ class Variant(NamedTuple):
     #: Whether it refuses some launches that the guarded variant takes.
     is_optimistic: bool
     #: For each argument: its node, form and dimension, and whether it is an i64, and written.
-    operands: list[tuple[int, int, int, bool, bool]]
+    operands: Sequence[tuple[int, int, int, bool, bool]] = ()
+    #: Called once a launch of it has been accepted, and has a block.
+    on_first_run: Callable[[], None] | None = None
 
     @staticmethod
-    def load(
-        request: Request, operands: Sequence[tuple[int, Form, int]], device: int, warned: set[str]
-    ) -> Variant:
+    def load(request: Request, device: int, warned: set[str]) -> Variant:
         """Compiles for `device`, whatever target the request names."""
         is_simulated = device == _native.SIMULATOR
         kernel = CompiledKernel(
@@ -49,21 +49,18 @@ class Variant(NamedTuple):
             ),
             warned,
         )
-        arguments = zip(operands, kernel.description["arguments"], strict=True)
-        return Variant(
-            kernel,
-            devices.load(device, kernel.code, kernel.description_json),
-            any(each["optimistic"] for each in kernel.description["requirements"]),
-            [
-                (
-                    node,
-                    form.value,
-                    dimension,
-                    argument["type"] == "i64",
-                    argument.get("written", False),
-                )
-                for (node, form, dimension), argument in arguments
-            ],
+        function = devices.load(device, kernel.code, kernel.description_json)
+        is_optimistic = any(each["optimistic"] for each in kernel.description["requirements"])
+        return Variant(kernel, function, is_optimistic)
+
+    def bind(self, operands: Sequence[tuple[int, Form, int]]) -> Variant:
+        """Says of each argument which node it comes from, in which form, and of which dimension."""
+        pairs = zip(operands, self.kernel.description["arguments"], strict=True)
+        return self._replace(
+            operands=[
+                (node, form.value, dimension, each["type"] == "i64", each.get("written", False))
+                for (node, form, dimension), each in pairs
+            ]
         )
 
 
@@ -108,7 +105,7 @@ class Specialization:
         operands = [
             (self._positions[each.path], each.form, each.dimension) for each in lowered.operands
         ]
-        return Variant.load(request, operands, self._device, self._warned)
+        return Variant.load(request, self._device, self._warned).bind(operands)
 
     def _read(self, nodes: Iterator[Node], path: Path) -> Argument:
         self._positions[path] = len(self._positions)
@@ -119,10 +116,9 @@ class Specialization:
             return Group(tuple(self._read(nodes, (*path, n)) for n in range(fields[1])), fields[0])
         if kind == "scalar":
             return Scalar(dtypes.BY_NAME[fields[0]], fields[1])
-        dtype, aligned, shape, strides = fields
-        return Tensor(
-            dtypes.BY_NAME[dtype], aligned, _read_measures(shape), _read_measures(strides)
-        )
+        dtype, aligned, shape, strides, has_offset = fields
+        shape, strides = _read_measures(shape), _read_measures(strides)
+        return Tensor(dtypes.BY_NAME[dtype], aligned, shape, strides, has_offset)
 
 
 def _read_measures(

@@ -214,7 +214,6 @@ FROZEN = np.broadcast_to(aligned(32), 32)
         (lambda: add[1](X, X, X, 32, {}), TypeError, "must be hashable"),
         (lambda: add[1]([1.0], X, X, 32), TypeError, "'x' is a list"),
         (lambda: add[1](X, X, X, 2**64), kernelopt.LaunchError, "does not fit in 64 bits"),
-        (lambda: add[1](X[::-1], X, X, 32), kernelopt.LaunchError, "negative stride"),
         (lambda: add[1](X.astype(complex), X, X, 32), kernelopt.LaunchError, "element type"),
         (lambda: add[1](X.astype(">f4"), X, X, 32), kernelopt.LaunchError, "cannot be read"),
         (lambda: add[1](X, X, FROZEN, 32), kernelopt.LaunchError, "'out' is read-only"),
