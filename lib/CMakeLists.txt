@@ -2,6 +2,7 @@ include(Z3.cmake)
 
 add_subdirectory(Layout)
 add_subdirectory(Dialect)
+add_subdirectory(Triton)
 add_subdirectory(Analysis)
 add_subdirectory(Prover)
 add_subdirectory(Checks)

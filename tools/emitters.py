@@ -27,7 +27,7 @@ from reference import LLVM, ROOT
 
 FOLDER = Path("python/kernelopt/frontend/dialects")
 SOURCES = {
-    "kernel": "kernel/Dialect/KernelOps.td",
+    "kernel": "kernel/Dialect/AllOps.td",
     "arith": "mlir/Dialect/Arith/IR/ArithOps.td",
     "math": "mlir/Dialect/Math/IR/MathOps.td",
     "scf": "mlir/Dialect/SCF/IR/SCFOps.td",

@@ -29,7 +29,12 @@ kernel_generate_pair(Dialect/KernelInterfaces.td Dialect/KernelInterfaces
                      op-interface)
 kernel_generate_pair(Dialect/PTX.td Dialect/PTXDialect dialect -dialect=ptx)
 kernel_generate_pair(Dialect/PTX.td Dialect/PTXOps op)
-foreach(folder Checks Schedule Verify Conversion)
+kernel_generate_pair(Dialect/CompositeOps.td Dialect/Composites op)
+kernel_generate_pair(Triton/TritonDialect.td Triton/TritonDialect dialect)
+kernel_generate_pair(Triton/TritonDialect.td Triton/TritonTypes typedef)
+kernel_generate_pair(Triton/TritonDialect.td Triton/TritonAttrs attrdef)
+kernel_generate_pair(Triton/TritonOps.td Triton/TritonOps op)
+foreach(folder Triton Checks Schedule Verify Conversion)
   kernel_generate(${folder}/Passes.td ${folder}/Passes.h.inc -gen-pass-decls
                   -name ${folder})
 endforeach()

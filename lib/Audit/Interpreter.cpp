@@ -2,6 +2,8 @@
 
 #include "Interpreter.h"
 
+#include "kernel/Dialect/Composites.h"
+
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -279,6 +281,10 @@ bool Interpreter::execute(Operation *op) {
       .Case([&](DimOp dim) {
         return giveNumber(
             findBuffer(dim.getBuffer())->extents[dim.getDimension()]);
+      })
+      .Case([&](AddressOp address) {
+        const Buffer &buffer = *findBuffer(address.getSource());
+        return giveNumber(int64_t(buffer.storage->address) + buffer.offset);
       })
       .Case([&](StrideOp stride) {
         return giveNumber(

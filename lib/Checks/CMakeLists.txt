@@ -8,6 +8,8 @@ kernel_library(KernelChecks
   CheckLimits.cpp
   CheckState.cpp
   Coverage.cpp
+  ExpandComposites.cpp
+  FlatPointers.cpp
   GridBarriers.cpp
   Guards.cpp
   ImplicitChecks.cpp

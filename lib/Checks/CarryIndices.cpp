@@ -14,6 +14,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "FlatPointers.h"
 #include "Normalization.h"
 #include "Provenance.h"
 #include "kernel/Analysis/Loops.h"
@@ -54,6 +55,8 @@ private:
   Address computeAddress(Operation *op);
   void rewriteAccess(AccessOp access);
   void rewriteMeasure(Operation *op);
+  LogicalResult rewriteFlat(Operation *op);
+  void rewriteAddress(AddressOp op, Value index);
 
   SmallVector<Type> getPartTypes(Value value);
   /// The parts of `value`, as `receiver` has them.
@@ -66,6 +69,7 @@ private:
 
   Provenance provenance;
   DenseMap<Value, Address> addresses;
+  RetypedBuffers retyped;
   Value zero;
   SmallVector<Operation *> deadOps;
   /// Blocks, and how many of their first arguments have been replaced.
@@ -196,7 +200,10 @@ void IndexCarrier::rewriteAccess(AccessOp access) {
                        pointer.getType());
   Value result;
   for (unsigned tag : tags) {
-    Value buffer = provenance.buffers[tag];
+    Value buffer =
+        retyped.get(provenance.buffers[tag],
+                    getElementTypeOrSelf(getPointeeLike(pointer.getType())),
+                    access.getLoc());
     size_t rank = getBufferShape(buffer.getType()).size();
     // A buffer of rank 0 is seen as one element, so that its index is checked.
     if (rank == 0) {
@@ -243,6 +250,83 @@ void IndexCarrier::rewriteMeasure(Operation *op) {
   }
   op->getResult(0).replaceAllUsesWith(result);
   deadOps.push_back(op);
+}
+
+void IndexCarrier::rewriteAddress(AddressOp op, Value index) {
+  TileBuilder builder(op);
+  Value source = op.getSource(), result;
+  for (unsigned tag : getTags(source)) {
+    Value start = AddressOp::create(builder, builder.getI64Type(),
+                                    provenance.buffers[tag]);
+    result = result
+                 ? builder.select(builder.compare(arith::CmpIPredicate::eq,
+                                                  addresses[source].tag, tag),
+                                  start, result)
+                 : start;
+  }
+  if (index) {
+    Type element = getElementTypeOrSelf(getPointeeLike(source.getType()));
+    result = builder.apply<arith::AddIOp>(
+        result, builder.apply<arith::MulIOp>(index, getElementBytes(element)));
+  }
+  op.replaceAllUsesWith(result);
+}
+
+/// The ops that take a pointer's index for a distance in memory.
+LogicalResult IndexCarrier::rewriteFlat(Operation *op) {
+  TileBuilder builder(op);
+  Value source = op->getOperand(0);
+  deadOps.push_back(op);
+  if (isBuffer(source.getType())) {
+    rewriteAddress(cast<AddressOp>(op), Value());
+    return success();
+  }
+  for (unsigned tag : getTags(source))
+    if (failed(checkFlat(provenance.buffers[tag], op)))
+      return failure();
+  Type pointee = getElementTypeOrSelf(getPointeeLike(source.getType()));
+  Address address = addresses.lookup(source);
+  auto getWholeIndex = [&] {
+    if (matchPattern(address.offset, m_Zero()))
+      return address.indices.back();
+    return builder.spread(add(address.indices.back(), address.offset, builder),
+                          source.getType());
+  };
+
+  if (auto conversion = dyn_cast<CastPtrOp>(op)) {
+    // Only the sum of the two parts need be a whole number of wider elements.
+    if (getElementBytes(pointee) < getElementBytes(getElementTypeOrSelf(
+                                       getPointeeLike(conversion.getType())))) {
+      address.indices.back() = getWholeIndex();
+      address.offset = zero;
+      if (!isTile(source.getType()))
+        std::swap(address.offset, address.indices.back());
+    }
+    for (Value *part : {&address.indices.back(), &address.offset})
+      *part = rescaleIndex(*part, conversion, builder);
+    addresses[conversion] = address;
+    return success();
+  }
+  Value buffer = provenance.buffers[getTags(source).front()];
+  if (auto measure = dyn_cast<AddressOp>(op)) {
+    if (isa<SharedType>(buffer.getType()))
+      return report(op->getLoc(), Tag::Unsupported,
+                    "shared memory has no address that a kernel may read");
+    rewriteAddress(measure, getWholeIndex());
+    return success();
+  }
+
+  auto viewAt = cast<ViewAtOp>(op);
+  if (getTags(source).size() > 1)
+    return report(op->getLoc(), Tag::Unsupported,
+                  "a view's source must be one buffer; view each, then choose");
+  ViewOp view = buildView(viewAt, retyped.get(buffer, pointee, op->getLoc()),
+                          getWholeIndex());
+  SmallVector<unsigned, 1> own(getTags(viewAt));
+  provenance.buffers[own.front()] = view;
+  provenance.tags[view] = own;
+  viewAt.replaceAllUsesWith(view.getResult());
+  return view.verifyInvariants();
 }
 
 SmallVector<Value> IndexCarrier::getHandedValues(Operation *op) {
@@ -314,6 +398,8 @@ LogicalResult IndexCarrier::rewrite(Operation *op) {
     rewriteAccess(access);
   } else if (isa<DimOp, StrideOp>(op)) {
     rewriteMeasure(op);
+  } else if (isa<CastPtrOp, AddressOp, ViewAtOp>(op)) {
+    return rewriteFlat(op);
   } else if (auto view = dyn_cast<ViewOp>(op)) {
     if (getTags(view.getSource()).size() > 1)
       return report(

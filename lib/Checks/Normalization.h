@@ -19,6 +19,9 @@ LogicalResult inlineCalls(ModuleOp module);
 /// and an earlier schedule. `index` becomes `i64`.
 void stripAnnotations(FuncOp kernel);
 
+/// Expands the composite ops on numbers, and narrowing towards zero.
+void expandComposites(FuncOp kernel);
+
 /// Turns grid barriers into atomics on a counter in a workspace.
 void expandGridBarriers(FuncOp kernel);
 

@@ -19,9 +19,15 @@ static LogicalResult normalize(ModuleOp module) {
   for (FuncOp kernel : module.getOps<FuncOp>()) {
     stripAnnotations(kernel);
     expandGridBarriers(kernel);
-    if (failed(checkSupported(kernel)) || failed(checkTileLimits(kernel)) ||
-        failed(carryIndices(kernel)) || failed(checkLaunchValues(kernel)) ||
-        failed(checkClusters(kernel)) || failed(addImplicitChecks(kernel)))
+    if (failed(checkSupported(kernel)) || failed(checkTileLimits(kernel)))
+      return failure();
+    expandComposites(kernel);
+    if (failed(carryIndices(kernel)))
+      return failure();
+    // Slices of pointers have become slices of indices.
+    expandComposites(kernel);
+    if (failed(checkLaunchValues(kernel)) || failed(checkClusters(kernel)) ||
+        failed(addImplicitChecks(kernel)))
       return failure();
     keepWaits(kernel);
     kernel->setAttr(normalAttrName, UnitAttr::get(module.getContext()));

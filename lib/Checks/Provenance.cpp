@@ -4,6 +4,7 @@
 
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Composites.h"
 #include "kernel/Dialect/Diagnostics.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -39,7 +40,7 @@ static LogicalResult follow(Provenance &provenance, unsigned tag) {
             << "make the buffer before the loop or branch";
         return error;
       }
-      if (receivers.empty() && !isa<ViewOp>(user) &&
+      if (receivers.empty() && !isa<ViewOp, ViewAtOp>(user) &&
           user->getNumResults() == 1 &&
           isPointerOrBuffer(user->getResult(0).getType()))
         receivers.push_back(user->getResult(0));
@@ -55,7 +56,8 @@ FailureOr<Provenance> Provenance::compute(FuncOp kernel) {
     if (isBuffer(argument.getType()))
       provenance.buffers.push_back(argument);
   kernel.walk([&](Operation *op) {
-    if (isa<LocalAllocOp, WorkspaceOp, ViewOp, memref::GetGlobalOp>(op))
+    if (isa<LocalAllocOp, WorkspaceOp, ViewOp, ViewAtOp, memref::GetGlobalOp>(
+            op))
       provenance.buffers.push_back(op->getResult(0));
   });
   for (unsigned tag = 0; tag < provenance.buffers.size(); ++tag)

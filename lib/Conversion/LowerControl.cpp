@@ -3,6 +3,7 @@
 #include "LowerAsync.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Composites.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -157,6 +158,11 @@ static void lowerOp(Operation *op, Lowering &lowering) {
       })
       .Case([&](DimOp dim) {
         define(lowering.buffers[dim.getBuffer()].extents[dim.getDimension()]);
+      })
+      .Case([&](AddressOp address) {
+        define(LLVM::PtrToIntOp::create(
+            lowering, lowering.getI64Type(),
+            lowering.buffers[address.getSource()].address));
       })
       .Case([&](StrideOp stride) {
         define(lowering.buffers[stride.getBuffer()]

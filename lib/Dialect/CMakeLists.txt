@@ -9,6 +9,7 @@ kernel_library(KernelDialect
   Clusters.cpp
   CollectiveOps.cpp
   Combiners.cpp
+  Composites.cpp
   DescriptorOps.cpp
   Diagnostics.cpp
   DotOps.cpp

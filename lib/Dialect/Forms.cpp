@@ -5,6 +5,7 @@
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Combiners.h"
+#include "kernel/Dialect/Composites.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Limits.h"
 #include "kernel/Dialect/Products.h"
@@ -17,7 +18,7 @@ bool mlir::kernel::hasDirectAccesses(FuncOp kernel) {
     for (Type type : op->getOperandTypes())
       if ((isPointers(type) && !isa<AccessOp>(op)) ||
           (isBuffer(type) && !isPipelineOp(op) &&
-           !isa<GlobalPtrOp, LocalPtrOp, ViewOp, DimOp, StrideOp,
+           !isa<GlobalPtrOp, LocalPtrOp, ViewOp, DimOp, StrideOp, AddressOp,
                 DescriptorLoadOp, DescriptorStoreOp>(op)))
         return WalkResult::interrupt();
     return WalkResult::advance();

@@ -3,6 +3,7 @@
 #include "kernel/Dialect/KernelOps.h"
 
 #include "Bytecode.h"
+#include "kernel/Dialect/Composites.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -14,6 +15,7 @@ using namespace mlir::kernel;
 void KernelDialect::initialize() {
   registerTypes();
   registerOps();
+  registerComposites(*this);
   addInterfaces<VersionedBytecode>();
 }
 

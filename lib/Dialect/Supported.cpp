@@ -60,9 +60,10 @@ static bool isSupportedOp(Operation *op) {
     return isData(op->getOperand(0).getType()) &&
            isData(op->getResult(0).getType());
   if (auto narrowing = dyn_cast<arith::TruncFOp>(op))
-    return narrowing.getRoundingmode().value_or(
-               arith::RoundingMode::to_nearest_even) ==
-           arith::RoundingMode::to_nearest_even;
+    return llvm::is_contained({arith::RoundingMode::to_nearest_even,
+                               arith::RoundingMode::toward_zero},
+                              narrowing.getRoundingmode().value_or(
+                                  arith::RoundingMode::to_nearest_even));
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
     return isa<IntegerAttr, FloatAttr, DenseIntOrFPElementsAttr>(
         constant.getValue());

@@ -6,6 +6,7 @@
 #include "kernel/Conversion/Passes.h"
 #include "kernel/Dialect/SharedLimit.h"
 #include "kernel/Target/EmitPTX.h"
+#include "kernel/Triton/Passes.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/Verifier.h"
@@ -16,21 +17,24 @@ using namespace mlir::kernel;
 
 /// Erases every kernel but the one called `name`, unless that is empty.
 static LogicalResult selectKernel(ModuleOp module, StringRef name) {
-  auto kernels = llvm::to_vector(module.getOps<FuncOp>());
+  SmallVector<FunctionOpInterface> kernels;
+  for (auto function : module.getOps<FunctionOpInterface>())
+    if (isa<FuncOp>(function) || isTritonKernel(function))
+      kernels.push_back(function);
   if (kernels.empty())
     return emitError(module.getLoc(), "there is no kernel.func to compile");
   if (name.empty())
     return success();
-  auto isChosen = [&](FuncOp kernel) { return kernel.getName() == name; };
+  auto isChosen = [&](auto kernel) { return kernel.getName() == name; };
   if (llvm::none_of(kernels, isChosen)) {
     InFlightDiagnostic error = emitError(UnknownLoc::get(module.getContext()))
                                << "there is no kernel '" << name
                                << "'; the choices are ";
     llvm::interleaveComma(kernels, error,
-                          [&](FuncOp kernel) { error << kernel.getName(); });
+                          [&](auto kernel) { error << kernel.getName(); });
     return error;
   }
-  for (FuncOp kernel : kernels)
+  for (FunctionOpInterface kernel : kernels)
     if (!isChosen(kernel))
       kernel.erase();
   return success();
@@ -59,9 +63,10 @@ static LogicalResult schedule(ModuleOp module, const CompileOptions &options,
     module->setAttr(sharedLimitName,
                     Builder(module).getI64IntegerAttr(options.sharedBytes));
   if (options.asIs) {
-    for (FuncOp kernel : module.getOps<FuncOp>())
-      if (!isScheduled(kernel))
-        return emitError(kernel.getLoc(),
+    for (Operation &op : module.getOps())
+      if (auto kernel = dyn_cast<FuncOp>(op);
+          kernel ? !isScheduled(kernel) : isTritonKernel(&op))
+        return emitError(op.getLoc(),
                          "only scheduled IR can run as it is; "
                          "kernel-opt --kernel-schedule writes that");
     return ensureNormalForm(module, /*keepSchedule=*/true);

@@ -4,6 +4,7 @@
 
 #include "kernel/Conversion/Passes.h"
 #include "kernel/Schedule/Passes.h"
+#include "kernel/Triton/Passes.h"
 #include "kernel/Verify/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -22,6 +23,7 @@ void mlir::kernel::registerDialects(DialectRegistry &registry) {
   registry.insert<KernelDialect, arith::ArithDialect, func::FuncDialect,
                   math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
                   ptx::PTXDialect, LLVM::LLVMDialect, NVVM::NVVMDialect>();
+  registerTritonDialects(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
   registerNVVMDialectTranslation(registry);
@@ -38,6 +40,7 @@ std::unique_ptr<MLIRContext> mlir::kernel::createContext() {
 
 void mlir::kernel::buildCheckPipeline(OpPassManager &passes,
                                       const CompileOptions &options) {
+  passes.addPass(createImportTritonPass());
   passes.addPass(createNormalizePass());
   passes.addPass(createCheckBoundsPass(
       {.unproved = options.unproved, .optimistic = options.optimistic}));
@@ -130,6 +133,7 @@ static void registerPipeline(StringRef flag, StringRef summary,
 }
 
 void mlir::kernel::registerPassesAndPipelines() {
+  registerTritonPasses();
   registerChecksPasses();
   registerSchedulePasses();
   registerVerifyPasses();

@@ -11,7 +11,7 @@ constexpr int64_t fileBytes = 16 << 20;
 constexpr int64_t nesting = 128;
 /// In one kernel once its calls are inlined, and in all kernels of a file.
 constexpr int64_t ops = 200'000;
-constexpr int64_t tileRank = 5;
+constexpr int64_t tileRank = 24;
 constexpr int64_t elementsPerThread = 1024;
 constexpr int64_t warps = 32;
 constexpr int64_t clusterBlocks = 8;

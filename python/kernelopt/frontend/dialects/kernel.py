@@ -1,4 +1,4 @@
-"""Emitters of the `kernel` dialect. `tools/dev format` generates this from KernelOps.td."""
+"""Emitters of the `kernel` dialect. `tools/dev format` generates this from AllOps.td."""
 
 from __future__ import annotations
 
@@ -25,6 +25,13 @@ def addptr(pointer: Value, offset: Value) -> PureOp:
     return PureOp(
         ("kernel.addptr", pointer.ssa, offset.ssa),
         lambda: f"kernel.addptr {pointer.use()}, {offset.use()} : {pointer.mlir}, {offset.mlir}",
+    )
+
+
+def address(source: Value) -> PureOp:
+    """The address of a global buffer, or of pointers into a flat one."""
+    return PureOp(
+        ("kernel.address", source.ssa), lambda: f"kernel.address {source.use()} : {source.mlir}"
     )
 
 
@@ -71,6 +78,25 @@ def broadcast(source: Value, result: Type) -> PureOp:
     return PureOp(
         ("kernel.broadcast", source.ssa, result),
         lambda: f"kernel.broadcast {source.use()} : {source.mlir} -> {result}",
+    )
+
+
+def cast_ptr(source: Value, result: Type) -> PureOp:
+    """Pointers to the same bytes, as another type."""
+    return PureOp(
+        ("kernel.cast_ptr", source.ssa, result),
+        lambda: f"kernel.cast_ptr {source.use()} : {source.mlir} -> {result}",
+    )
+
+
+def concat(first: Value, second: Value, axis: int, result: Type) -> PureOp:
+    """One tile and then another of the same shape, along an axis."""
+    return PureOp(
+        ("kernel.concat", first.ssa, second.ssa, axis, result),
+        lambda: (
+            f"kernel.concat {first.use()}, {second.use()} axis {axis} : {first.mlir} ->"
+            + f" {result}"
+        ),
     )
 
 
@@ -163,6 +189,17 @@ def func(
     )
 
 
+def gather(source: Value, indices: Value, axis: int, result: Type) -> PureOp:
+    """Picks a tile's elements along an axis, by a tile of indices."""
+    return PureOp(
+        ("kernel.gather", source.ssa, indices.ssa, axis, result),
+        lambda: (
+            f"kernel.gather {source.use()}[{indices.use()}] axis {axis} : {source.mlir},"
+            + f" {indices.mlir} -> {result}"
+        ),
+    )
+
+
 def global_ptr(buffer: Value, indices: Sequence[Value]) -> PureOp:
     """Pointers into a global buffer."""
     return PureOp(
@@ -177,6 +214,18 @@ def global_ptr(buffer: Value, indices: Sequence[Value]) -> PureOp:
 def grid_barrier() -> Op:
     """Orders every earlier access of the grid before every later one."""
     return Op(lambda: "kernel.grid_barrier")
+
+
+def histogram(source: Value, result: Type, *, mask: Value | None = None) -> PureOp:
+    """Counts the enabled elements that equal each bin's number."""
+    return PureOp(
+        ("kernel.histogram", source.ssa, None if mask is None else mask.ssa, result),
+        lambda: (
+            f"kernel.histogram {source.use()}"
+            + (f" mask {mask.use()}" if mask is not None else "")
+            + f" : {source.mlir} -> {result}"
+        ),
+    )
 
 
 def iota(result: Type) -> PureOp:
@@ -309,6 +358,17 @@ def scan(
     )
 
 
+def slice(source: Value, axis: int, position: int, result: Type) -> PureOp:
+    """The elements at one position along an axis."""
+    return PureOp(
+        ("kernel.slice", source.ssa, axis, position, result),
+        lambda: (
+            f"kernel.slice {source.use()} axis {axis} at {position} : {source.mlir} ->"
+            + f" {result}"
+        ),
+    )
+
+
 def splat(source: Value, result: Type) -> PureOp:
     """A tile whose every element is one scalar or pointer."""
     return PureOp(
@@ -386,6 +446,36 @@ def view(
             + (f" extents [{syntax.names(extents)} : {syntax.types(extents)}]" if extents else "")
             + (f" strides [{syntax.names(strides)} : {syntax.types(strides)}]" if strides else "")
             + (f" peer {peer.use()}" if peer is not None else "")
+            + syntax.attributes({"label": label, "align": align})
+            + f" : {source.mlir} -> {result}"
+        ),
+    )
+
+
+def view_at(
+    source: Value,
+    extents: Sequence[Value],
+    strides: Sequence[Value],
+    result: Type,
+    *,
+    label: str | None = None,
+    align: int | None = None,
+) -> PureOp:
+    """A `kernel.view` that begins where a pointer points."""
+    return PureOp(
+        (
+            "kernel.view_at",
+            source.ssa,
+            syntax.names(extents),
+            syntax.names(strides),
+            label,
+            align,
+            result,
+        ),
+        lambda: (
+            f"kernel.view_at {source.use()}"
+            + (f" extents [{syntax.names(extents)} : {syntax.types(extents)}]" if extents else "")
+            + (f" strides [{syntax.names(strides)} : {syntax.types(strides)}]" if strides else "")
             + syntax.attributes({"label": label, "align": align})
             + f" : {source.mlir} -> {result}"
         ),

@@ -1,0 +1,84 @@
+//===- Composites.cpp - Verifying the ops that normalization expands ------===//
+
+#include "kernel/Dialect/Composites.h"
+
+#include "mlir/IR/Builders.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+#define GET_OP_CLASSES
+#include "kernel/Dialect/Composites.cpp.inc"
+
+template <typename... Ops>
+static void insertOps(Dialect &dialect) {
+  (RegisteredOperationName::insert<Ops>(dialect), ...);
+}
+
+void mlir::kernel::registerComposites(KernelDialect &dialect) {
+  insertOps<
+#define GET_OP_LIST
+#include "kernel/Dialect/Composites.cpp.inc"
+      >(dialect);
+}
+
+LogicalResult CastPtrOp::verify() {
+  auto getSpace = [](Value pointers) {
+    return cast<PointerType>(getElementTypeOrSelf(pointers)).getSpace();
+  };
+  if (getSpace(getSource()) != getSpace(getResult()))
+    return emitOpError("cannot change the memory space");
+  return success();
+}
+
+static LogicalResult verifyAxis(Operation *op, uint64_t axis) {
+  Type tile = op->getOperand(0).getType();
+  if (axis >= getTileShape(tile).size())
+    return op->emitOpError() << tile << " has no axis " << int64_t(axis);
+  return success();
+}
+
+LogicalResult ConcatOp::verify() {
+  if (failed(verifyAxis(*this, getAxis())))
+    return failure();
+  SmallVector<int64_t> shape(getFirst().getType().getShape());
+  if (llvm::MulOverflow<int64_t>(shape[getAxis()], 2, shape[getAxis()]) ||
+      getType().getShape() != ArrayRef(shape))
+    return emitOpError("the result must be twice as long along the axis");
+  return success();
+}
+
+LogicalResult SliceOp::verify() {
+  if (failed(verifyAxis(*this, getAxis())))
+    return failure();
+  SmallVector<int64_t> shape(getSource().getType().getShape());
+  if (getPosition() >= uint64_t(shape[getAxis()]))
+    return emitOpError() << "the axis has no position "
+                         << int64_t(getPosition());
+  shape.erase(shape.begin() + getAxis());
+  if (!(isData(getType()) || isPointers(getType())) ||
+      getTileShape(getType()) != ArrayRef(shape))
+    return emitOpError("the result must have the shape without the axis");
+  return success();
+}
+
+LogicalResult GatherOp::verify() {
+  if (!isData(getType()))
+    return emitOpError("picks only numbers");
+  if (failed(verifyAxis(*this, getAxis())))
+    return failure();
+  SmallVector<int64_t> shape(getSource().getType().getShape());
+  ArrayRef<int64_t> picked = getTileShape(getIndices().getType());
+  if (picked.size() == shape.size())
+    shape[getAxis()] = picked[getAxis()];
+  if (picked != ArrayRef(shape) || picked != getType().getShape())
+    return emitOpError("the indices and the result must have the source's "
+                       "shape, except along the axis");
+  return success();
+}
+
+LogicalResult HistogramOp::verify() {
+  if (getType().getRank() != 1 || !getType().getElementType().isInteger(32))
+    return emitOpError("the result must be a vector of i32");
+  return success();
+}

@@ -1,0 +1,15 @@
+kernel_library(KernelTriton
+  Flatten.cpp
+  Fold.cpp
+  ImportAccesses.cpp
+  ImportArithmetic.cpp
+  ImportBoxes.cpp
+  ImportControl.cpp
+  ImportLibdevice.cpp
+  ImportTiles.cpp
+  ImportTriton.cpp
+  Importer.cpp
+  Options.cpp
+  OtherDialects.cpp
+  TritonDialect.cpp
+  TritonOps.cpp)
