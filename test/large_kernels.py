@@ -62,7 +62,7 @@ def _with_tile(shape: list[int], warps: int) -> str:
 
 
 def with_rank(rank: int) -> str:
-    return _with_tile([2] * rank, 1)
+    return _with_tile([1] * (rank - 2) + [2, 2], 1)
 
 
 def with_elements_per_thread(count: int) -> str:
@@ -118,7 +118,7 @@ LIMITS: dict[str, tuple[Callable[[int], str], int | None, int, int]] = {
     "inlined ops": (with_doubling_calls, 10, 18, 100),
     "call depth": (with_call_chain, 100, 129, 50_000),
     "recursion": (with_recursion, None, 1, 10_000),
-    "rank": (with_rank, 5, 6, 100),
+    "rank": (with_rank, 24, 25, 100),
     "elements a thread": (with_elements_per_thread, 1024, 2048, 1 << 50),
     "warps": (with_warps, 32, 64, 1 << 40),
 }

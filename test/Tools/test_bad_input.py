@@ -25,7 +25,7 @@ def folder(tmp_path, monkeypatch):
         "require.mlir": store_scalar("i32", check=POSITIVE + 'kernel.require %ok, "v > 0"'),
         "cut.mlir": copy()[:200],
         "empty.mlir": "",
-        "gpu.mlir": "kernel.func @k() {\n gpu.barrier\n kernel.return\n}",
+        "vector.mlir": "kernel.func @k() {\n vector.print\n kernel.return\n}",
         "old": "precious",
     }.items():
         (tmp_path / name).write_text(text)
@@ -48,7 +48,7 @@ RUN = "kernel-run --grid=1 --out=1=old"
         ("kernel-opt none.mlir -o old", BAD, "cannot read 'none.mlir': No such file"),
         ("kernel-opt . -o old", BAD, "Is a directory"),
         ("kernel-opt cut.mlir -o old", BAD, "cut.mlir:6:"),
-        ("kernel-opt gpu.mlir -o old", BAD, "'gpu.barrier' [unsupported]"),
+        ("kernel-opt vector.mlir -o old", BAD, "'vector.print' [unsupported]"),
         ("kernel-opt k.mlir --kernel-chek -o old", BAD, "'--kernel-chek'"),
         ("kernel-opt k.mlir --kernel-check=unproved=no -o old", BAD, "'no'"),
         ("kernel-opt k.mlir --kernel-schedule=arch=sm_1 -o old", BAD, "unknown architecture"),
