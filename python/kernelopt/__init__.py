@@ -9,6 +9,7 @@ from kernelopt.runtime.devices import synchronize
 from kernelopt.runtime.jit import JITFunction, jit
 from kernelopt.runtime.mlir import MLIRKernel
 from kernelopt.sizes import cdiv, constexpr_function, next_power_of_2
+from kernelopt.triton_backend import install_triton_backend
 
 __version__ = "0.1.0"
 
@@ -27,6 +28,7 @@ __all__ = [
     "cdiv",
     "constexpr_function",
     "heuristics",
+    "install_triton_backend",
     "jit",
     "language",
     "next_power_of_2",

@@ -4,7 +4,8 @@ usage: python tools/bench/launch.py     (needs a GPU, PyTorch and Triton)
 
 Each compiler starts in a new process with every cache empty, the CUDA driver's included, once
 PyTorch's context exists. Launches are then timed in one process, in alternating batches. A launch
-of an empty grid does everything but evaluate the requires and call the driver.
+of an empty grid does everything but evaluate the requires and call the driver. The last rows are
+for Triton's own API, with kernelopt as its back end.
 """
 
 import importlib
@@ -82,14 +83,13 @@ def start_cold(peer: str) -> dict[str, float]:
 
 
 def show(name: str, theirs: float, ours: float) -> None:
-    print(f"{name:30}{theirs:10.2f}{ours:11.2f}{ours / theirs:8.2f}", flush=True)
+    print(f"{name:40}{theirs:10.2f}{ours:11.2f}{ours / theirs:8.2f}", flush=True)
 
 
-def compare_launches() -> None:
+def compare_launches(title: str, kernels: list[Any]) -> None:
     import torch
 
     x, y, out = torch.rand(3, N, device="cuda")
-    kernels = [importlib.import_module(f"add_{peer}").add for peer in PEERS]
 
     def time_batch(add: Any, grid: object) -> float:
         # Few enough that the GPU's queue never fills.
@@ -101,12 +101,20 @@ def compare_launches() -> None:
         return 1e6 * (time.perf_counter() - start) / repeats
 
     for name, grid in {
-        "launch (us)": (4,),
-        "launch, grid a function (us)": lambda meta: (N // meta["BLOCK"],),
-        "launch, empty grid (us)": (0,),
+        f"{title} (us)": (4,),
+        f"{title}, grid a function (us)": lambda meta: (N // meta["BLOCK"],),
+        f"{title}, empty grid (us)": (0,),
     }.items():
         rounds = [[time_batch(add, grid) for add in kernels] for _ in range(51)]
         show(name, *map(statistics.median, zip(*rounds, strict=True)))
+
+
+def put_beneath_triton(theirs: Any) -> Any:
+    """A copy of a Triton kernel that runs on kernelopt. The kernel keeps what it has compiled."""
+    compiled = dict(theirs.device_caches)
+    importlib.import_module("kernelopt").install_triton_backend()
+    theirs.device_caches.update(compiled)
+    return type(theirs)(theirs.fn)
 
 
 def main() -> None:
@@ -125,10 +133,12 @@ def main() -> None:
             json.loads(subprocess.check_output([sys.executable, __file__, peer, folder]))
             for peer in reversed(PEERS)
         )
-        print(f"{'':30}{PEERS[0]:>10}{PEERS[1]:>11}{'ratio':>8}")
+        print(f"{'':40}{PEERS[0]:>10}{PEERS[1]:>11}{'ratio':>8}")
         for name in ours:
             show(name, theirs[name], ours[name])
-        compare_launches()
+        kernels = [importlib.import_module(f"add_{peer}").add for peer in PEERS]
+        compare_launches("launch", kernels)
+        compare_launches("as a back end", [kernels[0], put_beneath_triton(kernels[0])])
 
 
 if __name__ == "__main__":
