@@ -52,7 +52,7 @@ LEFT_OUT = {
     *("mask_shape", "vector_bits", "store.zero_fill", "barrier.placed", "require.optimistic"),
     *("local_alloc.offset", "local_alloc.scratch", "assert.all", "assert.fault"),
     # The compiler ignores or refuses these.
-    *("overflowFlags", "isExact", "roundingmode", "unsignedCmp"),
+    *("overflowFlags", "isExact", "unsignedCmp"),
     # These follow from the function's parameters.
     *("function_type", "arg_attrs", "res_attrs"),
 }

@@ -108,7 +108,7 @@ static Value expand(GatherOp op, TileBuilder &builder) {
                   op.getSource());
   auto load =
       LoadOp::create(builder, builder.pointer(buffer, picked, op.getType()));
-  load.setGuarded(true);
+  load.setGuarded(op.getGuarded());
   return load;
 }
 

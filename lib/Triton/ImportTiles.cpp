@@ -262,7 +262,7 @@ Imported mlir::kernel::importTile(Operation *op, Importer &importer) {
       .Case([&](tt::SplitOp split) { return importSplit(split, importer); })
       .Case([&](tt::GatherOp gather) {
         return give(GatherOp::create(importer, getType(), get(0), get(1),
-                                     gather.getAxis()));
+                                     gather.getAxis(), /*guarded=*/true));
       })
       .Case([&](tt::HistogramOp histogram) {
         return give(HistogramOp::create(importer, getType(), get(0),

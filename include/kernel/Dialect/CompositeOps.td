@@ -120,8 +120,8 @@ def Kernel_GatherOp : Kernel_Op<"gather", [Pure,
   let summary = "Picks a tile's elements along an axis, by a tile of indices";
   let description = [{
     The indices and the result have one shape, which is the source's except along
-    the axis. The tile goes through shared memory, and the load from there is
-    `{guarded}`.
+    the axis. The tile goes through shared memory. Bounds and `{guarded}` are as for
+    a `kernel.load` from there.
 
     ```mlir
     %picked = kernel.gather %lane[%lane] axis 0
@@ -129,7 +129,7 @@ def Kernel_GatherOp : Kernel_Op<"gather", [Pure,
     ```
   }];
   let arguments = (ins Kernel_Tile:$source, Kernel_Indices:$indices,
-                       I64Attr:$axis);
+                       I64Attr:$axis, UnitAttr:$guarded);
   let results = (outs Kernel_Tile:$result);
   let assemblyFormat = [{
     $source `[` $indices `]` `axis` $axis attr-dict

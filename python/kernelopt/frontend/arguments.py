@@ -34,7 +34,7 @@ from kernelopt.frontend.specialization import (
     Tensor,
 )
 from kernelopt.frontend.structures import make_like
-from kernelopt.frontend.values import Origin, Value, compute, make_constant, tensor, type_one
+from kernelopt.frontend.values import Value, compute, make_constant, tensor, type_one
 
 
 class _ArgumentBuffer(Buffer):
@@ -111,7 +111,6 @@ class TensorArgument(tensor):
         super().__init__(get_builder().make_name(), dtypes.pointer_type(buffer.dtype))
         self.buffer = buffer
         self.const = buffer.const
-        self.origin = Origin(buffer, lambda: buffer.offset)
 
     def use(self) -> str:
         self.buffer.is_flat = True

@@ -15,7 +15,6 @@ from kernelopt.frontend.dialects import arith, kernel
 from kernelopt.frontend.dialects.syntax import PureOp
 from kernelopt.frontend.tiles import broadcast, broadcast_to, join_shapes
 from kernelopt.frontend.values import (
-    Origin,
     Value,
     compute,
     compute_like,
@@ -100,17 +99,7 @@ def _advance(pointer: tensor, offset: tensor) -> tensor:
     dims = join_shapes(pointer.dims, offset.dims)
     base = broadcast_to(pointer, dims)
     step = broadcast_to(offset, dims) if offset.dims else offset
-    result = compute_like(kernel.addptr(base, step), base).derive_from(pointer)
-    if origin := pointer.origin:
-
-        def compute_offset() -> Value:
-            before = origin.compute_offset()
-            if isinstance(before, int) and before == 0:
-                return offset
-            return convert(before, dtypes.int64) + offset
-
-        result.origin = Origin(origin.buffer, compute_offset)
-    return result
+    return compute_like(kernel.addptr(base, step), base).derive_from(pointer)
 
 
 def _fold(operator: str, a: tensor, b: tensor, dtype: dtypes.dtype) -> tensor | None:

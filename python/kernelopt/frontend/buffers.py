@@ -12,7 +12,7 @@ from kernelopt.frontend.casts import convert, convert_to_index
 from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.dialects import kernel
 from kernelopt.frontend.tiles import broadcast_to, expect_axis, join_shapes
-from kernelopt.frontend.values import Origin, Shape, Value, compute, tensor
+from kernelopt.frontend.values import Shape, Value, compute, tensor
 
 Measures = tuple[Value, ...]
 
@@ -216,7 +216,6 @@ class Buffer:
         """Pointers whose accesses are guarded against the whole buffer."""
         pointer = self._write_pointer(self.get_flat(), [offset])
         pointer.guarded = True
-        pointer.origin = Origin(self, lambda: offset)
         return pointer
 
     def _write_pointer(self, handle: Handle, indices: Sequence[Value]) -> tensor:
@@ -230,6 +229,37 @@ class Buffer:
         pointer = compute(op, dtype, dims)
         pointer.const = self.const
         return pointer
+
+
+def view_at(
+    pointer: tensor,
+    dtype: dtypes.dtype,
+    shape: Measures,
+    strides: Measures | None,
+    *,
+    name: str,
+    align: int,
+) -> Buffer:
+    """A buffer that begins at `pointer`."""
+    result = Buffer(name, dtype, shape, strides, is_shared=is_shared(pointer), align=align)
+    result.const = pointer.const
+    mlir = result.spell(shape, strides)
+    op = kernel.view_at(
+        pointer,
+        find_dynamic(shape),
+        find_dynamic(strides),
+        mlir,
+        label=name or None,
+        align=result.align,
+    )
+    result.shaped = Handle(get_builder().compute(op), mlir)
+    return result
+
+
+def is_shared(target: tensor | Buffer) -> bool:
+    if isinstance(target, Buffer):
+        return target.is_shared
+    return isinstance(target.dtype, dtypes.pointer_type) and target.dtype.address_space == 3
 
 
 def expect_writable(target: tensor | Buffer) -> None:

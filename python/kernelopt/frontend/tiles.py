@@ -10,7 +10,6 @@ from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.dialects import kernel
 from kernelopt.frontend.dialects.syntax import PureOp, Type
 from kernelopt.frontend.values import (
-    Origin,
     Shape,
     as_tuple,
     compute,
@@ -18,7 +17,6 @@ from kernelopt.frontend.values import (
     make_constant,
     method,
     tensor,
-    to_tensor,
 )
 
 #: 1024 elements in each thread of 32 warps.
@@ -51,23 +49,12 @@ def expect_axis(axis: object, rank: int) -> int:
     return number % rank
 
 
-def _rearrange(
-    value: tensor,
-    emit: Callable[[tensor, Type], PureOp],
-    dims: Shape,
-    again: Callable[[tensor], tensor],
-) -> tensor:
-    """Writes an op that moves elements; `again` does the same to another tile."""
+def _rearrange(value: tensor, emit: Callable[[tensor, Type], PureOp], dims: Shape) -> tensor:
+    """Writes an op that moves elements."""
     if value.constant is not None:
         return make_constant(value.constant, value.dtype, dims)
     result = compute(emit(value, dtypes.spell(value.dtype, dims)), value.dtype, dims)
-    result.derive_from(value)
-    if origin := value.origin:
-        result.origin = Origin(
-            origin.buffer,
-            lambda: again(broadcast_to(to_tensor(origin.compute_offset()), value.dims)),
-        )
-    return result
+    return result.derive_from(value)
 
 
 def reshape(value: tensor, dims: Shape) -> tensor:
@@ -76,18 +63,22 @@ def reshape(value: tensor, dims: Shape) -> tensor:
     if math.prod(dims) != value.numel:
         raise SourceError(f"cannot reshape {value} to {list(dims)}")
     if not dims:
-        return _extract(value)
+        return pick(reshape(value, (1,)), 0, 0)
     emit = kernel.reshape if value.dims else kernel.splat
-    return _rearrange(value, emit, dims, lambda other: reshape(other, dims))
+    return _rearrange(value, emit, dims)
 
 
-def _extract(value: tensor) -> tensor:
-    """The one element of a tile: reducing it combines nothing."""
-    if value.dtype.is_ptr():
-        raise SourceError("a tile of pointers cannot become a scalar", tag="unsupported")
-    flat = reshape(value, (1,))
-    op = kernel.reduce([flat], 0, [value.dtype.mlir], kind="max")
-    return compute(op, value.dtype, ())
+def pick(value: tensor, axis: int, position: int) -> tensor:
+    """The elements at one position along an axis, which disappears."""
+    dims = value.dims[:axis] + value.dims[axis + 1 :]
+    return _rearrange(value, lambda x, result: kernel.slice(x, axis, position, result), dims)
+
+
+def concatenate(first: tensor, second: tensor, axis: int) -> tensor:
+    """One tile and then another of the same type."""
+    dims = expect_shape([n * 2 if each == axis else n for each, n in enumerate(first.dims)])
+    op = kernel.concat(first, second, axis, dtypes.spell(first.dtype, dims))
+    return compute(op, first.dtype, dims).derive_from(first, second)
 
 
 def broadcast_to(value: tensor, dims: Shape) -> tensor:
@@ -100,7 +91,7 @@ def broadcast_to(value: tensor, dims: Shape) -> tensor:
         if value.dims == dims:
             return value
     emit = kernel.broadcast if value.dims else kernel.splat
-    return _rearrange(value, emit, dims, lambda other: broadcast_to(other, dims))
+    return _rearrange(value, emit, dims)
 
 
 def transpose(value: tensor, order: Sequence[int]) -> tensor:
@@ -109,12 +100,7 @@ def transpose(value: tensor, order: Sequence[int]) -> tensor:
     if list(order) == sorted(order):
         return value
     dims = tuple(value.dims[axis] for axis in order)
-    return _rearrange(
-        value,
-        lambda source, result: kernel.transpose(source, order, result),
-        dims,
-        lambda other: transpose(other, order),
-    )
+    return _rearrange(value, lambda source, result: kernel.transpose(source, order, result), dims)
 
 
 def join_shapes(left: Shape, right: Shape) -> Shape:

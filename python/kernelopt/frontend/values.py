@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.builder import get_builder
@@ -13,8 +13,6 @@ from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.dialects import arith, syntax
 from kernelopt.frontend.dialects.syntax import Op, PureOp
 
-if TYPE_CHECKING:
-    from kernelopt.frontend.buffers import Buffer
 
 Shape: TypeAlias = tuple[int, ...]
 Number: TypeAlias = bool | int | float
@@ -28,13 +26,6 @@ def method(function: _Function) -> _Function:
     """Makes `function(x, ...)` callable as `x.function(...)` too."""
     _methods[function.__name__] = function
     return function
-
-
-class Origin(NamedTuple):
-    """Where a pointer leads. Only casts and views ask, so the offset is lazy."""
-
-    buffer: Buffer
-    compute_offset: Callable[[], Value]
 
 
 def _operator(name: str) -> Callable[[tensor, Any], tensor]:
@@ -54,8 +45,6 @@ class tensor:
     guarded = False
     #: For pointers: what forbids writing through them, such as a `tl.const`; else empty.
     const = ""
-    #: For pointers that have not passed through a branch, a loop or a select.
-    origin: Origin | None = None
 
     def __init__(self, ssa: str, dtype: dtypes.dtype, dims: Shape = ()) -> None:
         self.ssa = ssa

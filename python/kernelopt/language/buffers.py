@@ -13,13 +13,14 @@ from kernelopt.frontend.buffers import (
     Measures,
     allocate_shared,
     find_dynamic,
+    is_shared,
+    view_at,
 )
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import convert_to_index
 from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.dialects import kernel
 from kernelopt.frontend.values import (
-    Origin,
     Value,
     as_tuple,
     expect_element,
@@ -34,17 +35,6 @@ def expect_shared(buffer: object) -> Buffer:
     if not isinstance(buffer, Buffer) or not buffer.is_shared:
         raise SourceError(f"expected a shared buffer, but got {buffer!r}")
     return buffer
-
-
-def expect_origin(pointer: tensor) -> Origin:
-    if pointer.origin is None:
-        raise SourceError(
-            "cannot view or cast a pointer that comes from a loop, a branch, a select "
-            "or shaped indices",
-            "view or cast the tensor first, and then add to it",
-            tag="unsupported",
-        )
-    return pointer.origin
 
 
 def _expect_scalar(value: Value, what: str) -> Value:
@@ -117,31 +107,26 @@ def view(
 
     Given a tile, this is `reshape`, as it is in Triton.
     """
-    if isinstance(source, tensor):
-        if source.dims or not is_pointer(source):
-            return reshape(source, *shape)
-        origin = expect_origin(source)
-        const, source, start = source.const, origin.buffer, origin.compute_offset()
-        if isinstance(offset, tensor):
-            offset = convert_to_index(offset, "the offset")
-        offset = offset if isinstance(start, int) and not start else start + offset
-    elif isinstance(source, Buffer):
-        const = source.const
-    else:
+    if isinstance(source, tensor) and (source.dims or not is_pointer(source)):
+        return reshape(source, *shape)
+    if not isinstance(source, tensor | Buffer):
         raise SourceError(f"tl.view takes a pointer or a buffer, not {source!r}")
     extents = _expect_measures(shape[0] if len(shape) == 1 else shape, "an extent")
     steps = None if strides is None else _expect_measures(strides, "a stride")
     if steps is not None and len(steps) != len(extents):
         raise SourceError(f"{len(extents)} extents need as many strides, not {len(steps)}")
-    if source.is_shared and (steps or any(isinstance(x, tensor) for x in extents)):
+    if is_shared(source) and (steps or any(isinstance(x, tensor) for x in extents)):
         raise SourceError("a view of shared memory has a constexpr shape and no strides")
-    result = source.view(
-        _expect_scalar(offset, "the offset"),
-        source.dtype if dtype is None else expect_element(dtype),
-        extents,
-        steps,
-        name=get_builder().label,
-        align=0 if align is None else expect_int(align, "align"),
-    )
-    result.const = const
-    return result
+    own = source.dtype.element_ty if isinstance(source.dtype, dtypes.pointer_type) else source.dtype
+    element = own if dtype is None else expect_element(dtype)
+    start = _expect_scalar(offset, "the offset")
+    name, claimed = get_builder().label, 0 if align is None else expect_int(align, "align")
+    if isinstance(source, TensorArgument):
+        first = source.buffer.offset
+        start = start if isinstance(first, int) and not first else first + start
+        result = source.buffer.view(start, element, extents, steps, name=name, align=claimed)
+        result.const = source.const
+        return result
+    if isinstance(source, Buffer):
+        return source.view(start, element, extents, steps, name=name, align=claimed)
+    return view_at(source + start, element, extents, steps, name=name, align=claimed)

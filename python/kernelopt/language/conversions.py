@@ -2,37 +2,24 @@
 
 from __future__ import annotations
 
-from kernelopt.frontend import dtypes, tiles
-from kernelopt.frontend.arithmetic import where
-from kernelopt.frontend.casts import convert, get_bits, reinterpret
-from kernelopt.frontend.checks import device_assert
+from kernelopt.frontend import dtypes
+from kernelopt.frontend.casts import convert, reinterpret
 from kernelopt.frontend.diagnostics import SourceError
-from kernelopt.frontend.values import Value, expect_dtype, method, tensor, to_tensor
-from kernelopt.language import math
-from kernelopt.language.buffers import expect_origin
+from kernelopt.frontend.dialects import arith, kernel
+from kernelopt.frontend.values import Value, compute, expect_dtype, method, tensor, to_tensor
 
 
 def _cast_pointer(pointer: tensor, element: dtypes.dtype) -> tensor:
-    """Points into a view of the whole buffer, so the bounds stay the buffer's."""
-    buffer, compute_offset = expect_origin(pointer)
-    old, new = buffer.dtype.itemsize, element.itemsize
-    offset, count = compute_offset(), buffer.count_elements()
-    if new > old:
-        ratio = new // old
-        device_assert(offset % ratio == 0, f"the pointer is aligned for {element}")
-        offset, count = offset // ratio, count // ratio
-    elif new < old:
-        wide = convert(offset, dtypes.int64) if isinstance(offset, tensor) else offset
-        offset, count = wide * (old // new), count * (old // new)
-    result = buffer.view(0, element, (count,)).point_flat(offset)
-    return tiles.broadcast_to(result, pointer.dims)
+    """The result stays in the pointer's memory space, and bounded by its buffer."""
+    assert isinstance(pointer.dtype, dtypes.pointer_type)
+    target = dtypes.pointer_type(element, pointer.dtype.address_space)
+    op = kernel.cast_ptr(pointer, dtypes.spell(target, pointer.dims))
+    return compute(op, target, pointer.dims).derive_from(pointer)
 
 
 def _round_towards_zero(value: tensor, target: dtypes.dtype) -> tensor:
-    nearest = convert(value, target)
-    overshot = math.abs(convert(nearest, value.dtype)) > math.abs(value)
-    bits = get_bits(nearest)
-    return reinterpret(where(overshot, bits - 1, bits), target)
+    op = arith.truncf(value, dtypes.spell(target, value.dims), roundingmode="toward_zero")
+    return compute(op, target, value.dims)
 
 
 @method

@@ -6,7 +6,6 @@ import math
 from typing import Any
 
 from kernelopt.frontend import dtypes, tiles
-from kernelopt.frontend.arithmetic import where
 from kernelopt.frontend.casts import convert, get_bits, promote, reinterpret
 from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.tiles import expect_axis, expect_shape
@@ -111,7 +110,7 @@ def trans(input: tensor, *dims: object) -> tensor:
 def join(a: Value, b: Value) -> tensor:
     """Stacks two tensors along a new last axis."""
     first, second = (expand_dims(x, -1) for x in tiles.broadcast(*promote(a, b)))
-    return where(arange(0, 2) == 0, first, second)
+    return tiles.concatenate(first, second, len(first.dims) - 1)
 
 
 @method
@@ -120,10 +119,7 @@ def split(a: tensor) -> tuple[tensor, ...]:
     value = to_tensor(a)
     if value.dims[-1:] != (2,):
         raise SourceError(f"tl.split needs a last extent of 2, but got {value}")
-    # Integers, so that -0.0 and the payloads of NaNs survive.
-    bits, side = get_bits(value), arange(0, 2)
-    halves = (reduce_by("or", where(side == n, bits, False), -1) for n in (0, 1))
-    return tuple(reinterpret(half, value.dtype) for half in halves)
+    return tuple(tiles.pick(value, len(value.dims) - 1, side) for side in (0, 1))
 
 
 def interleave(a: Value, b: Value) -> tensor:
@@ -137,12 +133,7 @@ def cat(input: tensor, other: tensor, can_reorder: bool = False, dim: int = 0) -
     first, second = promote(input, other)
     if first.dims != second.dims:
         raise SourceError(f"tl.cat needs one shape, but got {first} and {second}")
-    axis = expect_axis(dim, len(first.dims))
-    dims = first.dims
-    rows = (math.prod(dims[:axis]), 1, math.prod(dims[axis:]))
-    is_first = arange(0, 2)[None, :, None] == 0
-    both = where(is_first, tiles.reshape(first, rows), tiles.reshape(second, rows))
-    return tiles.reshape(both, (*dims[:axis], 2 * dims[axis], *dims[axis + 1 :]))
+    return tiles.concatenate(first, second, expect_axis(dim, len(first.dims)))
 
 
 def swap_partners(bits: tensor, distance: int) -> tensor:

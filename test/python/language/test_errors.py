@@ -91,7 +91,6 @@ def explain(kernel):
         ("x.to(tl.int64)", "no conversion from pointer<fp32> to int64 [unsupported]"),
         ("x + 0.5", "offset must be an integer"),
         ("x - x", "does not take pointer<fp32> and pointer<fp32>"),
-        ("tl.where(n > 0, x, x + 1).to(tl.pointer_type(tl.int8))", "cannot view or cast"),
         ("x += n\nx.shape[0]", "a pointer that has been moved has no shape"),
         ("tl.load(n)", "expected a pointer"),
         ("tl.load(x + i, i)", "a mask must be boolean"),

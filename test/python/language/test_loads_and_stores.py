@@ -106,10 +106,24 @@ def test_pointer_casts(dtype):
     assert_array_equal(out, x[4:].view(dtype)[:4])
 
 
-@pytest.mark.parametrize(("start", "fault"), [(2, "aligned for int64"), (8, "out-of-bounds")])
+@pytest.mark.parametrize(("start", "fault"), [(2, "aligned for i64"), (8, "out-of-bounds")])
 def test_a_cast_pointer_is_still_checked(start, fault):
     with pytest.raises(kernelopt.KernelFault, match=fault):
         read_as[(1,)](np.zeros(23, np.int16), np.zeros(4, np.int64), start)
+
+
+def test_a_pointer_is_cast_and_viewed_after_a_loop():
+    @kernelopt.jit
+    def skip(x, y, out, n):
+        for _ in range(n):
+            x += 2
+        i = tl.arange(0, 2)
+        tl.store(out + i, tl.load(tl.where(i == 0, x, y).to(tl.pointer_type(tl.int32))))
+        tl.store(out + 2 + i, tl.load(tl.global_ptr(tl.view(x, 2, dtype=tl.int32), i)))
+
+    x, out = np.arange(8, dtype=np.int32), np.zeros(4, np.int32)
+    skip[(1,)](x.view(np.int16), np.int32([9]).view(np.int16), out, 3)
+    assert list(out) == [3, 9, 3, 4]
 
 
 def test_a_tile_of_pointers_is_cast():

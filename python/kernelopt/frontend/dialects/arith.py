@@ -31,6 +31,9 @@ CmpFPredicate: TypeAlias = Literal[
 CmpIPredicate: TypeAlias = Literal[
     "eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"
 ]
+RoundingMode: TypeAlias = Literal[
+    "to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"
+]
 
 
 def addf(lhs: Value, rhs: Value, *, fastmath: FastMathFlags | None = None) -> PureOp:
@@ -384,12 +387,19 @@ def subi(lhs: Value, rhs: Value, *, wraps: bool = False) -> PureOp:
     )
 
 
-def truncf(in_: Value, out: Type, *, fastmath: FastMathFlags | None = None) -> PureOp:
+def truncf(
+    in_: Value,
+    out: Type,
+    *,
+    roundingmode: RoundingMode | None = None,
+    fastmath: FastMathFlags | None = None,
+) -> PureOp:
     """Cast from floating-point to narrower floating-point."""
     return PureOp(
-        ("arith.truncf", in_.ssa, fastmath, out),
+        ("arith.truncf", in_.ssa, roundingmode, fastmath, out),
         lambda: (
             f"arith.truncf {in_.use()}"
+            + (f" {roundingmode}" if roundingmode is not None else "")
             + (f" fastmath<{fastmath}>" if fastmath is not None else "")
             + f" : {in_.mlir} to {out}"
         ),

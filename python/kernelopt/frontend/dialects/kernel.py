@@ -189,13 +189,16 @@ def func(
     )
 
 
-def gather(source: Value, indices: Value, axis: int, result: Type) -> PureOp:
+def gather(
+    source: Value, indices: Value, axis: int, result: Type, *, guarded: bool = False
+) -> PureOp:
     """Picks a tile's elements along an axis, by a tile of indices."""
     return PureOp(
-        ("kernel.gather", source.ssa, indices.ssa, axis, result),
+        ("kernel.gather", source.ssa, indices.ssa, axis, guarded, result),
         lambda: (
-            f"kernel.gather {source.use()}[{indices.use()}] axis {axis} : {source.mlir},"
-            + f" {indices.mlir} -> {result}"
+            f"kernel.gather {source.use()}[{indices.use()}] axis {axis}"
+            + syntax.attributes({"guarded": guarded})
+            + f" : {source.mlir}, {indices.mlir} -> {result}"
         ),
     )
 
