@@ -60,7 +60,8 @@ def quote_source(diagnostics: str) -> str:
         previous = position.groups()
         line = linecache.getline(position[1], int(position[2])).rstrip()
         if line:
-            before = line.encode()[: int(position[3]) - 1].decode(errors="ignore")
+            # Triton gives a definition the column 0.
+            before = line.encode()[: max(int(position[3]) - 1, 0)].decode(errors="ignore")
             result.append("    " + line.lstrip())
             result.append("    " + " " * len(before.lstrip()) + "^")
     return "\n".join(result)

@@ -17,7 +17,8 @@ _MODULE = re.compile(r"^module (?:attributes \{(.*)\} )?\{$", re.MULTILINE)
 _ENTRY = re.compile(r"^\s*tt\.func public .*\n", re.MULTILINE)
 #: An argument's name and, if it is a pointer, its type and attributes.
 _ARGUMENT = re.compile(r"%([\w$.-]+): (?:(!tt\.ptr<[^>]*>)( \{[^}]*\})?)?")
-_FILE_AND_LINE = re.compile(r'^#loc = loc\("(.*)":(\d+):\d+\)$', re.MULTILINE)
+#: The first such alias is that of the kernel's definition.
+_FILE_AND_LINE = re.compile(r'^#loc\d* = loc\("(.*)":(\d+):\d+\)$', re.MULTILINE)
 
 #: The warnings that this process has given, so that no other variant repeats one.
 warned: set[str] = set()

@@ -32,10 +32,11 @@ def test_streams_graphs_and_torch_compile(beneath, gpu):
     assert set(statuses.values()) <= {"proved", "guarded"}
 
 
-def test_the_mock_gpu_and_a_fault_that_is_left_at_exit(beneath, driver):
+@pytest.mark.parametrize("through", [(), ("in_a_worker.py",)], ids=["itself", "worker"])
+def test_the_mock_gpu_and_a_fault_that_is_left_at_exit(beneath, driver, through):
     if driver:
         pytest.skip("needs the mock driver")
-    done = beneath("--fallback", "mock_gpu.py", status=3)
+    done = beneath("--fallback", *through, "mock_gpu.py", status=3)
     assert done.stdout == "the end\n"
     assert "a kernel faulted, and nothing raised it" in done.stderr
     wanted = {"add": "proved", "copy": "proved", "follow": "unchecked", "gather": "faulted"}

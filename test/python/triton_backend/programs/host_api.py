@@ -206,7 +206,7 @@ def test_what_cannot_be_compiled_is_an_error():
     out = count_up(1)
     with pytest.raises(kernelopt.CompileError, match=r"triton_kernels.py:\d+(?s:.*)--fallback"):
         follow[(1,)](count_up(1, torch.int64), out)
-    with pytest.raises(kernelopt.CompileError, match=r"written in Gluon(?s:.*)--fallback"):
+    with pytest.raises(kernelopt.CompileError, match=r"api.py:\d+.* in Gluon(?s:.*)--fallback"):
         in_gluon[(1,)](out)
 
 

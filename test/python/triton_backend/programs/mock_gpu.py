@@ -1,10 +1,12 @@
 """The path to a GPU, on the mock driver. It ends with a fault that nothing has raised."""
 
 import ctypes
+import os
 import types
 
 import pytest
 import torch
+import triton
 from triton.backends.nvidia.driver import CudaDriver
 from triton_kernels import add, copy, find_planted_line, follow, gather
 
@@ -85,6 +87,12 @@ mock.mockSetCapturing(0)
 with pytest.raises(kernelopt.KernelFault, match=f"triton_kernels.py:{find_planted_line()}:"):
     add[(1,)](x, x, out, 4, 64)
 assert mock.mockCountLaunches() == 4
+
+os.environ["CUDA_LAUNCH_BLOCKING"] = "1"
+torch.cuda.is_current_stream_capturing = lambda: False
+with triton.knobs.runtime.scope(), pytest.raises(kernelopt.KernelFault):
+    triton.knobs.runtime.launch_exit_hook = lambda metadata: leave_a_fault()
+    copy[(1,)](x, out, 2, 16)
 
 assert "ld.global" in follow[(1,)](on_gpu(0x20000, torch.int64), out).asm["llir"]
 assert len(unchecked_launches) == 1
