@@ -1,4 +1,5 @@
 kernel_library(KernelTriton
+  DropCarried.cpp
   Flatten.cpp
   Fold.cpp
   ImportAccesses.cpp

@@ -229,8 +229,13 @@ LogicalResult Flattener::flatten(tt::FuncOp function) {
 
 LogicalResult mlir::kernel::flattenFunctions(ModuleOp module) {
   Flattener flattener(module);
-  for (tt::FuncOp function : module.getOps<tt::FuncOp>())
-    if (function.isPublic() && failed(flattener.flatten(function)))
+  for (tt::FuncOp function : module.getOps<tt::FuncOp>()) {
+    if (!function.isPublic())
+      continue;
+    if (failed(flattener.flatten(function)))
       return failure();
+    dropCarriedValues(function);
+    foldFunction(function);
+  }
   return success();
 }

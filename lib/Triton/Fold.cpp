@@ -75,9 +75,7 @@ static void fold(Operation *op, RewriterBase &rewriter) {
     rewriter.replaceOp(op, results);
 }
 
-static bool isDead(Operation *op) {
-  if (!op->use_empty())
-    return false;
+bool mlir::kernel::isDroppable(Operation *op) {
   if (auto load = dyn_cast<tt::LoadOp>(op))
     return !load.getIsVolatile().value_or(false);
   if (auto call = dyn_cast<tt::ExternOp>(op))
@@ -85,14 +83,15 @@ static bool isDead(Operation *op) {
   if (auto assembly = dyn_cast<tt::InlineAsmOp>(op))
     return assembly.getPure();
   return isa<tt::DescriptorLoadOp, tt::DescriptorGatherOp>(op) ||
-         isOpTriviallyDead(op);
+         isMemoryEffectFree(op);
 }
 
 void mlir::kernel::foldFunction(tt::FuncOp function) {
   auto dropDead = [&] {
     function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
         [](Operation *op) {
-          if (isDead(op))
+          if (op->use_empty() && !op->hasTrait<OpTrait::IsTerminator>() &&
+              isDroppable(op))
             op->erase();
         });
   };

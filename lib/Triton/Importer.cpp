@@ -2,7 +2,8 @@
 
 #include "Importer.h"
 
-#include "mlir/Analysis/SliceWalk.h"
+#include "Preparation.h"
+
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -19,7 +20,7 @@ static bool isNarrow(Value extent) {
 
 Importer::Importer(tt::FuncOp function, const TritonOptions &options)
     : TileBuilder(function), options(options), function(function),
-      coordinateType(getI32Type()) {
+      coordinateType(getI32Type()), incoming(findIncoming(function)) {
   function.walk([&](tt::MakeBlockPointerOp op) {
     if (!llvm::all_of(op.getExtents(), isNarrow))
       coordinateType = getI64Type();
@@ -141,29 +142,28 @@ static ValueRange getAddressOperands(Operation *op) {
   if (isa<tt::AddPtrOp, tt::AdvanceOp, tt::MakeBlockPointerOp,
           tt::MakeDescriptorOp, arith::SubIOp>(op))
     return op->getOperands().take_front();
-  return isPure(op) && !isa<arith::CmpIOp>(op) ? op->getOperands()
-                                               : ValueRange();
+  return isPure(op) && !isa<arith::CmpIOp, RegionBranchOpInterface>(op)
+             ? op->getOperands()
+             : ValueRange();
 }
 
 SmallVector<Value> Importer::findSources(Value value) {
-  SetVector<BlockArgument> found;
-  walkSlice(value, [&](Value each) {
-    auto argument = dyn_cast<BlockArgument>(each);
-    Operation *parent = argument ? argument.getOwner()->getParentOp() : nullptr;
-    if (parent == function && !each.getType().isIntOrFloat())
-      found.insert(argument);
-    if (isa_and_nonnull<tt::MapOp>(parent))
-      return WalkContinuation::advanceTo(parent->getOperands());
-    if (auto incoming = getControlFlowPredecessors(each))
-      return WalkContinuation::advanceTo(*incoming);
-    return argument ? WalkContinuation::skip()
-                    : WalkContinuation::advanceTo(
-                          getAddressOperands(each.getDefiningOp()));
-  });
-  SmallVector<Value> sources;
-  llvm::copy_if(function.getArguments(), std::back_inserter(sources),
-                [&](BlockArgument each) { return found.contains(each); });
-  return sources;
+  SetVector<Value> found;
+  found.insert(value);
+  for (size_t i = 0; i < found.size(); ++i) {
+    Value each = found[i];
+    for (OpOperand *handed : incoming.lookup(each))
+      found.insert(handed->get());
+    if (Operation *op = each.getDefiningOp())
+      found.insert_range(getAddressOperands(op));
+    else if (auto map =
+                 dyn_cast<tt::MapOp>(each.getParentBlock()->getParentOp()))
+      found.insert_range(map.getInputs());
+  }
+  return llvm::filter_to_vector(
+      ValueRange(function.getArguments()), [&](Value argument) {
+        return !argument.getType().isIntOrFloat() && found.contains(argument);
+      });
 }
 
 FailureOr<SmallVector<Value>> Importer::makePlaceholder(Type type, Value like) {

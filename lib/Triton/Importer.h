@@ -82,6 +82,7 @@ private:
   LogicalResult importOp(Operation *op);
 
   DenseMap<Value, SmallVector<Value, 1>> parts;
+  RegionBranchInverseSuccessorMapping incoming;
   Operation *current = nullptr;
 };
 

@@ -20,6 +20,17 @@ LogicalResult flattenFunctions(ModuleOp module);
 /// loads, which Triton would not run either.
 void foldFunction(tt::FuncOp function);
 
+/// Whether `op` may go once its results are unused.
+bool isDroppable(Operation *op);
+
+/// Takes from loops and branches the values that no effect depends on, and
+/// those that they only pass through.
+void dropCarriedValues(tt::FuncOp function);
+
+/// For each argument and result of a loop or a branch, what may be handed to
+/// it.
+RegionBranchInverseSuccessorMapping findIncoming(tt::FuncOp function);
+
 } // namespace mlir::kernel
 
 #endif // KERNEL_LIB_TRITON_PREPARATION_H

@@ -184,3 +184,31 @@ tt.func public @a_host_descriptor_is_its_base(%d: !tt.tensordesc<1x16xui8> loc("
   tt.descriptor_store %d[%zero, %zero], %row : !tt.tensordesc<1x16xui8>, tensor<16xi8>
   tt.return
 }
+
+// -----
+
+// CHECK-LABEL: @only_what_is_needed_is_carried
+// CHECK-NOT: kernel.load
+// CHECK: scf.for {{.*}} -> (f32, !kernel.ptr<f32, global>)
+// CHECK-NEXT: kernel.load
+// CHECK-NEXT: arith.addf
+// CHECK-NEXT: kernel.addptr
+// CHECK-NEXT: scf.yield
+// CHECK: kernel.view_at
+tt.func public @only_what_is_needed_is_carried(%x: !tt.ptr<f32>, %y: !tt.ptr<f32>, %start: i32, %n: i32,
+    %zero: f32) {
+  %one = arith.constant 1 : i64
+  %first = tt.load %y : !tt.ptr<f32>
+  %r:5 = scf.for %i = %start to %n step %n iter_args(%k = %first, %sum = %zero, %norm = %zero, %p = %x, %q = %y)
+      -> (f32, f32, f32, !tt.ptr<f32>, !tt.ptr<f32>) : i32 {
+    %next = tt.load %p : !tt.ptr<f32>
+    %more = arith.addf %sum, %next : f32
+    %larger = arith.mulf %norm, %next : f32
+    %moved = tt.addptr %p, %i : !tt.ptr<f32>, i32
+    scf.yield %next, %more, %larger, %moved, %q : f32, f32, f32, !tt.ptr<f32>, !tt.ptr<f32>
+  }
+  %d = tt.make_tensor_descriptor %r#3, [%n], [%one] : <f32>, <tensor<8xf32>>
+  %box = tt.splat %r#1 : f32 -> tensor<8xf32>
+  tt.descriptor_store %d[%n], %box : !tt.tensordesc<tensor<8xf32>>, tensor<8xf32>
+  tt.return
+}
