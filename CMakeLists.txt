@@ -30,7 +30,7 @@ endif()
 # also checks each cast<> and index in LLVM's headers, though its archives were
 # built without.
 set(KERNEL_FLAGS -O2 -UNDEBUG -fPIC -fno-exceptions -ffunction-sections
-    -fdata-sections -fvisibility=hidden -fvisibility-inlines-hidden
+    -fdata-sections -fno-semantic-interposition -fvisibility-inlines-hidden
     -Wall -Wextra -Wno-unused-parameter)
 
 include(lib/Library.cmake)

@@ -27,7 +27,7 @@ function(kernel_python_module name abi headers)
       native/Tensors.cpp ${nanobind}/src/nb_combined.cpp)
   target_include_directories(${name} SYSTEM PRIVATE ${headers} ${nanobind}/include
       ${nanobind}/ext/robin_map/include)
-  target_compile_options(${name} PRIVATE ${KERNEL_FLAGS} -fexceptions -fno-strict-aliasing)
+  target_compile_options(${name} PRIVATE ${KERNEL_FLAGS} -fvisibility=hidden -fexceptions -fno-strict-aliasing)
   target_compile_definitions(${name} PRIVATE NB_DOMAIN=kernelopt NB_COMPACT_ASSERTIONS
       $<$<STREQUAL:${abi},abi3>:Py_LIMITED_API=0x030C0000>)
   target_link_libraries(${name} PRIVATE kernelopt Boost::headers)

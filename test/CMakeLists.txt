@@ -27,6 +27,9 @@ target_include_directories(ProverTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Prover)
 # These enumerate, so they are optimised as the library is, and can share its precompiled header.
 target_compile_options(ProverTests PRIVATE "SHELL:-O2 -UNDEBUG" ${KERNEL_USE_PCH})
 
+kernel_unit_test(DialectTests SOURCES Dialect/EffectsTest.cpp LINK KernelStatic)
+target_compile_options(DialectTests PRIVATE "SHELL:-O2 -UNDEBUG" ${KERNEL_USE_PCH})
+
 kernel_unit_test(SimulatorTests
   SOURCES Simulator/AccessesTest.cpp Simulator/DeadlocksTest.cpp
           Simulator/InstructionsTest.cpp Simulator/Lowered.cpp Simulator/RacesTest.cpp

@@ -31,7 +31,7 @@ def test_the_simulator_judges_each_barrier(tools):
     scheduled = tools.opt(spell(program), "--kernel-schedule").expect().stdout
     needs = judge_barriers(tools, program, scheduled)
     assert needs[Need.RACES]
-    doubled = re.sub(r".*kernel\.(barrier \{placed\}|warp_barrier).*\n", r"\g<0>\g<0>", scheduled)
+    doubled = re.sub(r".*(kernel\.barrier \{placed\}|sched\.warp_barrier).*\n", r"\g<0>\g<0>", scheduled)
     assert judge_barriers(tools, program, doubled) == {Need.COVERED: 2 * needs.total()}
 
 

@@ -43,13 +43,12 @@ UPSTREAM_OPS = {
         sinh sqrt tan tanh trunc""",
     "scf": "condition for if while yield",
 }
-COMPILER_FILE = "Async.td"
-COMPILER_OPS = {"async_dot", "convert_layout", "dot_wait", "guard", "warp_barrier"}
+COMPILER_OPS = {"guard"}
 
 #: Arguments that get no parameter: of every op, or of the one that is named.
 LEFT_OUT = {
     # Only the compiler sets these.
-    *("mask_shape", "vector_bits", "store.zero_fill", "barrier.placed", "require.optimistic"),
+    *("store.zero_fill", "barrier.placed", "require.optimistic"),
     *("local_alloc.offset", "local_alloc.scratch", "assert.all", "assert.fault"),
     # The compiler ignores or refuses these.
     *("overflowFlags", "isExact", "unsignedCmp"),
@@ -155,7 +154,7 @@ class Dialect:
             yield from (by_name[name] for name in UPSTREAM_OPS[self.name].split())
             return
         for name, op in sorted(by_name.items()):
-            if name not in COMPILER_OPS and not op["!locs"][0].startswith(COMPILER_FILE):
+            if name not in COMPILER_OPS:
                 yield op
 
     def describe_argument(self, name: str, record: Record) -> Argument:

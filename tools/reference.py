@@ -13,7 +13,7 @@ SOURCES = ROOT / "include" / "kernel"
 LLVM = Path("/usr/lib/llvm-22")
 NOTICE = "<!-- `tools/dev format` generates this from the .td files in include/kernel. -->"
 #: The folders that have passes, in the order in which those run.
-STAGES = ("Triton", "Checks", "Schedule", "Verify", "Conversion")
+STAGES = ("Triton", "Transforms", "Checks", "Schedule", "Verify", "Conversion", "Workarounds")
 
 
 def generate(source: Path, *flags: str) -> str:
@@ -46,7 +46,8 @@ def describe_passes() -> str:
 def make_pages() -> dict[str, str]:
     dialects = SOURCES / "Dialect"
     pages = {
-        "kernel.md": generate(dialects / "AllOps.td", "-gen-dialect-doc", "-dialect=kernel"),
+        "kernel.md": generate(dialects / "KernelOps.td", "-gen-dialect-doc", "-dialect=kernel"),
+        "sched.md": generate(dialects / "SchedOps.td", "-gen-dialect-doc", "-dialect=sched"),
         "ptx.md": generate(dialects / "PTX.td", "-gen-dialect-doc", "-dialect=ptx"),
         "passes.md": describe_passes(),
     }

@@ -24,7 +24,7 @@ static bool keepsElementsApart(Value buffer, SymbolicValues &values) {
 }
 
 /// An author's barrier orders even `unordered` stores, and might lie between.
-static bool mayInterleave(BulkStoreOp earlier, BulkStoreOp later) {
+static bool mayInterleave(TmaStoreOp earlier, TmaStoreOp later) {
   auto find = [](BarrierOp barrier) {
     return barrier.getPlaced() ? WalkResult::advance()
                                : WalkResult::interrupt();
@@ -33,8 +33,8 @@ static bool mayInterleave(BulkStoreOp earlier, BulkStoreOp later) {
          !later->getParentOfType<FuncOp>().walk(find).wasInterrupted();
 }
 
-bool mlir::kernel::mayMeet(BulkStoreOp earlier, BulkStoreOp later,
-                           bool wentRound, SymbolicValues &values) {
+bool mlir::kernel::mayMeet(TmaStoreOp earlier, TmaStoreOp later, bool wentRound,
+                           SymbolicValues &values) {
   TensorMapOp first = getTensorMap(earlier.getMap());
   TensorMapOp second = getTensorMap(later.getMap());
   Value buffer = first.getBuffer();

@@ -1,6 +1,8 @@
 kernel_library(KernelAnalysis
   AccessPattern.cpp
   BulkStores.cpp
+  CopyObstacles.cpp
+  Exchanges.cpp
   Liveness.cpp
   Loops.cpp
   SymbolicArithmetic.cpp

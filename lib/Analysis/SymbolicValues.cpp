@@ -3,6 +3,7 @@
 #include "kernel/Analysis/SymbolicValues.h"
 
 #include "kernel/Analysis/Budgets.h"
+#include "kernel/Analysis/Exchanges.h"
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Buffers.h"
@@ -346,7 +347,11 @@ Term SymbolicValues::compute(const Request &request) {
             return wrap(getStride(op.getBuffer(), op.getDimension(), instance),
                         getWidth(result));
           })
+          .Case([&](ExpandedScanOp op) { return at(op.getComputed()); })
           .Case<LoadOp, AtomicOp>([&](auto op) {
+            if (auto load = dyn_cast<LoadOp>(*op))
+              if (Value exchanged = getExchangedValue(load))
+                return at(exchanged);
             Term fill = isBooleans(result.getType()) ? terms.truth(false)
                                                      : terms.constant(0);
             if (auto load = dyn_cast<LoadOp>(*op); load && load.getOther())

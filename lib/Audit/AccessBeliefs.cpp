@@ -75,7 +75,7 @@ void AccessChecker::expectDistance(size_t from, size_t to, int64_t bytes) {
 
 void AccessChecker::checkMask(ArrayRef<uint32_t> vector) {
   auto isEnabled = [&](uint32_t i) { return bool(places.isEnabled[i]); };
-  MaskShape shape = access.getMaskShape();
+  MaskShape shape = getPlan(access).getMask();
   if (shape == MaskShape::Any || llvm::all_of(vector, isEnabled))
     return;
   if (shape == MaskShape::Uniform
@@ -152,7 +152,7 @@ void audit::checkAccess(AccessOp access, const Places &places,
       getLayout(access.getPointer().getType(), run.launch.kernel.getNumWarps());
   checker.checkVectors(layout);
   checker.checkSteps(layout);
-  if (access->hasAttr(aggregatedAttrName))
+  if (getPlan(access).getInstruction() == AccessInstruction::WarpAdd)
     checker.checkAggregation(layout);
 }
 

@@ -3,7 +3,8 @@
 #include "kernel/Audit/Audit.h"
 
 #include "Beliefs.h"
-#include "kernel/Target/Isolation.h"
+#include "kernel/Dialect/SchedOps.h"
+#include "kernel/Isolation/Isolation.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 
@@ -19,7 +20,7 @@ constexpr StringLiteral auditAttrName = "kernel.audit";
 
 FailureOr<Program> mlir::kernel::compileForAudit(ModuleOp module,
                                                  const CompileOptions &options,
-                                                 StageObserver observe) {
+                                                 SnapshotObserver observe) {
   Builder builder(module.getContext());
   SmallVector<Attribute> stages;
   bool isWritten = true;
@@ -29,16 +30,15 @@ FailureOr<Program> mlir::kernel::compileForAudit(ModuleOp module,
     isWritten &= succeeded(writeBytecodeToFile(module, stream));
     stages.push_back(builder.getStringAttr(bytes));
   };
-  if (options.asIs) {
-    if (failed(ensureNormalForm(module, /*keepSchedule=*/true)))
-      return failure();
+  if (options.asIs)
     keep();
-  }
+  CompileOptions strict = options;
+  strict.strictRecheck = true;
   FailureOr<Program> program =
-      compile(module, options, CodeKind::Lowered, [&](Stage stage, ModuleOp) {
+      compile(module, strict, CodeKind::Lowered, [&](Snapshot stage, ModuleOp) {
         if (observe)
           observe(stage, module);
-        if (stage == Stage::Checked || stage == Stage::Scheduled)
+        if (stage == Snapshot::Checked || stage == Snapshot::Scheduled)
           keep();
         else
           module->setAttr(auditAttrName, builder.getArrayAttr(stages));

@@ -2,7 +2,7 @@
 
 #include "Findings.h"
 
-#include "kernel/Target/Messages.h"
+#include "kernel/Input/Messages.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

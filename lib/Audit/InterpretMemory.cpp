@@ -129,11 +129,11 @@ bool Interpreter::executeMemoryOp(Operation *op) {
                    storage.write(offset, box[i]);
                  });
       })
-      .Case([&](FillOp fill) {
+      .Case([&](TmaLoadOp fill) {
         Storage &slot = addFill(fill.getRing(), fill.getSlots());
         TensorMapOp map = getTensorMap(fill.getMap());
         Type element = getBufferElement(map.getBuffer().getType());
-        LinearMap positions = Boxes::of(map).getPositions();
+        LinearMap positions = getBoxes(map).getPositions();
         if (get(fill.getRuns(), 0).isOne())
           visitBox(map.getBuffer(), fill.getOrigin(), map.getTile(),
                    [&](size_t i, Storage &storage, int64_t offset) {
@@ -141,11 +141,11 @@ bool Interpreter::executeMemoryOp(Operation *op) {
                                 storage.read(offset, element));
                    });
       })
-      .Case([&](BulkStoreOp store) {
+      .Case([&](TmaStoreOp store) {
         const Storage &source = *findBuffer(store.getSource())->storage;
         TensorMapOp map = getTensorMap(store.getMap());
         Type element = getBufferElement(map.getBuffer().getType());
-        LinearMap positions = Boxes::of(map).getPositions();
+        LinearMap positions = getBoxes(map).getPositions();
         visitBox(map.getBuffer(), store.getOrigin(), map.getTile(),
                  [&](size_t i, Storage &storage, int64_t offset) {
                    storage.write(

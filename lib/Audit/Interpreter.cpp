@@ -1,6 +1,7 @@
 //===- Interpreter.cpp - Control flow, and ops on tiles -------------------===//
 
 #include "Interpreter.h"
+#include "kernel/Dialect/SchedOps.h"
 
 #include "kernel/Dialect/Composites.h"
 
@@ -249,7 +250,7 @@ bool Interpreter::execute(Operation *op) {
         return give(
             Tile(getElementCount(splat.getType()), get(splat.getSource(), 0)));
       })
-      .Case<ReshapeOp, ConvertLayoutOp, DotWaitOp>(
+      .Case<ReshapeOp, ConvertLayoutOp, DotWaitOp, ExpandedScanOp>(
           [&](Operation *) { return give(get(op->getOperand(0))); })
       .Case([&](BroadcastOp broadcast) {
         rearrange(op, getPitches(broadcast.getSource()));
@@ -408,8 +409,15 @@ void Interpreter::multiply(Operation *op, bool transposeA, bool transposeB,
                            bool accumulates) {
   // A double holds every sum of products of bytes that a tile can have.
   auto decode = [&](Value value) {
-    Type type = getElementTypeOrSelf(value);
-    return llvm::map_to_vector(get(value), [&](const APInt &bits) {
+    auto shared = dyn_cast<SharedType>(value.getType());
+    Type type = shared ? shared.getElementType() : getElementTypeOrSelf(value);
+    Tile elements = shared ? Tile() : get(value);
+    for (int64_t i : llvm::seq(shared ? shared.getShape()[0] : 0)) {
+      const Buffer &buffer = *findBuffer(value);
+      elements.push_back(
+          buffer.storage->read(buffer.locate({i}, shared).value_or(0), type));
+    }
+    return llvm::map_to_vector(elements, [&](const APInt &bits) {
       return type.isInteger() ? bits.signedRoundToDouble()
                               : decodeFloat(type, bits);
     });

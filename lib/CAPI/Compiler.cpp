@@ -6,11 +6,11 @@
 #include "Server.h"
 #include "kernel/Audit/Audit.h"
 #include "kernel/Dialect/Limits.h"
+#include "kernel/Driver/Compile.h"
+#include "kernel/Input/Parse.h"
+#include "kernel/Report/ReportPage.h"
 #include "kernel/Simulator/Simulator.h"
 #include "kernel/Target/Assemble.h"
-#include "kernel/Target/Compile.h"
-#include "kernel/Target/Parse.h"
-#include "kernel/Target/ReportPage.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -19,7 +19,7 @@ using kernelopt::Packet;
 static_assert(int(DiagnosticSeverity::Warning) == KernelSeverityWarning &&
               int(DiagnosticSeverity::Error) == KernelSeverityError &&
               int(DiagnosticSeverity::Remark) == KernelSeverityRemark);
-static_assert(KernelArtifactCheckedIR + int(Stage::NVVM) ==
+static_assert(KernelArtifactCheckedIR + int(Snapshot::NVVM) ==
               KernelArtifactNVVMIR);
 
 // `kernelGetDiagnostics` gives an array of 0.1's structs, and so needs one of
@@ -75,7 +75,7 @@ static void compileInto(KernelProgram &result, StringRef source,
   OwningOpRef<ModuleOp> module = parseSource(contents, name, *context);
   if (!module)
     return;
-  auto keep = [&](Stage stage, ModuleOp ir) {
+  auto keep = [&](Snapshot stage, ModuleOp ir) {
     if (options.keepStages)
       llvm::raw_string_ostream(
           result.artifacts[KernelArtifactCheckedIR + int(stage)])

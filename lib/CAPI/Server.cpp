@@ -4,8 +4,8 @@
 
 #include "Channel.h"
 #include "kernel-c/Compiler.h"
+#include "kernel/Isolation/Isolation.h"
 #include "kernel/Runtime/Interrupt.h"
-#include "kernel/Target/Isolation.h"
 
 #include <csignal>
 #include <cstring>

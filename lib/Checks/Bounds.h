@@ -6,6 +6,7 @@
 #include "LoadUses.h"
 #include "kernel/Dialect/TileBuilder.h"
 #include "kernel/Prover/Prover.h"
+#include "kernel/Transforms/LaunchCheckWriter.h"
 
 namespace mlir::kernel {
 
@@ -62,27 +63,6 @@ void insertGuards(AccessOp access, const GuardRequest &request,
 /// found.
 Value testWholeTile(Value condition, TileBuilder &builder,
                     SymbolicValues &values);
-
-/// Makes unsigned those remainders of indices whose operands an optimistic
-/// launch check keeps from being negative.
-void assumeSigns(FuncOp kernel);
-
-/// Adds a require for a condition on launch values at the start of the kernel.
-class LaunchCheckWriter {
-public:
-  explicit LaunchCheckWriter(FuncOp kernel);
-  void write(Term condition, Location location, StringRef message,
-             bool optimistic);
-
-private:
-  Value emit(Term term);
-  Value emitOperation(Term term, ArrayRef<Value> operands);
-  Value emitVariable(const Symbol &symbol);
-  Value emitConstant(const Int &value);
-
-  TileBuilder builder;
-  DenseMap<Term, Value> emitted;
-};
 
 } // namespace mlir::kernel
 

@@ -1,29 +1,14 @@
 kernel_library(KernelChecks
-  AssumeSigns.cpp
   BoundsDiagnostics.cpp
-  CarryIndices.cpp
   CheckBounds.cpp
-  CheckClusters.cpp
+  CheckClusterRaces.cpp
   CheckInitialization.cpp
-  CheckLimits.cpp
-  CheckState.cpp
   Coverage.cpp
-  ExpandComposites.cpp
-  FlatPointers.cpp
-  GridBarriers.cpp
   Guards.cpp
-  ImplicitChecks.cpp
-  InlineCalls.cpp
-  LaunchChecks.cpp
   LoadUses.cpp
-  Normalize.cpp
   OverflowTest.cpp
   PredicateLoads.cpp
   PrintIndices.cpp
-  Provenance.cpp
-  Simplify.cpp
   SpeculativeLoads.cpp
-  StripAnnotations.cpp
-  WaitLoops.cpp
   WholeTile.cpp
   Witness.cpp)

@@ -1,11 +1,12 @@
 //===- CheckBounds.cpp - Proving every access in bounds -------------------===//
 
 #include "Bounds.h"
-#include "Normalization.h"
 #include "kernel/Checks/Passes.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/Forms.h"
 #include "kernel/Prover/LaunchBounds.h"
+#include "kernel/Transforms/Steps.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -248,8 +249,9 @@ void BoundsChecker::apply() {
     insertGuards(cast<AccessOp>(access), request, prover.values);
   LaunchCheckWriter writer(kernel);
   for (const LaunchCheck &check : llvm::make_second_range(launchChecks))
-    writer.write(check.condition, check.location, check.message,
-                 check.optimistic);
+    writer
+        .write(check.condition, check.location, check.message, check.optimistic)
+        ->setAttr(derivedAttrName, UnitAttr::get(kernel.getContext()));
   for (AssertOp assertion : proved)
     assertion.erase();
   DenseSet<Value> launchValues = findLaunchValues(kernel);
@@ -266,15 +268,10 @@ void BoundsChecker::apply() {
 namespace {
 struct CheckBounds : kernel::impl::CheckBoundsPassBase<CheckBounds> {
   using CheckBoundsPassBase::CheckBoundsPassBase;
-  void runOnOperation() override {
-    if (failed(ensureNormalForm(getOperation())))
-      return signalPassFailure();
-    for (FuncOp kernel : getOperation().getOps<FuncOp>()) {
-      if (optimistic)
-        assumeSigns(kernel);
-      if (failed(BoundsChecker(kernel, unproved, optimistic).run()))
-        signalPassFailure();
-    }
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    if (optimistic)
+      assumeSigns(kernel);
+    return BoundsChecker(kernel, unproved, optimistic).run();
   }
 };
 } // namespace

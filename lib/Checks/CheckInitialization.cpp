@@ -4,6 +4,7 @@
 #include "Witness.h"
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/Uniformity.h"
+#include "kernel/Checks/Initialization.h"
 #include "kernel/Checks/Passes.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Clusters.h"
@@ -24,7 +25,7 @@ using namespace mlir::kernel;
 /// first, so it is never what makes a position written.
 static bool onlyWrites(AccessOp access) {
   auto atomic = dyn_cast<AtomicOp>(*access);
-  return isa<StoreOp>(access) ||
+  return !reads(access) ||
          (atomic && atomic.getKind() == AtomicKind::Exchange &&
           atomic->use_empty());
 }
@@ -52,13 +53,23 @@ public:
           {access, positions.getTouched(access, getPoint(access), 0)->range});
   }
 
+  /// The verdict on the worst read, which is then `suspect`.
   Verdict run() {
     Verdict worst = Verdict::Written;
-    for (AccessOp access : accesses)
-      if (!onlyWrites(access) && worst != Verdict::Unwritten)
-        worst = std::max(worst, check(access));
+    for (AccessOp access : accesses) {
+      if (onlyWrites(access) || worst == Verdict::Unwritten)
+        continue;
+      if (Verdict verdict = check(access); verdict > worst) {
+        worst = verdict;
+        suspect = access;
+      }
+    }
     return worst;
   }
+  /// Reports a read that is `Unwritten`, with a witness.
+  void explain();
+
+  AccessOp suspect;
 
 private:
   Point getPoint(AccessOp access) {
@@ -77,7 +88,6 @@ private:
 
   Coverage getCoverage(AccessOp read, const Interval &range);
   Verdict check(AccessOp read);
-  void explain(const Point &point, Term unwritten, Valuation example);
 
   Prover &prover;
   const Uniformity &uniformity;
@@ -86,6 +96,9 @@ private:
   int64_t unit;
   Positions positions;
   SmallVector<std::pair<AccessOp, Interval>> writes;
+  /// When the last read that was checked meets unwritten bytes.
+  Term unwritten;
+  Valuation example;
 };
 } // namespace
 
@@ -136,7 +149,7 @@ Verdict BufferChecker::check(AccessOp read) {
   // An example is a proof only if nothing in it depends on memory, or on a
   // later trip of a loop that may have ended; or if nothing at all has been
   // written.
-  Term unwritten = reads & ~coverage.possibly;
+  unwritten = reads & ~coverage.possibly;
   for (Term variable :
        getVariables(unwritten & prover.facts.getPathCondition(read))) {
     if (variable->hasData && !coverage.possibly->isFalse())
@@ -151,13 +164,13 @@ Verdict BufferChecker::check(AccessOp read) {
   Decision decision = prover.decide(point, unwritten);
   if (decision.answer != Answer::Possible)
     return Verdict::Unknown;
-  explain(point, unwritten, std::move(decision.example));
+  example = std::move(decision.example);
   return Verdict::Unwritten;
 }
 
-void BufferChecker::explain(const Point &point, Term unwritten,
-                            Valuation example) {
-  auto read = cast<AccessOp>(point.op);
+void BufferChecker::explain() {
+  AccessOp read = suspect;
+  Point point = getPoint(read);
   example = prover.findPlainExample(prover.facts.addFacts(unwritten, point),
                                     std::move(example), {});
   std::string name = getBufferName(buffer);
@@ -211,26 +224,55 @@ static void zeroFill(LocalAllocOp buffer, AccessOp first, int64_t threads) {
       .setZeroFill(true);
 }
 
-static LogicalResult checkInitialization(FuncOp kernel) {
+/// Calls `visit` for each buffer whose reads are not all proved written, until
+/// that fails.
+static LogicalResult forEachUnproved(
+    FuncOp kernel, const DenseSet<Value> &written,
+    function_ref<LogicalResult(BufferChecker &, Verdict, AccessOp first)>
+        visit) {
   llvm::MapVector<LocalAllocOp, SmallVector<AccessOp>> accesses;
   kernel.walk([&](AccessOp access) {
-    if (auto buffer = getRoot(getBuffer(access)).getDefiningOp<LocalAllocOp>())
+    if (auto buffer = getRoot(getBuffer(access)).getDefiningOp<LocalAllocOp>();
+        buffer && !written.contains(buffer))
       accesses[buffer].push_back(access);
   });
   if (accesses.empty())
     return success();
   Prover prover(kernel, {.plainCounters = true});
   Uniformity uniformity(kernel);
-  SmallVector<LocalAllocOp> unknown;
   for (auto &[buffer, list] : accesses) {
-    Verdict verdict = BufferChecker(prover, uniformity, buffer, list).run();
-    if (verdict == Verdict::Unwritten)
+    BufferChecker checker(prover, uniformity, buffer, list);
+    if (Verdict verdict = checker.run();
+        verdict != Verdict::Written &&
+        failed(visit(checker, verdict, list.front())))
       return failure();
-    if (verdict == Verdict::Unknown)
-      unknown.push_back(buffer);
   }
-  for (LocalAllocOp buffer : unknown)
-    zeroFill(buffer, accesses[buffer].front(),
+  return success();
+}
+
+SmallVector<UnprovedRead>
+mlir::kernel::findUnprovedReads(FuncOp kernel, const DenseSet<Value> &written) {
+  SmallVector<UnprovedRead> found;
+  (void)forEachUnproved(
+      kernel, written, [&](BufferChecker &checker, Verdict verdict, AccessOp) {
+        found.push_back({checker.suspect, verdict == Verdict::Unwritten});
+        return success();
+      });
+  return found;
+}
+
+static LogicalResult checkInitialization(FuncOp kernel) {
+  SmallVector<AccessOp> firstAccesses;
+  auto visit = [&](BufferChecker &checker, Verdict verdict, AccessOp first) {
+    if (verdict == Verdict::Unwritten)
+      checker.explain();
+    firstAccesses.push_back(first);
+    return success(verdict == Verdict::Unknown);
+  };
+  if (failed(forEachUnproved(kernel, DenseSet<Value>(), visit)))
+    return failure();
+  for (AccessOp first : firstAccesses)
+    zeroFill(getRoot(getBuffer(first)).getDefiningOp<LocalAllocOp>(), first,
              int64_t(kernel.getNumWarps()) * warpSize);
   return success();
 }
@@ -238,12 +280,8 @@ static LogicalResult checkInitialization(FuncOp kernel) {
 namespace {
 struct CheckInitialization
     : kernel::impl::CheckInitializationPassBase<CheckInitialization> {
-  void runOnOperation() override {
-    if (failed(ensureNormalForm(getOperation())))
-      return signalPassFailure();
-    for (FuncOp kernel : getOperation().getOps<FuncOp>())
-      if (failed(checkInitialization(kernel)))
-        signalPassFailure();
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    return checkInitialization(kernel);
   }
 };
 } // namespace

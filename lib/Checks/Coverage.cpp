@@ -86,17 +86,20 @@ static std::optional<Coverage> invert(const Write &write, Term target) {
     unsolved.remove(digit);
   }
   solvable = solvable & isZero(rest);
-  auto substitute = [&](Term condition) {
+  // A variable that the position does not fix may take any value that suits.
+  auto substitute = [&](Term condition, Int Interval::*end) {
     return solvable & rewrite(condition, [&](Term part) {
              if (unsolved.contains(part))
-               return terms.constant(0);
+               return terms.constant(part->range.*end);
              return solution.lookup_or(part, part);
            });
   };
   Term possibly;
   if (isUnique && !write.position->hasData)
-    possibly = substitute(weaken(write.condition, unsolved));
-  return Coverage{substitute(write.condition), possibly};
+    possibly = substitute(weaken(write.condition, unsolved), &Interval::low);
+  return Coverage{substitute(write.condition, &Interval::low) |
+                      substitute(write.condition, &Interval::high),
+                  possibly};
 }
 
 /// Tries every element of a write that depends on nothing else.

@@ -36,11 +36,9 @@ static SmallVector<LoadOp> findSpeculativeLoads(FuncOp kernel) {
 
 namespace {
 struct PredicateLoads : kernel::impl::PredicateLoadsPassBase<PredicateLoads> {
-  void runOnOperation() override {
-    if (failed(ensureNormalForm(getOperation())))
-      return signalPassFailure();
-    for (FuncOp kernel : getOperation().getOps<FuncOp>())
-      llvm::for_each(findSpeculativeLoads(kernel), predicateLoad);
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    llvm::for_each(findSpeculativeLoads(kernel), predicateLoad);
+    return success();
   }
 };
 } // namespace

@@ -29,18 +29,15 @@ static void print(Value value, SymbolicValues &values) {
 
 namespace {
 struct PrintIndices : kernel::impl::PrintIndicesPassBase<PrintIndices> {
-  void runOnOperation() override {
-    if (failed(ensureNormalForm(getOperation(), /*keepSchedule=*/true)))
-      return signalPassFailure();
-    for (FuncOp kernel : getOperation().getOps<FuncOp>()) {
-      TermBuilder terms;
-      SymbolicValues values(kernel, terms);
-      kernel.walk([&](Operation *op) {
-        for (Value result : op->getResults())
-          if (isIndices(result.getType()) && !isa<arith::ConstantOp>(op))
-            print(result, values);
-      });
-    }
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    TermBuilder terms;
+    SymbolicValues values(kernel, terms);
+    kernel.walk([&](Operation *op) {
+      for (Value result : op->getResults())
+        if (isIndices(result.getType()) && !isa<arith::ConstantOp>(op))
+          print(result, values);
+    });
+    return success();
   }
 };
 } // namespace

@@ -4,7 +4,6 @@ kernel_library(KernelConversion
   InlineAsync.cpp
   InlineMatrices.cpp
   InlinePTX.cpp
-  KeepLoadsTogether.cpp
   Lower.cpp
   LowerAccesses.cpp
   LowerArithmetic.cpp

@@ -11,14 +11,12 @@ using namespace mlir;
 using namespace mlir::kernel;
 using enum LLVM::ICmpPredicate;
 
-constexpr unsigned firstWithFloat8 = 89;
-
 static Value widenToHalf(Value byte, Type from, ThreadBuilder &builder) {
   Type half = builder.getF16Type();
   Value bits = builder.resize(byte, 16, false);
   if (isa<Float8E5M2Type>(from))
     return builder.bitcast(builder.apply<LLVM::ShlOp>(bits, 8), half);
-  if (builder.target.capability >= firstWithFloat8) {
+  if (builder.target.has(Feature::Float8)) {
     Value pair = NVVM::ConvertF8x2ToF16x2Op::create(
         builder, VectorType::get(2, half),
         builder.bitcast(bits, VectorType::get(2, builder.getI8Type())),
@@ -39,7 +37,7 @@ static Value widenToHalf(Value byte, Type from, ThreadBuilder &builder) {
 }
 
 static Value narrowToByte(Value single, Type to, ThreadBuilder &builder) {
-  if (builder.target.capability >= firstWithFloat8)
+  if (builder.target.has(Feature::Float8))
     return builder.resize(NVVM::ConvertF32x2ToF8x2Op::create(
                               builder, builder.getI16Type(), single, single,
                               NVVM::FPRoundingMode::RN,
@@ -121,8 +119,7 @@ Value mlir::kernel::convertPair(Value low, Value high, Type from, Type to,
   unsigned before = from.getIntOrFloatBitWidth(),
            after = to.getIntOrFloatBitWidth();
   if (before == 64 || after == 64 ||
-      (std::min(before, after) == 8 &&
-       builder.target.capability < firstWithFloat8))
+      (std::min(before, after) == 8 && !builder.target.has(Feature::Float8)))
     return {};
   auto goOn = [&](Value pair, Type type) {
     return type == to

@@ -3,6 +3,7 @@
 #include "InlineAsync.h"
 
 #include "kernel/Dialect/PTX.h"
+#include "kernel/Dialect/SchedOps.h"
 
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "llvm/ADT/StringExtras.h"

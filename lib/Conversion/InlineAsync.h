@@ -7,8 +7,8 @@
 
 namespace mlir::kernel {
 
-/// Writes the PTX of an op of kernel/Dialect/PTXAsync.td before it. It ignores
-/// any other op.
+/// Writes the PTX of an op of kernel/Dialect/PTXSchedCopies.td before it. It
+/// ignores any other op.
 void inlineAsync(Operation *op);
 
 } // namespace mlir::kernel

@@ -10,7 +10,6 @@
 
 #include "InlineAsync.h"
 #include "InlineMatrices.h"
-#include "KeepLoadsTogether.h"
 #include "kernel/Conversion/Passes.h"
 
 #include "mlir/IR/ImplicitLocOpBuilder.h"
@@ -363,7 +362,6 @@ namespace {
 
 struct InlinePTX : kernel::impl::InlinePTXPassBase<InlinePTX> {
   void runOnOperation() override {
-    getOperation().walk([](Block *block) { keepLoadsTogether(*block); });
     getOperation().walk([](Operation *op) {
       if (!isa_and_present<ptx::PTXDialect>(op->getDialect()) ||
           inlineMatrixInstruction(op))

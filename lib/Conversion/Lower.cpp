@@ -4,9 +4,8 @@
 #include "kernel/Conversion/Passes.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
-#include "kernel/Dialect/Diagnostics.h"
-#include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/Signature.h"
+#include "kernel/Dialect/Target.h"
 
 #include "mlir/IR/Iterators.h"
 
@@ -65,31 +64,6 @@ static void bindParameters(ArrayRef<Parameter> parameters, ValueRange passed,
       addBuffer(argument, lowering.buffers[argument], lowering);
 }
 
-static LogicalResult checkTarget(FuncOp kernel, const Architecture &target) {
-  if (kernel.getClusterSize() > 1 && target.capability < 90)
-    return report(kernel.getLoc(), Tag::Unsupported,
-                  target.name + " has no clusters; use a cluster_size of 1");
-  auto check = [&](AtomicOp atomic) -> WalkResult {
-    if (target.capability >= 90 ||
-        !getElementTypeOrSelf(atomic.getType()).isBF16())
-      return success();
-    return report(atomic.getLoc(), Tag::Unsupported,
-                  target.name +
-                      " has no atomic add of bf16; accumulate in f32");
-  };
-  auto checkProduct = [&](Operation *op) -> WalkResult {
-    bool isFloat8 =
-        isa<DotOp>(op) && getElementTypeOrSelf(op->getOperand(0)).isFloat(8);
-    if (isa<AsyncDotOp, DotWaitOp>(op) ? target.hasWgmma()
-                                       : !isFloat8 || target.hasFloat8Mma())
-      return success();
-    return report(op->getLoc(), Tag::Unsupported,
-                  "this product was not scheduled for " + target.name);
-  };
-  return failure(kernel.walk(check).wasInterrupted() ||
-                 kernel.walk(checkProduct).wasInterrupted());
-}
-
 /// The copy engine reads a `grid_constant` parameter where it lies.
 static void passMapByValue(LLVM::LLVMFuncOp function, unsigned number) {
   Builder builder(function.getContext());
@@ -115,6 +89,11 @@ static void lower(FuncOp kernel, SymbolTable &symbols,
                                   types));
   function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(),
                     builder.getUnitAttr());
+  // The exact size of the block tells ptxas how many registers it may use, and
+  // makes the driver refuse any other.
+  function->setAttr(
+      NVVM::NVVMDialect::getReqntidAttrName(),
+      builder.getDenseI32ArrayAttr(int32_t(kernel.getNumWarps() * warpSize)));
   if (auto blocks = int32_t(kernel.getClusterSize()); blocks > 1)
     function->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(),
                       builder.getDenseI32ArrayAttr({blocks, 1, 1}));
@@ -133,12 +112,6 @@ static void lower(FuncOp kernel, SymbolTable &symbols,
   Lowering lowering(kernel, function, symbols, target);
   for (auto [number, site] : llvm::enumerate(getFaultSites(kernel)))
     lowering.faultSites[site] = number;
-  // What an acquire lets the block see must come through the coherent cache.
-  kernel.walk([&](AtomicOp atomic) {
-    lowering.trustsReadOnly &= atomic.getOrdering() == Ordering::Relaxed ||
-                               atomic.getOrdering() == Ordering::Release;
-  });
-  lowering.trustsReadOnly &= !kernel.getMayAlias();
   bindParameters(parameters, function.getArguments(), lowering);
   lowerOps(kernel.front(), lowering);
   LLVM::ReturnOp::create(lowering, ValueRange());
@@ -155,16 +128,13 @@ namespace {
 struct Lower : kernel::impl::LowerPassBase<Lower> {
   using LowerPassBase::LowerPassBase;
 
-  void runOnOperation() override {
-    ModuleOp module = getOperation();
-    const Architecture *target =
-        Architecture::findOrReport(architecture, module.getLoc());
-    if (!target)
-      return signalPassFailure();
+  LogicalResult runOnModule(ModuleOp module) override {
+    FailureOr<Architecture> target = getTarget(architecture);
+    if (failed(target))
+      return failure();
     for (FuncOp kernel : module.getOps<FuncOp>())
-      if (failed(checkScheduledForm(kernel)) ||
-          failed(checkTarget(kernel, *target)))
-        return signalPassFailure();
+      if (failed(checkFeatures(kernel, *target)))
+        return failure();
 
     // The source moves aside, so that its names are free.
     OwningOpRef<ModuleOp> source = ModuleOp::create(module.getLoc());
@@ -173,6 +143,7 @@ struct Lower : kernel::impl::LowerPassBase<Lower> {
     SymbolTable symbols(module);
     for (FuncOp kernel : source->getOps<FuncOp>())
       lower(kernel, symbols, *target);
+    return success();
   }
 };
 } // namespace

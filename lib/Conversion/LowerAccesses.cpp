@@ -52,6 +52,7 @@ private:
   Registers shareInWarp(Registers results);
 
   AccessOp access;
+  PlanAttr plan;
   Lowering &lowering;
   LinearLayout layout;
   LoweredBuffer buffer;
@@ -68,7 +69,7 @@ private:
 } // namespace
 
 AccessLowering::AccessLowering(AccessOp access, Lowering &lowering)
-    : access(access), lowering(lowering),
+    : access(access), plan(getPlan(access)), lowering(lowering),
       layout(lowering.layoutOf(access.getPointer())),
       buffer(lowering.buffers.at(getBuffer(access))),
       element(lowering.getRegisterType(
@@ -91,7 +92,7 @@ AccessLowering::AccessLowering(AccessOp access, Lowering &lowering)
     mask = lowering.get(access.getMask());
   // A vector's mask joins those of its elements.
   if (access.getVector().value_or(1) > 1 &&
-      access.getMaskShape() != MaskShape::Uniform)
+      plan.getMask() != MaskShape::Uniform)
     for (Value &enabled : mask)
       enabled = lowering.seal(enabled);
   if (runsInOwnersOnly(access))
@@ -108,10 +109,10 @@ AccessLowering::AccessLowering(AccessOp access, Lowering &lowering)
     if (mask.empty())
       continue;
     vector.isWhole = mask[first];
-    if (access.getMaskShape() == MaskShape::Interval)
+    if (plan.getMask() == MaskShape::Interval)
       vector.isWhole =
           lowering.both(vector.isWhole, mask[vector.registers.back()]);
-    else if (access.getMaskShape() == MaskShape::Any)
+    else if (plan.getMask() == MaskShape::Any)
       for (unsigned number : vector.registers)
         vector.isWhole = lowering.both(vector.isWhole, mask[number]);
   }
@@ -154,7 +155,7 @@ Value AccessLowering::computeAddress(unsigned number) {
   unsigned bits = shared ? 32 : 64;
   Value address = buffer.address;
   bool isPrivate = !mask.empty() && access.getVector().value_or(1) == 1 &&
-                   !access->hasAttr(aggregatedAttrName) &&
+                   plan.getInstruction() != AccessInstruction::WarpAdd &&
                    llvm::none_of(steps, llvm::identity());
   for (const auto &[index, stride] : indices) {
     Value pitch = lowering.apply<LLVM::MulOp>(lowering.resize(stride, bits),
@@ -171,7 +172,7 @@ Value AccessLowering::computeAddress(unsigned number) {
 
 Value AccessLowering::isAnyBroken() {
   if (mask.empty() || vectors[0].registers.size() == 1 ||
-      access.getMaskShape() == MaskShape::Uniform)
+      plan.getMask() == MaskShape::Uniform)
     return {};
   Value allWhole;
   for (const Vector &vector : vectors)
@@ -232,7 +233,8 @@ Registers AccessLowering::load(LoadOp op) {
     return ptx::LoadOp::create(
         lowering, other.getType(), address, predicate,
         predicate ? other : Value(), buffer.number, op.getCache(),
-        buffer.isReadOnly && !op.getIsVolatile(), op.getIsVolatile());
+        plan.getInstruction() == AccessInstruction::NonCoherent,
+        op.getIsVolatile());
   };
   Registers results = op.getOther() ? lowering.get(op.getOther())
                                     : Registers(layout.getRegisterCount(),
@@ -322,7 +324,7 @@ Registers AccessLowering::update(AtomicOp op) {
       llvm::map_to_vector<4>(vectors, [&](const Vector &vector) {
         return lowering.both(isOwner, vector.isWhole);
       });
-  if (op->hasAttr(aggregatedAttrName)) {
+  if (plan.getInstruction() == AccessInstruction::WarpAdd) {
     auto add = [&](Value total, Value isLeader) {
       return updateOne(op, vectors[0].address, total, Value(), isLeader);
     };
@@ -341,8 +343,8 @@ Registers AccessLowering::update(AtomicOp op) {
 void mlir::kernel::lowerAccess(AccessOp access, Lowering &lowering) {
   if (writes(access))
     ptx::BeginWriteOp::create(lowering);
-  if (lowerMatrixAccess(access, lowering))
-    return;
+  if (getPlan(access).getInstruction() == AccessInstruction::Matrices)
+    return lowerMatrixAccess(access, lowering);
   AccessLowering parts(access, lowering);
   if (auto store = dyn_cast<StoreOp>(*access))
     return parts.store(store);

@@ -60,9 +60,9 @@ public:
 
   void wait() {
     Turn turn = take(Waits);
-    ptx::MbarrierWaitOp::create(lowering, turn.barrier, turn.parity,
-                                barriers.number,
-                                /*spins=*/lowering.target.capability < 90);
+    ptx::MbarrierWaitOp::create(
+        lowering, turn.barrier, turn.parity, barriers.number,
+        /*spins=*/!lowering.target.has(Feature::TryWait));
     set(LastSlot, turn.slot);
   }
 
@@ -165,7 +165,7 @@ static void forEachBox(Value map, ValueRange origin, Value tile,
                        Lowering &lowering,
                        function_ref<void(Value, ValueRange)> copy) {
   constexpr int64_t farOutside = 1 << 30;
-  Boxes boxes = Boxes::of(getTensorMap(map));
+  Boxes boxes = getBoxes(getTensorMap(map));
   SmallVector<Value> start = llvm::map_to_vector(
       origin, [&](Value value) { return lowering.getScalar(value); });
   start[0] =
@@ -184,11 +184,11 @@ static unsigned getGlobalNumber(Value map, Lowering &lowering) {
   return lowering.buffers.at(getTensorMap(map).getBuffer()).number;
 }
 
-static void lower(FillOp fill, Lowering &lowering) {
+static void lower(TmaLoadOp fill, Lowering &lowering) {
   Ring ring(fill.getRing(), lowering);
   Ring::Turn turn = ring.take(Ring::Fills);
   Value runs = lowering.getScalar(fill.getRuns()), map = fill.getMap();
-  Value bytes = lowering.i32(Boxes::of(getTensorMap(map)).getTileBytes());
+  Value bytes = lowering.i32(getBoxes(getTensorMap(map)).getTileBytes());
   inFirstWarp(lowering, [&] {
     ptx::MbarrierExpectOp::create(lowering, turn.barrier,
                                   lowering.select(runs, bytes, lowering.i32(0)),
@@ -204,7 +204,7 @@ static void lower(FillOp fill, Lowering &lowering) {
   });
 }
 
-static void lower(BulkStoreOp store, Lowering &lowering) {
+static void lower(TmaStoreOp store, Lowering &lowering) {
   LoweredBuffer source = lowering.buffers.at(store.getSource());
   Value map = store.getMap();
   inFirstWarp(lowering, [&] {
@@ -246,7 +246,7 @@ static void lower(ProxyFenceOp, Lowering &lowering) {
 
 void mlir::kernel::lowerAsync(Operation *op, Lowering &lowering) {
   TypeSwitch<Operation *>(op)
-      .Case<TensorMapOp, RingInitOp, FillOp, RingWaitOp, SlotOp, BulkStoreOp,
+      .Case<TensorMapOp, RingInitOp, TmaLoadOp, RingWaitOp, SlotOp, TmaStoreOp,
             StoreWaitOp, ProxyFenceOp>(
           [&](auto known) { lower(known, lowering); });
 }
@@ -281,11 +281,12 @@ void mlir::kernel::lowerAsyncLoad(AsyncLoadOp copy,
   ptx::CopyArriveOp::create(lowering, turn.barrier, ring.barriers.number);
 }
 
-void mlir::kernel::drainCopies(Lowering &lowering) {
-  for (RingInitOp init : lowering.kernel.getOps<RingInitOp>())
-    if (lowering.registers.contains(init.getRing()))
-      Ring(init.getRing(), lowering).waitForAll();
-  if (lowering.target.capability >= 90 &&
-      contains<BulkStoreOp>(lowering.kernel))
+void mlir::kernel::drainCopies(ExitAttr exit, Lowering &lowering) {
+  for (auto [number, init] :
+       llvm::enumerate(lowering.kernel.getOps<RingInitOp>()))
+    if (Value ring = init->getOperand(0);
+        number < exit.getRings() && lowering.registers.contains(ring))
+      Ring(ring, lowering).waitForAll();
+  if (exit.getStores())
     ptx::BulkWaitOp::create(lowering, /*reads=*/true);
 }

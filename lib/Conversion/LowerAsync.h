@@ -7,7 +7,7 @@
 
 namespace mlir::kernel {
 
-/// One vector of a `kernel.async_load`.
+/// One vector of a `sched.async_load`.
 struct CopySource {
   unsigned firstRegister;
   Value address;
@@ -18,11 +18,11 @@ struct CopySource {
 void lowerAsyncLoad(AsyncLoadOp copy, ArrayRef<CopySource> sources,
                     Lowering &lowering);
 
-/// Any other op of kernel/Dialect/Async.td.
+/// Any other op of kernel/Dialect/SchedCopies.td.
 void lowerAsync(Operation *op, Lowering &lowering);
 
 /// Waits for every copy, so that the block may end.
-void drainCopies(Lowering &lowering);
+void drainCopies(ExitAttr exit, Lowering &lowering);
 
 } // namespace mlir::kernel
 

@@ -49,8 +49,6 @@ void mlir::kernel::addBuffer(Value buffer, LoweredBuffer lowered,
   }
   if (!buffer.getDefiningOp<ViewOp>()) {
     lowered.number = lowering.rootCount++;
-    lowered.isReadOnly =
-        isa<MemRefType>(type) && lowering.trustsReadOnly && !isWritten(buffer);
     ptx::BeginBufferOp::create(
         lowering, lowered.address,
         getSpan(lowered, getElementBytes(getBufferElement(type)), lowering),
@@ -95,11 +93,7 @@ void mlir::kernel::lowerBuffer(Operation *op, Lowering &lowering) {
         lowering.resize(lowering.getScalar(view.getOffset()),
                         isa<SharedType>(view.getType()) ? 32 : 64),
         getElementBytes(getBufferElement(view.getSource().getType())));
-    lowered = {lowering.advance(source.address, offset),
-               {},
-               {},
-               source.number,
-               source.isReadOnly};
+    lowered = {lowering.advance(source.address, offset), {}, {}, source.number};
   }
   addBuffer(buffer, std::move(lowered), lowering);
 }

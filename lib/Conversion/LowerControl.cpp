@@ -5,6 +5,7 @@
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Composites.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -143,13 +144,18 @@ static void lowerOp(Operation *op, Lowering &lowering) {
           [&](Operation *) { lowerProduct(op, lowering); })
       .Case([&](ReduceOp reduce) { lowerReduce(reduce, lowering); })
       .Case([&](ScanOp scan) { lowerScan(scan, lowering); })
+      .Case([&](ExpandedScanOp scan) {
+        lowering.registers[scan] = lowering.get(scan.getComputed());
+      })
       .Case([&](AssertOp assertion) { lowerAssert(assertion, lowering); })
       .Case([&](GuardOp guard) { lowerGuard(guard, lowering); })
       .Case([&](PrintOp print) { lowerPrint(print, lowering); })
       .Case([&](scf::IfOp branch) { lowerIf(branch, lowering); })
       .Case([&](scf::ForOp loop) { lowerFor(loop, lowering); })
       .Case([&](scf::WhileOp loop) { lowerWhile(loop, lowering); })
-      .Case([&](BarrierOp barrier) { lowerBarrier(barrier, lowering); })
+      .Case([&](BarrierOp barrier) {
+        lowerBarrier(barrier.getCluster(), lowering);
+      })
       .Case([&](WarpBarrierOp) {
         NVVM::SyncWarpOp::create(lowering, lowering.i32(-1));
       })
@@ -171,34 +177,20 @@ static void lowerOp(Operation *op, Lowering &lowering) {
       // The launcher checks the one, and each access computes its own
       // addresses.
       .Case<RequireOp, GlobalPtrOp, LocalPtrOp>([](Operation *) {})
+      .Case<LocalAllocOp, WorkspaceOp, ViewOp, memref::GetGlobalOp>(
+          [&](Operation *) { lowerBuffer(op, lowering); })
+      .Case<TensorMapOp, RingInitOp, TmaLoadOp, RingWaitOp, SlotOp, TmaStoreOp,
+            StoreWaitOp, ProxyFenceOp>(
+          [&](Operation *) { lowerAsync(op, lowering); })
       .Default([&](Operation *) {
-        if (isElementwise(op))
-          lowerElementwise(op, lowering);
-        else if (isPipelineOp(op) || isa<ProxyFenceOp>(op))
-          lowerAsync(op, lowering);
-        else
-          lowerBuffer(op, lowering);
+        if (!isElementwise(op))
+          llvm::report_fatal_error("'" + op->getName().getStringRef() +
+                                   "' has no lowering");
+        lowerElementwise(op, lowering);
       });
 }
 
 void mlir::kernel::lowerOps(Block &block, Lowering &lowering) {
-  // A guard's report is a branch, and no load is issued ahead of one. The
-  // access is masked already, so a report that holds few registers waits for
-  // the loads.
-  SmallVector<Operation *> waiting;
-  auto report = [&] {
-    for (Operation *guard : std::exchange(waiting, {}))
-      lowerOp(guard, lowering);
-  };
-  for (Operation &op : block.without_terminator()) {
-    auto guard = dyn_cast<GuardOp>(op);
-    if (guard && lowering.layoutOf(guard.getPasses()).getRegisterCount() <= 2) {
-      waiting.push_back(guard);
-      continue;
-    }
-    if (op.getNumRegions() || !(isa<LoadOp>(op) || isPure(&op)))
-      report();
+  for (Operation &op : block.without_terminator())
     lowerOp(&op, lowering);
-  }
-  report();
 }

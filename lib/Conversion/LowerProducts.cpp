@@ -2,7 +2,6 @@
 
 #include "Lowering.h"
 #include "Pairs.h"
-#include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/PTX.h"
 #include "kernel/Dialect/Products.h"
 
@@ -39,10 +38,7 @@ public:
   }
 
   unsigned getBufferNumber() const {
-    if (!panels)
-      return 0;
-    return lowering.buffers.at(getBuffer(factor.tile.getDefiningOp<LoadOp>()))
-        .number;
+    return panels ? lowering.buffers.at(factor.tile).number : 0;
   }
 
 private:
@@ -95,7 +91,7 @@ void FactorLowering::describe(const Product &product, const Panels &panels) {
         factor.at(isB ? basis % product.n : basis / product.n, 0));
   Value address = lowering.apply<LLVM::AddOp>(
       LLVM::PtrToIntOp::create(lowering, lowering.getI32Type(),
-                               lowering.getScalar(factor.tile)),
+                               lowering.buffers.at(factor.tile).address),
       lowering.mapWarp(LinearMap(elements).then(panels.getOffsets())));
   constexpr int64_t addressBits = 0x3FFF;
   start = lowering.apply<LLVM::AndOp>(lowering.apply<LLVM::LShrOp>(address, 4),

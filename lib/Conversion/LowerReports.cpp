@@ -99,7 +99,8 @@ static void reportFailures(Operation *site, Value passes, Lowering &lowering) {
                            })});
     }
     recordFault(site, details, lowering);
-    if (isa<AssertOp>(site))
+    if (auto assertion = dyn_cast<AssertOp>(site);
+        assertion && getExit(assertion).getLeavesGrid())
       leaveGrid(lowering);
   });
 }
@@ -109,8 +110,10 @@ void mlir::kernel::lowerAssert(AssertOp assertion, Lowering &lowering) {
       assertion.getAll() ? assertion.getAll() : assertion.getCondition());
   lowering.when(lowering.negate(holds), [&] {
     reportFailures(assertion, assertion.getCondition(), lowering);
-    drainCopies(lowering);
-    outlivePeerAccesses(lowering);
+    ExitAttr exit = getExit(assertion);
+    drainCopies(exit, lowering);
+    for (unsigned i = 0; i < exit.getClusterBarriers(); ++i)
+      lowerBarrier(/*spansCluster=*/true, lowering);
     LLVM::ReturnOp::create(lowering, ValueRange());
   });
 }

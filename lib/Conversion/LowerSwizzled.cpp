@@ -9,8 +9,8 @@
 #include "Lowering.h"
 #include "Pairs.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/PTX.h"
-#include "kernel/Dialect/Products.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -43,48 +43,9 @@ Value mlir::kernel::getSwizzledAddress(AccessOp access,
   return lowering.advance(address, lowering.i32((own ^ mixed) * bytes));
 }
 
-namespace {
-/// Bits of an element's number, by what they select in the instruction.
-struct Matrices {
-  bool transposed;
-  /// The elements of one register, and the lines of one matrix.
-  SmallVector<uint32_t, 3> word, lines;
-};
-} // namespace
-
-static std::optional<Matrices> matchMatrices(SharedType buffer,
-                                             const LinearLayout &layout) {
-  // The bits that select within 16 bytes, and change nothing else.
-  int64_t bytes = getElementBytes(buffer.getElementType());
-  ArrayRef<uint32_t> bases = buffer.getSwizzle();
-  SmallVector<uint32_t, 4> line;
-  for (uint32_t position : splitBits(widestVectorBytes / bytes - 1)) {
-    const uint32_t *basis = llvm::find(bases, position);
-    if (basis == bases.end() ||
-        llvm::count_if(bases, [&](uint32_t b) { return b & position; }) != 1)
-      return std::nullopt;
-    line.push_back(1U << (basis - bases.begin()));
-  }
-
-  ArrayRef<uint32_t> lanes = layout.getLanes();
-  uint32_t registers = layout.getRegisterBits();
-  if (bytes > 4 || buffer.getElementType().isInteger(1) ||
-      llvm::is_contained(lanes, 0U))
-    return std::nullopt;
-  ArrayRef<uint32_t> word = ArrayRef(line).drop_back(2);
-  if (ArrayRef(line).take_back(2) == lanes.take_front(2) &&
-      !(LinearMap(word).getReachedBits() & ~registers))
-    return Matrices{false, SmallVector<uint32_t, 3>(word),
-                    SmallVector<uint32_t, 3>(lanes.drop_front(2))};
-  // Transposed, a register holds one element of each of two lines.
-  uint32_t pair = lanes[0] / 2;
-  if (bytes == 2 && ArrayRef(line) == lanes.drop_front(2) && (pair & registers))
-    return Matrices{true, {pair}, {pair, lanes[0], lanes[1]}};
-  return std::nullopt;
-}
-
-static void moveMatrices(AccessOp access, const Matrices &matrices,
-                         Lowering &lowering) {
+void mlir::kernel::lowerMatrixAccess(AccessOp access, Lowering &lowering) {
+  Matrices matrices =
+      matchMatrices(access, lowering.kernel.getNumWarps()).value_or(Matrices());
   LinearLayout layout = lowering.layoutOf(access.getPointer());
   LinearMap word(matrices.word);
   SmallVector<uint32_t, 10> others =
@@ -141,26 +102,4 @@ static void moveMatrices(AccessOp access, const Matrices &matrices,
   }
   if (!store)
     lowering.registers[access->getResult(0)] = registers;
-}
-
-bool mlir::kernel::lowerMatrixAccess(AccessOp access, Lowering &lowering) {
-  auto buffer = dyn_cast<SharedType>(getBuffer(access).getType());
-  if (!buffer || buffer.getSwizzle().empty() || access.getMask() ||
-      isa<AtomicOp>(access))
-    return false;
-  if (!writes(access) && isInPlace(access->getResult(0))) {
-    Value address = getSwizzledAddress(access, LinearMap(), 0, lowering);
-    lowering.registers[access->getResult(0)] = {address};
-    return true;
-  }
-
-  constexpr unsigned firstWithStmatrix = 90;
-  LinearLayout layout = lowering.layoutOf(access.getPointer());
-  if ((runsInOwnersOnly(access) && layout.getCopyBits()) ||
-      (writes(access) && lowering.target.capability < firstWithStmatrix))
-    return false;
-  std::optional<Matrices> matrices = matchMatrices(buffer, layout);
-  if (matrices)
-    moveMatrices(access, *matrices, lowering);
-  return matrices.has_value();
 }

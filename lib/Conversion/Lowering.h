@@ -10,6 +10,7 @@
 #define KERNEL_LIB_CONVERSION_LOWERING_H
 
 #include "ThreadBuilder.h"
+#include "kernel/Dialect/SchedOps.h"
 
 namespace mlir::kernel {
 
@@ -22,8 +23,6 @@ struct LoweredBuffer {
   SmallVector<Value, 2> extents = {}, strides = {};
   /// What the simulator knows its root by.
   unsigned number = 0;
-  /// Whether nothing can write it while the kernel runs.
-  bool isReadOnly = false;
 };
 
 struct Lowering : ThreadBuilder {
@@ -48,8 +47,6 @@ struct Lowering : ThreadBuilder {
   DenseMap<Operation *, unsigned> faultSites;
   Value faultRecord;
   unsigned rootCount = 0;
-  /// Whether what the kernel only reads may take the non-coherent path.
-  bool trustsReadOnly = true;
 };
 
 // LowerControl.cpp
@@ -76,9 +73,8 @@ void lowerAccess(AccessOp access, Lowering &lowering);
 /// of this thread's number under `threads`.
 Value getSwizzledAddress(AccessOp access, const LinearMap &threads,
                          uint32_t element, Lowering &lowering);
-/// Does nothing, and gives false, unless the access is in place or suits
-/// `ldmatrix` or `stmatrix`.
-bool lowerMatrixAccess(AccessOp access, Lowering &lowering);
+/// By `ldmatrix` or `stmatrix`.
+void lowerMatrixAccess(AccessOp access, Lowering &lowering);
 
 // LowerProducts.cpp
 /// A `dot`, an `async_dot` or a `dot_wait`.
@@ -92,11 +88,9 @@ Registers addForWarp(const Registers &amounts, Registers &enabled,
                      function_ref<Value(Value, Value)> add, Lowering &lowering);
 
 // LowerClusters.cpp
-void lowerBarrier(BarrierOp barrier, Lowering &lowering);
+void lowerBarrier(bool spansCluster, Lowering &lowering);
 /// Where `address` of shared memory is in the block of `rank`.
 Value mapToPeer(Value address, Value rank, Lowering &lowering);
-/// Keeps a block that ends early alive until its peers are done with it.
-void outlivePeerAccesses(Lowering &lowering);
 
 // LowerCollectives.cpp
 void lowerReduce(ReduceOp reduce, Lowering &lowering);

@@ -3,8 +3,8 @@
 #ifndef KERNEL_LIB_CONVERSION_THREADBUILDER_H
 #define KERNEL_LIB_CONVERSION_THREADBUILDER_H
 
-#include "kernel/Dialect/Architecture.h"
 #include "kernel/Dialect/KernelOps.h"
+#include "kernel/Hardware/Architecture.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 namespace mlir::kernel {

@@ -15,25 +15,15 @@ static LogicalResult verifyAccess(AccessOp access) {
 void LoadOp::build(OpBuilder &builder, OperationState &state, Value pointer,
                    Value mask, Value other) {
   build(builder, state, getPointeeLike(pointer.getType()), pointer, mask, other,
-        CacheHintAttr(), UnitAttr(), UnitAttr(), IntegerAttr(),
-        DenseI32ArrayAttr(), MaskShapeAttr());
+        CacheHintAttr(), UnitAttr(), UnitAttr(), IntegerAttr());
 }
 
 LogicalResult LoadOp::verify() { return verifyAccess(*this); }
 
-void LoadOp::getEffects(
-    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
-  effects.emplace_back(MemoryEffects::Read::get());
-  // Two volatile loads must not be merged, nor an unused one dropped.
-  if (getIsVolatile())
-    effects.emplace_back(MemoryEffects::Write::get());
-}
-
 void StoreOp::build(OpBuilder &builder, OperationState &state, Value pointer,
                     Value value, Value mask) {
   build(builder, state, pointer, value, mask, CacheHintAttr(), UnitAttr(),
-        UnitAttr(), UnitAttr(), IntegerAttr(), DenseI32ArrayAttr(),
-        MaskShapeAttr());
+        UnitAttr(), UnitAttr(), IntegerAttr());
 }
 
 LogicalResult StoreOp::verify() { return verifyAccess(*this); }

@@ -3,7 +3,6 @@
 #include "kernel/Dialect/Async.h"
 
 #include "kernel/Dialect/Buffers.h"
-#include "kernel/Dialect/Products.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -14,7 +13,7 @@ using namespace mlir::kernel;
 
 LogicalResult TensorMapOp::verify() {
   MemRefType buffer = getBuffer().getType();
-  if (!isElement(buffer.getElementType()) || !Boxes::of(*this).isValid() ||
+  if (!isElement(buffer.getElementType()) || !getBoxes(*this).isValid() ||
       std::cmp_not_equal(getTile().size(), buffer.getRank()) ||
       getBufferStrides(buffer).back() != 1)
     return emitOpError("the copy engine cannot move such boxes");
@@ -38,7 +37,7 @@ static LogicalResult verifyRing(Operation *op, Value ring, Value slots,
   RingInitOp init = getRingInit(ring);
   if (!init || failed(init.verify()) || !slots.getDefiningOp<LocalAllocOp>())
     return op->emitOpError("takes a ring, and a local_alloc of its slots");
-  if (isa<FillOp, AsyncLoadOp>(op) &&
+  if (isa<TmaLoadOp, AsyncLoadOp>(op) &&
       init.getPerThread() != isa<AsyncLoadOp>(op))
     return op->emitOpError("cannot fill this kind of ring");
   if (bytes && bytes * getSlotCount(ring) !=
@@ -53,10 +52,10 @@ static FailureOr<int64_t> verifyMap(Operation *op, Value map,
   if (!maker || failed(maker.verify()) ||
       maker.getTile().size() != origin.size())
     return op->emitOpError("takes a tensor_map, and an origin of its rank");
-  return Boxes::of(maker).getTileBytes();
+  return getBoxes(maker).getTileBytes();
 }
 
-LogicalResult FillOp::verify() {
+LogicalResult TmaLoadOp::verify() {
   FailureOr<int64_t> bytes = verifyMap(*this, getMap(), getOrigin());
   return failed(bytes) ? failure()
                        : verifyRing(*this, getRing(), getSlots(), *bytes);
@@ -87,7 +86,7 @@ LogicalResult SlotOp::verify() {
   return verifyRing(*this, getRing(), getSlots(), getSharedBytes(getType()));
 }
 
-LogicalResult BulkStoreOp::verify() {
+LogicalResult TmaStoreOp::verify() {
   FailureOr<int64_t> bytes = verifyMap(*this, getMap(), getOrigin());
   if (failed(bytes))
     return failure();
@@ -101,6 +100,16 @@ LogicalResult BulkStoreOp::verify() {
 // Queries
 //===----------------------------------------------------------------------===//
 
+Boxes mlir::kernel::getBoxes(TensorMapOp map) {
+  return {
+      SmallVector<int64_t>(map.getTile()), SmallVector<int64_t>(map.getBox()),
+      getElementBytes(map.getBuffer().getType()), int64_t(map.getSwizzle())};
+}
+
+SmallVector<Boxes, 4> mlir::kernel::getBoxChoices(RankedTensorType tile) {
+  return Boxes::getChoices(tile.getShape(), getElementBytes(tile));
+}
+
 RingInitOp mlir::kernel::getRingInit(Value ring) {
   for (Operation *user : ring.getUsers())
     if (auto init = dyn_cast<RingInitOp>(user))
@@ -108,9 +117,14 @@ RingInitOp mlir::kernel::getRingInit(Value ring) {
   return {};
 }
 
+Agent mlir::kernel::getFillingAgent(Value ring) {
+  RingInitOp init = getRingInit(ring);
+  return init && init.getPerThread() ? Agent::Thread : Agent::TMA;
+}
+
 bool mlir::kernel::isPipelineOp(Operation *op) {
-  return isa<TensorMapOp, RingInitOp, FillOp, AsyncLoadOp, RingWaitOp, SlotOp,
-             BulkStoreOp, StoreWaitOp>(op);
+  return isa<TensorMapOp, RingInitOp, TmaLoadOp, AsyncLoadOp, RingWaitOp,
+             SlotOp, TmaStoreOp, StoreWaitOp>(op);
 }
 
 bool mlir::kernel::isRingAccess(AccessOp access) {
@@ -127,83 +141,4 @@ bool mlir::kernel::movesWholeVectors(AsyncLoadOp copy,
       return false;
   }
   return true;
-}
-
-SmallVector<SharedUse, 2> mlir::kernel::getSharedUses(Operation *op) {
-  SmallVector<SharedUse, 2> uses;
-  auto add = [&](Value buffer, SharedUse use) {
-    buffer = getRoot(buffer);
-    if (auto slot = buffer.getDefiningOp<SlotOp>()) {
-      use.ring = slot.getRing();
-      buffer = slot.getSlots();
-    }
-    if ((use.buffer = buffer.getDefiningOp<LocalAllocOp>()))
-      uses.push_back(use);
-  };
-  if (auto fill = dyn_cast<FillOp>(op)) {
-    add(fill.getSlots(), {{}, false, true, true, fill.getRing()});
-    add(fill.getRing(), {{}, true});
-  } else if (auto copy = dyn_cast<AsyncLoadOp>(op)) {
-    add(copy.getSlots(), {{}, false, true, false, copy.getRing()});
-    add(copy.getRing(), {{}, true});
-  } else if (auto wait = dyn_cast<RingWaitOp>(op)) {
-    // The copies land at any time until now.
-    add(wait.getSlots(), {{},
-                          true,
-                          true,
-                          !getRingInit(wait.getRing()).getPerThread(),
-                          wait.getRing()});
-    add(wait.getRing(), {{}, true});
-  } else if (auto init = dyn_cast<RingInitOp>(op)) {
-    add(init.getRing(), {{}, false, true});
-  } else if (auto store = dyn_cast<BulkStoreOp>(op)) {
-    add(store.getSource(), {{}, true, false, true});
-  } else if (isa<AsyncDotOp>(op)) {
-    for (Value operand : op->getOperands().take_front(2))
-      if (auto load = operand.getDefiningOp<LoadOp>();
-          load && isInPlace(operand))
-        add(getBuffer(load), {{}, true, false, true});
-  } else if (auto access = dyn_cast<AccessOp>(op)) {
-    if (auto load = dyn_cast<LoadOp>(op); !load || !isInPlace(load.getResult()))
-      add(getBuffer(access), {{}, !isa<StoreOp>(op), writes(access)});
-  }
-  return uses;
-}
-
-/// Whether `op` lets other blocks, or other kernels, see this block's writes or
-/// hand it theirs.
-static bool synchronizes(Operation *op, bool writes) {
-  if (auto atomic = dyn_cast<AtomicOp>(op))
-    return atomic.getOrdering() != Ordering::Relaxed &&
-           (writes || atomic.getOrdering() != Ordering::Release);
-  auto barrier = dyn_cast<BarrierOp>(op);
-  return writes && (isa<GridBarrierOp>(op) ||
-                    (barrier && barrier.getCluster() && !barrier.getPlaced()));
-}
-
-/// Whether something other than a descriptor store touches `buffer`.
-static bool hasOtherAccess(Value buffer) {
-  return llvm::any_of(buffer.getUsers(), [](Operation *user) {
-    if (isa<ViewOp, TensorMapOp>(user))
-      return hasOtherAccess(user->getResult(0));
-    return !isa<DescriptorStoreOp, BulkStoreOp, DimOp, StrideOp>(user);
-  });
-}
-
-std::string mlir::kernel::findCopyObstacle(Value root, bool writes) {
-  auto kernel = root.getParentRegion()->getParentOfType<FuncOp>();
-  std::string name = "'" + getBufferName(root) + "'";
-  if (kernel.getMayAlias())
-    return "the kernel's arguments may overlap";
-  if (writes && hasOtherAccess(root))
-    return "the kernel also touches " + name + " in another way";
-  if (!writes && isWritten(root))
-    return "the kernel also writes " + name;
-  auto find = [&](Operation *op) {
-    return synchronizes(op, writes) ? WalkResult::interrupt()
-                                    : WalkResult::advance();
-  };
-  if (kernel.walk(find).wasInterrupted())
-    return "the kernel orders its accesses with those of other blocks";
-  return "";
 }

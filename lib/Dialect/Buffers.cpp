@@ -131,22 +131,6 @@ int64_t mlir::kernel::getSharedBytes(FuncOp kernel) {
   return end;
 }
 
-bool mlir::kernel::isWritten(Value root) {
-  SmallVector<Value> derived = {root};
-  while (!derived.empty()) {
-    for (Operation *user : derived.pop_back_val().getUsers()) {
-      if (auto access = dyn_cast<AccessOp>(user); access && writes(access))
-        return true;
-      if (isa<DescriptorStoreOp, BulkStoreOp>(user) &&
-          isa<MemRefType>(root.getType()))
-        return true;
-      if (isa<ViewOp, GlobalPtrOp, LocalPtrOp, TensorMapOp>(user))
-        derived.push_back(user->getResult(0));
-    }
-  }
-  return false;
-}
-
 Value mlir::kernel::getBuffer(AccessOp access) {
   return access.getPointer().getDefiningOp()->getOperand(0);
 }

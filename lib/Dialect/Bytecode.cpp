@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bytecode.h"
+#include "kernel/Dialect/NamedProperties.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -22,9 +23,11 @@ struct Version : DialectVersion {
 };
 } // namespace
 
-/// Every release so far writes version 1.
+/// Version 2 holds the attributes of accesses by name, and leaves their plans
+/// to the `sched` dialect. `readNamedProperties` reads either, so nothing is
+/// left to rewrite.
 VersionedBytecode::VersionedBytecode(Dialect *dialect)
-    : VersionedBytecode(dialect, /*upgrades=*/{}) {}
+    : VersionedBytecode(dialect, {[](Operation *) { return success(); }}) {}
 
 void VersionedBytecode::writeVersion(DialectBytecodeWriter &writer) const {
   writer.writeVarInt(getVersion());
@@ -51,4 +54,43 @@ VersionedBytecode::upgradeFromVersion(Operation *top,
   return success(
       llvm::all_of(llvm::drop_begin(upgrades, first - 1),
                    [&](Upgrade upgrade) { return succeeded(upgrade(top)); }));
+}
+
+static LogicalResult readByPosition(DialectBytecodeReader &reader,
+                                    StringRef field, NamedAttrList &named) {
+  if (unsigned count = 0;
+      field.consume_front("segments:") && !field.getAsInteger(10, count)) {
+    SmallVector<int32_t> sizes(count);
+    if (failed(reader.readSparseArray(MutableArrayRef(sizes))))
+      return failure();
+    named.append("operandSegmentSizes",
+                 DenseI32ArrayAttr::get(reader.getContext(), sizes));
+    return success();
+  }
+  Attribute value;
+  if (failed(field.consume_front("!") ? reader.readAttribute(value)
+                                      : reader.readOptionalAttribute(value)))
+    return failure();
+  if (value && !field.starts_with("-"))
+    named.append(field, value);
+  return success();
+}
+
+DictionaryAttr mlir::kernel::readNamedProperties(DialectBytecodeReader &reader,
+                                                 StringRef version1) {
+  FailureOr<const DialectVersion *> version =
+      reader.getDialectVersion("kernel");
+  NamedAttrList named;
+  if (succeeded(version) &&
+      static_cast<const Version *>(*version)->number == 1) {
+    for (StringRef field : llvm::split(version1, ' '))
+      if (failed(readByPosition(reader, field, named)))
+        return {};
+  } else if (DictionaryAttr written;
+             failed(reader.readOptionalAttribute(written))) {
+    return {};
+  } else if (written) {
+    return written;
+  }
+  return named.getDictionary(reader.getContext());
 }

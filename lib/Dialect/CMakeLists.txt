@@ -1,8 +1,6 @@
 kernel_library(KernelDialect
   AccessOps.cpp
-  Architecture.cpp
   Async.cpp
-  Boxes.cpp
   BufferOps.cpp
   Buffers.cpp
   Bytecode.cpp
@@ -10,19 +8,24 @@ kernel_library(KernelDialect
   CollectiveOps.cpp
   Combiners.cpp
   Composites.cpp
+  Control.cpp
   DescriptorOps.cpp
   Diagnostics.cpp
   DotOps.cpp
+  Effects.cpp
   Forms.cpp
   KernelDialect.cpp
   KernelOps.cpp
+  KernelPass.cpp
   KernelTypes.cpp
   LaunchOps.cpp
   Products.cpp
-  PTX.cpp
   Projections.cpp
+  PTX.cpp
+  SchedDialect.cpp
   Signature.cpp
   Statistics.cpp
   Supported.cpp
+  Target.cpp
   TileBuilder.cpp
   TileOps.cpp)

@@ -1,6 +1,6 @@
 //===- CollectiveOps.cpp - Reductions and scans ---------------------------===//
 
-#include "kernel/Dialect/KernelOps.h"
+#include "kernel/Dialect/SchedOps.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -147,5 +147,11 @@ LogicalResult ScanOp::verifyRegions() {
     return emitOpError("the results must have the inputs' types");
   if (getExclusive() && !getKind())
     return emitOpError("'exclusive' needs a kind, whose identity is known");
+  return success();
+}
+
+LogicalResult ExpandedScanOp::verify() {
+  if (getAxis() >= uint64_t(getType().getRank()) || !isIndices(getType()))
+    return emitOpError("takes integers, and one of their axes");
   return success();
 }

@@ -20,14 +20,21 @@ static Type getSumType(Type a, Type b) {
 }
 
 static LogicalResult verifyProduct(Operation *op) {
-  for (Value matrix : op->getOperands().take_front(3))
-    if (getTileShape(matrix.getType()).size() != 2)
+  for (Value matrix : op->getOperands().take_front(3)) {
+    auto buffer = dyn_cast<SharedType>(matrix.getType());
+    if (buffer &&
+        (buffer.getShape().size() != 1 || buffer.getSwizzle().empty()))
+      return op->emitOpError("reads only flat, swizzled buffers in place");
+    if (!buffer && getTileShape(matrix.getType()).size() != 2)
       return op->emitOpError()
              << "takes tiles of rank 2, not " << matrix.getType();
+    if (!buffer && !isData(matrix.getType()))
+      return op->emitOpError("cannot multiply pointers");
+  }
   Product product(op);
-  if (product.b.getDepth() != product.k)
+  if (product.b.depth != product.k)
     return op->emitOpError() << "K is " << product.k << " in 'a' but "
-                             << product.b.getDepth() << " in 'b'";
+                             << product.b.depth << " in 'b'";
   if (getTileShape(product.c.getType()) != ArrayRef({product.m, product.n}))
     return op->emitOpError() << "the result must be " << product.m << " x "
                              << product.n << ", not " << product.c.getType();

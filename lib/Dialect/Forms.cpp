@@ -10,28 +10,17 @@
 #include "kernel/Dialect/Limits.h"
 #include "kernel/Dialect/Products.h"
 
+#include "mlir/IR/Dominance.h"
+
 using namespace mlir;
 using namespace mlir::kernel;
-
-bool mlir::kernel::hasDirectAccesses(FuncOp kernel) {
-  auto check = [](Operation *op) {
-    for (Type type : op->getOperandTypes())
-      if ((isPointers(type) && !isa<AccessOp>(op)) ||
-          (isBuffer(type) && !isPipelineOp(op) &&
-           !isa<GlobalPtrOp, LocalPtrOp, ViewOp, DimOp, StrideOp, AddressOp,
-                DescriptorLoadOp, DescriptorStoreOp>(op)))
-        return WalkResult::interrupt();
-    return WalkResult::advance();
-  };
-  return !kernel.walk(check).wasInterrupted();
-}
 
 SmallVector<uint32_t, 4>
 mlir::kernel::getVectorBits(AccessOp access, const LinearLayout &layout) {
   ArrayRef<uint32_t> lowest = layout.getRegisters().getBases();
   SmallVector<uint32_t, 4> bits(lowest);
-  if (std::optional<ArrayRef<int32_t>> given = access.getVectorBits())
-    bits.assign(given->begin(), given->end());
+  if (DenseI32ArrayAttr given = getPlan(access).getVectorBits())
+    bits.assign(given.asArrayRef().begin(), given.asArrayRef().end());
   bits.resize(llvm::Log2_64(access.getVector().value_or(1)));
   return bits;
 }
@@ -39,10 +28,23 @@ mlir::kernel::getVectorBits(AccessOp access, const LinearLayout &layout) {
 SmallVector<int32_t>
 mlir::kernel::getRegisterSteps(AccessOp access, const LinearLayout &layout) {
   SmallVector<int32_t> steps;
-  if (auto given = access->getAttrOfType<DenseI32ArrayAttr>(stepsAttrName))
+  if (DenseI32ArrayAttr given = getPlan(access).getSteps())
     steps.assign(given.asArrayRef());
   steps.resize(layout.getRegisters().getInputBits());
   return steps;
+}
+
+std::optional<Matrices> mlir::kernel::matchMatrices(AccessOp access,
+                                                    unsigned warps) {
+  auto buffer = dyn_cast<SharedType>(getBuffer(access).getType());
+  if (!buffer || buffer.getSwizzle().empty() || access.getMask() ||
+      isa<AtomicOp>(access) || buffer.getElementType().isInteger(1))
+    return std::nullopt;
+  LinearLayout layout = getLayout(access.getPointer().getType(), warps);
+  if (runsInOwnersOnly(access) && layout.getCopyBits())
+    return std::nullopt;
+  return Matrices::match(buffer.getSwizzle(),
+                         getElementBytes(buffer.getElementType()), layout);
 }
 
 /// Whether a thread holds each vector whole, and one instruction can move it.
@@ -61,8 +63,19 @@ static bool holdsVectors(AccessOp access, unsigned warps) {
   return true;
 }
 
+/// What keeps `op` out of normal form, or nothing.
+static StringRef findIndirection(Operation *op, unsigned) {
+  for (Type type : op->getOperandTypes())
+    if ((isPointers(type) && !isa<AccessOp>(op)) ||
+        (isBuffer(type) && !isa<KernelDialect, SchedDialect>(op->getDialect())))
+      return "passes on a pointer or a buffer";
+  return isa<GridBarrierOp>(op) ? "has not been expanded" : "";
+}
+
 /// What is wrong with the layouts of `op`, or nothing.
 static StringRef findLayoutFlaw(Operation *op, unsigned warps) {
+  if (isa<DescriptorLoadOp, DescriptorStoreOp>(op))
+    return "has been given no instruction";
   SmallVector<Type> types(op->getResultTypes());
   for (Region &region : op->getRegions())
     llvm::append_range(types, region.getArgumentTypes());
@@ -89,17 +102,11 @@ static StringRef findLayoutFlaw(Operation *op, unsigned warps) {
   return findProductFlaw(op, warps);
 }
 
-/// What the steps after layout assignment have left undone to `op`, or nothing.
-static StringRef findScheduleFlaw(Operation *op, unsigned warps) {
+/// What `op` still exchanges between warps, or nothing.
+static StringRef findExchange(Operation *op, unsigned warps) {
   auto layoutOf = [&](Value value) {
     return getLayout(value.getType(), warps);
   };
-  if (auto buffer = dyn_cast<LocalAllocOp>(op); buffer && !buffer.getOffset())
-    return "has no offset";
-  if (isa<GridBarrierOp>(op))
-    return "has not been normalized";
-  if (isa<DescriptorLoadOp, DescriptorStoreOp>(op))
-    return "has been given no instruction";
   if (isa<ConvertLayoutOp>(op) &&
       !layoutOf(op->getOperand(0)).coversWarpsOf(layoutOf(op->getResult(0))))
     return "spans warps";
@@ -118,37 +125,71 @@ static StringRef findScheduleFlaw(Operation *op, unsigned warps) {
         (getBuffer(access).getDefiningOp<ViewOp>() ||
          !getIndices(access)[0].getDefiningOp<IotaOp>()))
       return "does not index its swizzled buffer by an iota";
+    if (getPlan(access).getInstruction() == AccessInstruction::Matrices &&
+        !matchMatrices(access, warps))
+      return "does not suit ldmatrix or stmatrix";
   }
   return "";
+}
+
+static StringRef findMissingOffset(Operation *op, unsigned) {
+  auto buffer = dyn_cast<LocalAllocOp>(op);
+  return buffer && !buffer.getOffset() ? "has no offset" : "";
 }
 
 static LogicalResult
 refuseFlaws(FuncOp kernel,
             function_ref<StringRef(Operation *, unsigned)> find) {
   auto check = [&](Operation *op) -> WalkResult {
-    StringRef flaw =
-        op == kernel && !(isScheduled(kernel) && hasDirectAccesses(kernel))
-            ? "has not been scheduled"
-            : find(op, kernel.getNumWarps());
+    StringRef flaw = find(op, kernel.getNumWarps());
     if (flaw.empty())
       return success();
     InFlightDiagnostic error =
         report(op->getLoc(), Tag::Unsupported,
                "this '" + op->getName().getStringRef() + "' " + flaw);
-    error.attachNote() << "this step takes the result of --kernel-schedule";
+    error.attachNote(kernel.getLoc())
+        << "yet the kernel's stage is '" << stringifyStage(getStage(kernel))
+        << "'";
     return error;
   };
   return failure(kernel->walk<WalkOrder::PreOrder>(check).wasInterrupted());
 }
 
-LogicalResult mlir::kernel::checkLayouts(FuncOp kernel) {
-  return refuseFlaws(kernel, findLayoutFlaw);
+static StringRef findSchedule(Operation *op, unsigned) {
+  auto hasLayout = [](Type type) {
+    return isTile(type) && cast<RankedTensorType>(type).getEncoding();
+  };
+  return isa_and_nonnull<SchedDialect>(op->getDialect()) ||
+                 llvm::any_of(op->getResultTypes(), hasLayout)
+             ? "belongs to scheduled IR"
+             : "";
 }
 
-LogicalResult mlir::kernel::checkScheduledForm(FuncOp kernel) {
-  if (failed(checkSupported(kernel)) || failed(checkLayouts(kernel)) ||
-      failed(refuseFlaws(kernel, findScheduleFlaw)))
+/// MLIR tests dominance last, and the walks here follow views to their roots.
+static bool hasViewBeforeItsSource(FuncOp kernel) {
+  DominanceInfo dominance;
+  auto check = [&](ViewOp view) -> WalkResult {
+    return success(dominance.properlyDominates(view.getSource(), view));
+  };
+  return kernel.walk(check).wasInterrupted();
+}
+
+LogicalResult mlir::kernel::checkStage(FuncOp kernel) {
+  Stage stage = getStage(kernel);
+  if (stage <= Stage::Normal && failed(refuseFlaws(kernel, findSchedule)))
     return failure();
+  if (stage == Stage::Source || hasViewBeforeItsSource(kernel))
+    return success();
+  if (failed(checkSupported(kernel)))
+    return failure();
+  for (auto [first, find] : {std::pair(Stage::Normal, &findIndirection),
+                             std::pair(Stage::Distributed, &findLayoutFlaw),
+                             std::pair(Stage::Expanded, &findExchange),
+                             std::pair(Stage::Allocated, &findMissingOffset)})
+    if (stage >= first && failed(refuseFlaws(kernel, find)))
+      return failure();
+  if (stage < Stage::Distributed)
+    return success();
   auto check = [&](AccessOp access) -> WalkResult {
     if (holdsVectors(access, kernel.getNumWarps()))
       return success();

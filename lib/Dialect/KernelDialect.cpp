@@ -1,9 +1,10 @@
 //===- KernelDialect.cpp - The dialect's hooks ----------------------------===//
 
-#include "kernel/Dialect/KernelOps.h"
+#include "kernel/Dialect/SchedOps.h"
 
 #include "Bytecode.h"
 #include "kernel/Dialect/Composites.h"
+#include "kernel/Dialect/Target.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -23,6 +24,17 @@ Operation *KernelDialect::materializeConstant(OpBuilder &builder,
                                               Attribute value, Type type,
                                               Location location) {
   return arith::ConstantOp::materialize(builder, value, type, location);
+}
+
+/// Other attributes only draw a warning, since 0.1 ignored what it did not
+/// know.
+LogicalResult KernelDialect::verifyOperationAttribute(Operation *op,
+                                                      NamedAttribute named) {
+  if (isa<TargetAttr>(named.getValue()) &&
+      !(named.getName() == targetAttrName && isa<ModuleOp>(op)))
+    return op->emitError() << "a target belongs on the module, as '"
+                           << targetAttrName << "'";
+  return success();
 }
 
 LogicalResult KernelDialect::verifyRegionArgAttribute(Operation *op,

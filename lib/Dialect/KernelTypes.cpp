@@ -2,6 +2,9 @@
 
 #include "kernel/Dialect/KernelDialect.h"
 
+#include "Bases.h"
+#include "kernel/Dialect/SchedOps.h"
+
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -15,25 +18,8 @@ using namespace mlir::kernel;
 #include "kernel/Dialect/KernelAttrs.cpp.inc"
 
 void KernelDialect::registerTypes() {
-  addTypes<PointerType, SharedType, TensorMapType>();
-  addAttributes<LayoutAttr>();
-}
-
-/// Parses `name = [1, 2, 4]`.
-static ParseResult parseBases(AsmParser &parser, StringRef name,
-                              SmallVectorImpl<uint32_t> &bases) {
-  return failure(
-      parser.parseKeyword(name) || parser.parseEqual() ||
-      parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
-        return parser.parseInteger(bases.emplace_back());
-      }));
-}
-
-static void printBases(AsmPrinter &printer, StringRef name,
-                       ArrayRef<uint32_t> bases) {
-  printer << name << " = [";
-  llvm::interleaveComma(bases, printer);
-  printer << "]";
+  addTypes<PointerType, SharedType>();
+  addAttributes<TargetAttr>();
 }
 
 LogicalResult PointerType::verify(function_ref<InFlightDiagnostic()> emitError,
@@ -83,44 +69,6 @@ LogicalResult SharedType::verify(function_ref<InFlightDiagnostic()> emitError,
       shape[0] != int64_t(1) << swizzle.size() ||
       map.getReachedBits() >= shape[0] || !map.invert(swizzle.size()))
     return emitError() << "a swizzle must permute a buffer of rank 1";
-  return success();
-}
-
-Attribute LayoutAttr::parse(AsmParser &parser, Type) {
-  SMLoc start = parser.getCurrentLocation();
-  SmallVector<uint32_t> registers, lanes, warps;
-  if (parser.parseLess() || parseBases(parser, "registers", registers) ||
-      parser.parseComma() || parseBases(parser, "lanes", lanes) ||
-      parser.parseComma() || parseBases(parser, "warps", warps) ||
-      parser.parseGreater())
-    return {};
-  return parser.getChecked<LayoutAttr>(start, parser.getContext(), registers,
-                                       lanes, warps);
-}
-
-void LayoutAttr::print(AsmPrinter &printer) const {
-  printBases(printer, "<registers", getRegisters());
-  printBases(printer, ", lanes", getLanes());
-  printBases(printer, ", warps", getWarps());
-  printer << ">";
-}
-
-LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                 ArrayRef<uint32_t> registers,
-                                 ArrayRef<uint32_t> lanes,
-                                 ArrayRef<uint32_t> warps) {
-  if (lanes.size() != laneBits || warps.size() > 5)
-    return emitError()
-           << "a layout has five lane bits and up to five warp bits";
-  uint32_t seen = 0;
-  for (uint32_t basis : llvm::concat<const uint32_t>(registers, lanes, warps)) {
-    if ((basis & (basis - 1)) || (basis & seen))
-      return emitError() << "each basis must be 0 or a bit that no other has";
-    seen |= basis;
-  }
-  if ((seen & (seen + 1)) || !llvm::is_sorted(registers) ||
-      llvm::is_contained(registers, 0U))
-    return emitError() << "registers must take, in order, the bits left over";
   return success();
 }
 
@@ -209,12 +157,6 @@ int64_t mlir::kernel::getElementCount(Type type) {
 ArrayRef<int64_t> mlir::kernel::getTileShape(Type type) {
   auto tile = dyn_cast<RankedTensorType>(type);
   return tile ? tile.getShape() : ArrayRef<int64_t>();
-}
-
-uint32_t mlir::kernel::getDimensionBits(ArrayRef<int64_t> shape,
-                                        unsigned dimension) {
-  return (shape[dimension] - 1) *
-         ShapedType::getNumElements(shape.drop_front(dimension + 1));
 }
 
 /// The map that drops the bits of `dropped`, and closes the gaps.

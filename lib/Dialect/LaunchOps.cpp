@@ -2,7 +2,7 @@
 
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
-#include "kernel/Dialect/KernelOps.h"
+#include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/Limits.h"
 
 #include "mlir/Interfaces/FunctionImplementation.h"
@@ -73,6 +73,8 @@ LogicalResult FuncOp::verify() {
     return emitOpError("returns nothing; write results to a buffer");
   return success();
 }
+
+LogicalResult FuncOp::verifyRegions() { return checkStage(*this); }
 
 template <typename Op>
 static LogicalResult verifyDimension(Op op) {

@@ -7,35 +7,52 @@
 using namespace mlir;
 using namespace mlir::kernel;
 
-bool mlir::kernel::isInPlace(Value tile) {
-  auto load = tile.getDefiningOp<LoadOp>();
-  return load && load->hasAttr(inPlaceAttrName);
+Factor Factor::of(Value tile, bool isDepthFirst, int64_t outer) {
+  if (auto buffer = dyn_cast<SharedType>(tile.getType()))
+    return {{outer, buffer.getShape()[0] / outer,
+             getElementBytes(buffer.getElementType()), isDepthFirst},
+            tile};
+  ArrayRef<int64_t> shape = getTileShape(tile.getType());
+  return {{shape[isDepthFirst], shape[!isDepthFirst],
+           getElementBytes(tile.getType()), isDepthFirst},
+          tile};
+}
+
+Type Factor::getElementType() const {
+  return isInPlace() ? getBufferElement(tile.getType())
+                     : getElementTypeOrSelf(tile);
 }
 
 std::optional<Panels> Factor::getPanels() const {
-  if (!isInPlace(tile))
+  if (!isInPlace())
     return std::nullopt;
-  auto buffer =
-      dyn_cast<SharedType>(getBuffer(tile.getDefiningOp<LoadOp>()).getType());
-  if (!buffer)
-    return std::nullopt;
-  return Panels::match(getExtent(0), getExtent(1),
-                       getElementBytes(tile.getType()), buffer.getSwizzle());
+  return Panels::match(getExtent(0), getExtent(1), elementBytes,
+                       cast<SharedType>(tile.getType()).getSwizzle());
 }
 
-static bool isSet(Operation *op, StringRef flag) {
-  return bool(op->getInherentAttr(flag).value_or(Attribute()));
+template <typename Op>
+static void readOperands(Op op, Product &product) {
+  product.c = op.getC();
+  product.a =
+      Factor::of(op.getA(), op.getTransposeA(), op.getType().getDimSize(0));
+  product.b =
+      Factor::of(op.getB(), !op.getTransposeB(), op.getType().getDimSize(1));
 }
 
-Product::Product(Operation *op)
-    : op(op), a{op->getOperand(0), isSet(op, "transpose_a")},
-      b{op->getOperand(1), !isSet(op, "transpose_b")}, c(op->getOperand(2)),
-      m(a.getOuter()), n(b.getOuter()), k(a.getDepth()) {}
+Product::Product(Operation *op) : AccumulatorShape(), op(op), a(), b() {
+  if (auto dot = dyn_cast<DotOp>(op))
+    readOperands(dot, *this);
+  else
+    readOperands(cast<AsyncDotOp>(op), *this);
+  m = a.outer;
+  n = b.outer;
+  k = a.depth;
+}
 
 bool Product::fitsWarps() const {
   Type element = a.getElementType();
-  if (element.isF64() ||
-      (element.isF32() && isa<DotOp>(op) && !isSet(op, "tf32")))
+  auto dot = dyn_cast<DotOp>(op);
+  if (element.isF64() || (element.isF32() && dot && !dot.getTf32()))
     return false;
   return m >= fragmentRows && n >= fragmentColumns && k >= a.getStep();
 }
@@ -44,49 +61,11 @@ bool Product::fitsWarpgroups(unsigned warps) const {
   return fitsWarps() && warps >= warpgroupWarps && m >= warpgroupRows;
 }
 
-LinearLayout Product::getSumLayout(ArrayRef<uint32_t> warps) const {
-  SmallVector<uint32_t> threads = {at(0, 2), at(0, 4), at(1, 0), at(2, 0),
-                                   at(4, 0)};
-  llvm::append_range(threads, warps);
-  return {llvm::Log2_64(m * n), threads};
-}
-
 LinearLayout Product::getOperandLayout(unsigned operand,
-                                       const LinearLayout &sums) const {
-  if (operand == 2)
-    return sums;
-  const Factor &factor = operand ? b : a;
-  unsigned bits = llvm::Log2_64(getElementCount(factor.tile.getType()));
-  if (isInPlace(factor.tile)) {
-    // Any warp may read any of it.
-    SmallVector<uint32_t> threads(splitBits(warpSize - 1));
-    threads.resize(sums.getThreads().getInputBits());
-    return {bits, threads};
-  }
-  int64_t packing = factor.getPacking();
-  SmallVector<uint32_t> threads = {factor.at(0, packing),
-                                   factor.at(0, 2 * packing), factor.at(1, 0),
-                                   factor.at(2, 0), factor.at(4, 0)};
-  for (uint32_t basis : sums.getWarps())
-    threads.push_back(factor.at(operand ? basis % n : basis / n, 0));
-  return {bits, threads};
-}
-
-int64_t Product::getWarpgroupColumns(const LinearLayout &sums) const {
-  // One instruction's sums must leave a thread half of its registers.
-  constexpr int64_t widest = 256, blockRegisters = 65536;
-  int64_t threads = int64_t(1) << sums.getThreads().getInputBits();
-  int64_t ends = sums.getWarpBits() | n | widest | blockRegisters / threads;
-  return ends & -ends;
-}
-
-static StringRef findInPlaceFlaw(LoadOp load) {
-  auto isFactor = [](OpOperand &use) {
-    return isa<AsyncDotOp>(use.getOwner()) && use.getOperandNumber() < 2;
-  };
-  if (load.getMask() || !llvm::all_of(load->getUses(), isFactor))
-    return "is in place, but is masked or is not a factor of a product";
-  return "";
+                                       const LinearLayout &accumulator) const {
+  return operand == 2
+             ? accumulator
+             : getFragmentLayout(operand ? b : a, operand, accumulator);
 }
 
 static StringRef findWarpgroupFlaw(const Product &product,
@@ -94,25 +73,22 @@ static StringRef findWarpgroupFlaw(const Product &product,
   if (sums.getWarps()[0] != product.at(fragmentRows, 0) ||
       sums.getWarps()[1] != product.at(2 * fragmentRows, 0))
     return "does not give each warpgroup 64 adjacent rows";
-  if (!isInPlace(product.b.tile))
+  if (!product.b.isInPlace())
     return "does not read 'b' in place";
   for (auto [factor, outer] :
        {std::pair(product.a, warpgroupRows),
         std::pair(product.b, product.getWarpgroupColumns(sums))}) {
-    if (!isInPlace(factor.tile))
+    if (!factor.isInPlace())
       continue;
     std::optional<Panels> panels = factor.getPanels();
-    if (!panels ||
-        (!factor.isDepthContiguous(*panels) &&
-         (panels->elementBytes != 2 || panels->swizzleBytes > 2 * outer)))
+    if (!panels || factor.tile.getDefiningOp<ViewOp>() ||
+        !factor.isReadable(*panels, outer))
       return "has a factor that the tensor cores cannot read in place";
   }
   return "";
 }
 
 StringRef mlir::kernel::findProductFlaw(Operation *op, unsigned warps) {
-  if (auto load = dyn_cast<LoadOp>(op); load && isInPlace(load))
-    return findInPlaceFlaw(load);
   if (!Product::is(op))
     return "";
   Product product(op);
@@ -120,12 +96,13 @@ StringRef mlir::kernel::findProductFlaw(Operation *op, unsigned warps) {
   if (isAsync ? !product.fitsWarpgroups(warps) : !product.fitsWarps())
     return "does not fit the tensor cores";
   LinearLayout sums = getLayout(product.c.getType(), warps);
-  if (sums != product.getSumLayout(sums.getWarps()) ||
+  if (sums != product.getAccumulatorLayout(sums.getWarps()) ||
       (sums.getWarpBits() & product.at(fragmentRows - 1, fragmentColumns - 1)))
     return "does not have the tensor cores' layouts";
   for (unsigned operand : {0, 1})
-    if (getLayout(op->getOperand(operand).getType(), warps) !=
-        product.getOperandLayout(operand, sums))
+    if (isTile(op->getOperand(operand).getType()) &&
+        getLayout(op->getOperand(operand).getType(), warps) !=
+            product.getOperandLayout(operand, sums))
       return "does not have the tensor cores' layouts";
   return isAsync ? findWarpgroupFlaw(product, sums) : "";
 }

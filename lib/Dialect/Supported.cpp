@@ -2,7 +2,9 @@
 
 #include "kernel/Dialect/Forms.h"
 
+#include "kernel/Dialect/Control.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/Effects.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -75,13 +77,14 @@ static bool isSupportedOp(Operation *op) {
             llvm::all_of(op->getOperandTypes(), isData));
   if (auto counted = dyn_cast<scf::ForOp>(op))
     return isIndices(counted.getStep().getType());
-  return isa_and_nonnull<KernelDialect>(op->getDialect()) ||
+  return isa_and_nonnull<KernelDialect, SchedDialect>(op->getDialect()) ||
          isa<scf::IfOp, scf::WhileOp, scf::YieldOp, scf::ConditionOp,
              memref::GetGlobalOp>(op);
 }
 
 static LogicalResult checkOp(Operation *op) {
-  if (!isSupportedOp(op)) {
+  if (!isSupportedOp(op) || !hasKnownEffects(op) ||
+      (!isa<FuncOp>(op) && !Control::find(op))) {
     InFlightDiagnostic error = report(op->getLoc(), Tag::Unsupported,
                                       "a kernel cannot use this '" +
                                           op->getName().getStringRef() + "'");

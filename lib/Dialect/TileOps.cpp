@@ -1,6 +1,6 @@
 //===- TileOps.cpp - Making tiles and changing their shape ----------------===//
 
-#include "kernel/Dialect/KernelOps.h"
+#include "kernel/Dialect/SchedOps.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 

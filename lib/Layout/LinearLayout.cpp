@@ -7,6 +7,12 @@
 using namespace mlir;
 using namespace mlir::kernel;
 
+uint32_t mlir::kernel::getDimensionBits(ArrayRef<int64_t> shape,
+                                        unsigned dimension) {
+  return (shape[dimension] - 1) *
+         llvm::product_of(shape.drop_front(dimension + 1));
+}
+
 LinearLayout::LinearLayout(unsigned tileBits, ArrayRef<uint32_t> threads)
     : tileBits(tileBits), threads(threads) {
   uint32_t all = (1U << tileBits) - 1;

@@ -2,8 +2,17 @@
 
 #include "AccessGraph.h"
 
+#include "kernel/Dialect/Control.h"
+#include "kernel/Dialect/SchedOps.h"
+
 using namespace mlir;
 using namespace mlir::kernel;
+
+static bool mayRunNoIteration(Operation *loop, SymbolicValues &values) {
+  auto counted = dyn_cast<scf::ForOp>(loop);
+  return Control::of(loop).mayBeSkipped &&
+         !(counted && values.runsAtLeastOnce(counted));
+}
 
 namespace {
 struct GraphBuilder {
@@ -38,21 +47,29 @@ struct GraphBuilder {
     if (isa<BarrierOp, WarpBarrierOp>(op))
       return append(last,
                     {op, {}, isa<BarrierOp>(op) ? Reach::Block : Reach::Warp});
-    if (!isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
+    Control control = Control::of(op);
+    if (control.regions.empty())
       return last;
 
     unsigned entry = graph.entries[op] = append(last, {op});
-    if (auto branch = dyn_cast<scf::IfOp>(op)) {
-      unsigned first = add(branch.getThenRegion(), entry);
-      return append({first, add(branch.getElseRegion(), entry)});
+    SmallVector<unsigned, 2> exits;
+    if (control.isBranch()) {
+      for (Region *region : control.regions)
+        exits.push_back(add(*region, entry));
+      if (control.mayBeSkipped)
+        exits.push_back(entry);
+      return append(exits);
     }
-    unsigned head = append(entry);
-    unsigned end = add(op->getRegion(0), head);
-    auto counted = dyn_cast<scf::ForOp>(op);
-    connect(counted ? end : add(op->getRegion(1), end), head, op);
-    if (counted && !values.runsAtLeastOnce(counted))
-      return append({entry, end});
-    return append(end);
+    if (mayRunNoIteration(op, values))
+      exits.push_back(entry);
+    unsigned head = append(entry), end = head;
+    for (Region *region : control.regions) {
+      end = add(*region, end);
+      if (region == control.regions.front())
+        exits.push_back(end);
+    }
+    connect(end, head, op);
+    return append(exits);
   }
 };
 } // namespace

@@ -4,7 +4,6 @@
 #include "kernel/Analysis/Liveness.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
-#include "kernel/Dialect/SharedLimit.h"
 #include "kernel/Schedule/Passes.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -146,13 +145,22 @@ static void remarkOn(Slot slot) {
   remark.attachNote(slot.life.last->getLoc()) << "to here";
 }
 
-LogicalResult mlir::kernel::allocateShared(FuncOp kernel,
-                                           const Architecture &target,
-                                           bool forceReuse, bool remarks) {
+static std::vector<Slot> getSlots(FuncOp kernel) {
   std::vector<Slot> slots;
   for (Lifetime life : computeLifetimes(kernel))
     slots.push_back({life, getSharedBytes(life.buffer.getType()),
                      getBufferAlignment(life.buffer), 0, slots.size()});
+  return slots;
+}
+
+int64_t mlir::kernel::getLeastSharedBytes(FuncOp kernel) {
+  std::vector<Slot> slots = getSlots(kernel);
+  return std::min(packApart(slots).bytes, packTightly(slots).bytes);
+}
+
+static LogicalResult allocateShared(FuncOp kernel, const Architecture &target,
+                                    bool forceReuse, bool remarks) {
+  std::vector<Slot> slots = getSlots(kernel);
   Packing packing = packApart(slots);
   int64_t occupancy = getOccupancy(packing.bytes, kernel, target);
   if (forceReuse || occupancy < getOccupancy(0, kernel, target)) {
@@ -174,15 +182,11 @@ LogicalResult mlir::kernel::allocateShared(FuncOp kernel,
 namespace {
 struct AllocateShared : kernel::impl::AllocateSharedPassBase<AllocateShared> {
   using AllocateSharedPassBase::AllocateSharedPassBase;
-  void runOnOperation() override {
-    const Architecture *target =
-        Architecture::findOrReport(architecture, getOperation().getLoc());
-    if (!target || failed(forEachKernel(getOperation(), [&](FuncOp kernel) {
-          return allocateShared(kernel,
-                                limitSharedMemory(*target, getOperation()),
-                                forceReuse, remarks);
-        })))
-      signalPassFailure();
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    FailureOr<Architecture> target = getTarget(architecture);
+    if (failed(target))
+      return failure();
+    return allocateShared(kernel, *target, forceReuse, remarks);
   }
 };
 } // namespace

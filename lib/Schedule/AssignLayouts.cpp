@@ -7,8 +7,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "LayoutPlan.h"
-#include "Steps.h"
-#include "kernel/Checks/Passes.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Schedule/Passes.h"
@@ -148,9 +146,7 @@ private:
 };
 } // namespace
 
-LogicalResult mlir::kernel::assignLayouts(FuncOp kernel) {
-  if (isScheduled(kernel))
-    return success();
+static LogicalResult assignLayouts(FuncOp kernel) {
   // These are left if the pipeliner has not run.
   kernel.walk([](Operation *op) {
     if (isa<DescriptorLoadOp, DescriptorStoreOp>(op))
@@ -160,27 +156,13 @@ LogicalResult mlir::kernel::assignLayouts(FuncOp kernel) {
   if (failed(plan))
     return failure();
   LayoutWriter(std::move(*plan)).run(kernel);
-  kernel->setAttr(scheduledAttrName, UnitAttr::get(kernel.getContext()));
-  return success();
-}
-
-LogicalResult
-mlir::kernel::forEachKernel(ModuleOp module,
-                            function_ref<LogicalResult(FuncOp)> step) {
-  if (failed(ensureNormalForm(module, /*keepSchedule=*/true)))
-    return failure();
-  for (FuncOp kernel : module.getOps<FuncOp>())
-    if ((isScheduled(kernel) && failed(checkLayouts(kernel))) ||
-        failed(step(kernel)))
-      return failure();
   return success();
 }
 
 namespace {
 struct AssignLayouts : kernel::impl::AssignLayoutsPassBase<AssignLayouts> {
-  void runOnOperation() override {
-    if (failed(forEachKernel(getOperation(), assignLayouts)))
-      signalPassFailure();
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    return assignLayouts(kernel);
   }
 };
 } // namespace

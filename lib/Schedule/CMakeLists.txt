@@ -3,17 +3,20 @@ kernel_library(KernelSchedule
   AllocateShared.cpp
   AssignLayouts.cpp
   ChooseCopies.cpp
+  ChooseInstructions.cpp
   Exchange.cpp
   ExpandCollectives.cpp
   ExpandDot.cpp
   ExpandScan.cpp
+  FitStages.cpp
   LayoutCosts.cpp
   LayoutPlan.cpp
   OrderAsync.cpp
   OverlapProducts.cpp
-  Pipeline.cpp
+  PipelineLoops.cpp
   PlaceBarriers.cpp
   PlaceClusterBarriers.cpp
+  PlanFaults.cpp
   Producer.cpp
   ProductLayouts.cpp
   StageDots.cpp

@@ -9,6 +9,7 @@
 
 #include "ChooseCopies.h"
 
+#include "kernel/Analysis/CopyObstacles.h"
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/TileBuilder.h"
@@ -127,15 +128,15 @@ static std::string findObstacle(Operation *access, const Architecture &target,
                                 Prover &prover) {
   Value buffer = access->getOperand(0);
   RankedTensorType box = getBox(access);
-  if (target.capability < 90)
+  if (!target.has(Feature::TMA))
     return target.name.str() + " has no copy engine";
   if (getBufferStrides(buffer.getType()).back() != 1)
     return "the last stride of '" + getBufferName(buffer) + "' is not 1";
   if (box.getNumElements() * getElementBytes(box) > target.sharedBytes)
     return "the box is larger than shared memory";
-  if (Boxes::getChoices(box).empty())
+  if (getBoxChoices(box).empty())
     return "the copy engine needs a box of 128 bytes, in rows of 16";
-  if (!isFixedAtLaunch(buffer) && !target.name.ends_with("a"))
+  if (!isFixedAtLaunch(buffer) && !target.has(Feature::DeviceTensorMaps))
     return target.name.str() + " cannot build a tensor map on the device";
   if (std::string obstacle =
           findCopyObstacle(getRoot(buffer), isa<DescriptorStoreOp>(access));
@@ -153,7 +154,7 @@ public:
     Value buffer = access->getOperand(0);
     Operation *place = findEarliestPlace(access, buffer);
     for (TensorMapOp map : maps[buffer])
-      if (Boxes::of(map) == boxes &&
+      if (getBoxes(map) == boxes &&
           dominance.properlyDominates(map.getResult(), place))
         return map;
     OpBuilder builder(place);
@@ -172,7 +173,7 @@ private:
 /// A tile is staged before every loop that does not change it.
 static void storeInBulk(DescriptorStoreOp store, MapMaker &maps) {
   RankedTensorType tile = store.getValue().getType();
-  Boxes boxes = Boxes::getChoices(tile).front();
+  Boxes boxes = getBoxChoices(tile).front();
   Value map = maps.get(store, boxes);
   TileBuilder builder(store);
   builder.setInsertionPoint(findEarliestPlace(store, store.getValue()));
@@ -181,14 +182,14 @@ static void storeInBulk(DescriptorStoreOp store, MapMaker &maps) {
   StoreOp::create(builder, builder.pointer(buffer, builder.iota(tile), tile),
                   store.getValue());
   builder.setInsertionPoint(store);
-  BulkStoreOp::create(builder, buffer, map, store.getOrigin(), store.getCache(),
-                      store.getUnordered());
+  TmaStoreOp::create(builder, buffer, map, store.getOrigin(), store.getCache(),
+                     store.getUnordered());
   store.erase();
 }
 
 /// Boxes that a product can read as they arrive are preferred.
 static Fetch planFetch(DescriptorLoadOp load, MapMaker &maps) {
-  SmallVector<Boxes, 4> choices = Boxes::getChoices(load.getType());
+  SmallVector<Boxes, 4> choices = getBoxChoices(load.getType());
   for (StoreOp staging : findStagings(load))
     for (const Boxes &boxes : choices)
       if (boxes.getPositions() == getStagedPositions(staging))

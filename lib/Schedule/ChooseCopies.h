@@ -3,8 +3,8 @@
 #ifndef KERNEL_SCHEDULE_CHOOSECOPIES_H
 #define KERNEL_SCHEDULE_CHOOSECOPIES_H
 
-#include "kernel/Dialect/Architecture.h"
 #include "kernel/Dialect/Async.h"
+#include "kernel/Hardware/Architecture.h"
 
 namespace mlir::kernel {
 

@@ -4,6 +4,7 @@
 
 #include "LayoutCosts.h"
 #include "kernel/Dialect/Combiners.h"
+#include "kernel/Dialect/SchedOps.h"
 #include "kernel/Layout/Swizzle.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -35,7 +36,7 @@ Value Exchange::getField(Type like, uint32_t bits) {
 Value Exchange::getNumberWithout(Type like, uint32_t dropped) {
   if (!dropped)
     return iota(like);
-  uint32_t below = (dropped & -dropped) - 1;
+  uint32_t below = lowestOne(dropped) - 1;
   uint32_t above = (getElementCount(like) - 1) & ~dropped & ~below;
   Value high = apply<arith::MulIOp>(getField(like, above), below + 1);
   return apply<arith::AddIOp>(high, getField(like, below));

@@ -2,7 +2,6 @@
 
 #include "Exchange.h"
 #include "LayoutCosts.h"
-#include "Steps.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Combiners.h"
 #include "kernel/Schedule/Passes.h"
@@ -25,7 +24,7 @@ SmallVector<Value> mlir::kernel::expandReduction(ReduceOp reduce,
   uint32_t axis = getDimensionBits(shape, reduce.getAxis());
   int64_t count = getElementCount(tiles[0].getType());
   auto reshapeAround = [&](uint32_t bits) {
-    int64_t inner = bits & -bits, length = bits / inner + 1;
+    int64_t inner = lowestOne(bits), length = bits / inner + 1;
     for (Value &tile : tiles)
       tile = builder.reshape(tile, {count / length / inner, length, inner});
     return length;
@@ -37,7 +36,7 @@ SmallVector<Value> mlir::kernel::expandReduction(ReduceOp reduce,
     uint32_t bits = axis & layout.getRegisterBits();
     if (!bits)
       bits = axis & layout.getLaneBits();
-    uint32_t run = bits & ~(bits + (bits & -bits));
+    uint32_t run = lowestRunOfOnes(bits);
     int64_t length = reshapeAround(run);
     tiles =
         builder.combineLike(reduce, tiles, 1, /*scans=*/false)->getResults();
@@ -119,7 +118,7 @@ static void expand(Operation *op, unsigned warps) {
   op->erase();
 }
 
-void mlir::kernel::expandCollectives(FuncOp kernel) {
+static void expandCollectives(FuncOp kernel) {
   SmallVector<Operation *> ops;
   kernel.walk([&](Operation *op) {
     if (isa<AssertOp, AccessOp, ConvertLayoutOp, ReduceOp, ScanOp>(op))
@@ -132,15 +131,9 @@ void mlir::kernel::expandCollectives(FuncOp kernel) {
 namespace {
 struct ExpandCollectives
     : kernel::impl::ExpandCollectivesPassBase<ExpandCollectives> {
-  void runOnOperation() override {
-    auto step = [](FuncOp kernel) {
-      if (failed(assignLayouts(kernel)))
-        return failure();
-      expandCollectives(kernel);
-      return success();
-    };
-    if (failed(forEachKernel(getOperation(), step)))
-      signalPassFailure();
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    expandCollectives(kernel);
+    return success();
   }
 };
 } // namespace

@@ -8,6 +8,7 @@
 
 #include "Exchange.h"
 #include "kernel/Dialect/Combiners.h"
+#include "kernel/Dialect/SchedOps.h"
 
 #include <bit>
 
@@ -27,7 +28,7 @@ public:
         layout.getWarpBits() & getDimensionBits(shape, scan.getAxis());
     outer = ShapedType::getNumElements(shape.take_front(scan.getAxis()));
     inner = ShapedType::getNumElements(shape.drop_front(scan.getAxis() + 1));
-    length = (warps & -warps) / inner;
+    length = lowestOne(warps) / inner;
     segments = shape[scan.getAxis()] / length;
     carryLayout =
         layout.project(getReduction({outer, segments, length, inner}, 2),
@@ -152,5 +153,11 @@ SmallVector<Value> ScanExpander::run() {
 }
 
 SmallVector<Value> mlir::kernel::expandScan(ScanOp scan, Exchange &builder) {
-  return ScanExpander(scan, builder).run();
+  SmallVector<Value> results = ScanExpander(scan, builder).run();
+  if (std::optional<CombineKind> kind = scan.getKind();
+      kind && isIndices(scan.getType(0)))
+    results[0] = ExpandedScanOp::create(
+        builder, scan.getType(0), results[0], scan.getInputs()[0], *kind,
+        scan.getAxis(), scan.getExclusive(), scan.getReverse());
+  return results;
 }

@@ -171,7 +171,7 @@ Cost mlir::kernel::getCollectiveCost(Operation *collective,
            local = layout.getRegisterBits() & axis;
   // A scan cannot first combine registers that lie on both sides of a lane.
   if (isa<ScanOp>(collective) && lanes)
-    local &= (lanes & -lanes) - 1;
+    local &= lowestOne(lanes) - 1;
   Cost groups = layout.getRegisterCount() >> std::popcount(local);
   Cost cost = groups * shuffleCost * std::popcount(lanes);
   if (layout.getWarpBits() & axis)

@@ -220,6 +220,8 @@ LogicalResult Planner::addProduct(const Product &product, Cost weight) {
   unsigned node = 0;
   for (OpOperand &operand : op->getOpOperands().take_front(3)) {
     Value tile = operand.get();
+    if (!isTile(tile.getType()))
+      continue;
     LinearLayout layout = dictated.wanted[&operand] =
         product.getOperandLayout(operand.getOperandNumber(), sums);
     if (Operation *load = tile.getDefiningOp(); load && loadsFactor(load)) {
@@ -281,13 +283,15 @@ LogicalResult Planner::add(Operation *op) {
   return success();
 }
 
-/// The access that `op` guards, if it is a guard of one.
+/// The access that `op` guards, if it is a guard and that access has not been
+/// moved away to run ahead. They have one location.
 static Operation *findGuardedAccess(Operation *op) {
   auto guard = dyn_cast<GuardOp>(op);
   for (Operation *next = op; guard && next; next = next->getNextNode())
     if (auto access = dyn_cast<AccessOp>(next))
-      return getBooleansLike(access.getPointer().getType()) ==
-                     guard.getPasses().getType()
+      return access.getLoc() == guard.getLoc() &&
+                     getBooleansLike(access.getPointer().getType()) ==
+                         guard.getPasses().getType()
                  ? next
                  : nullptr;
   return nullptr;
@@ -395,11 +399,11 @@ LayoutPlan Planner::finish() {
       return;
     // A guard and its access then share their comparisons.
     Operation *guarded = findGuardedAccess(op);
-    LinearLayout layout = ofOps.lookup(guarded ? guarded : op);
+    LinearLayout layout = ofOps.lookup(ofOps.contains(guarded) ? guarded : op);
     for (OpOperand &operand : op->getOpOperands())
       if (isTile(operand.get().getType()))
         plan.wanted[&operand] =
-            hands ? plan.made.lookup(getReceivers(operand)[0]) : layout;
+            hands ? plan.made.at(getReceivers(operand)[0]) : layout;
     for (Value result : op->getResults())
       if (!hands && isTile(result.getType()))
         plan.made[result] =

@@ -3,8 +3,8 @@
 // Walk forwards with the touches of shared memory that a later one could still
 // race with. Before an op that conflicts with one of them go, as needed:
 //
-//   kernel.store_wait      if the copy engine may still be at work on it
-//   kernel.proxy_fence     if a thread made it, and the hardware comes next
+//   sched.store_wait      if the copy engine may still be at work on it
+//   sched.proxy_fence     if a thread made it, and the hardware comes next
 //   kernel.barrier         if none has passed since it ended
 //
 // They go before any loop that the earlier touch is outside of. Pairs of
@@ -12,11 +12,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Steps.h"
 #include "kernel/Analysis/BulkStores.h"
-#include "kernel/Analysis/Loops.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Control.h"
 #include "kernel/Schedule/Passes.h"
 
 namespace mlir::kernel {
@@ -28,7 +27,7 @@ using namespace mlir;
 using namespace mlir::kernel;
 
 namespace {
-struct Touch {
+struct Pending {
   Operation *op;
   SharedUse use;
   bool isOrdinary = false;
@@ -44,13 +43,13 @@ struct Touch {
   Operation *loop = nullptr;
 
   bool isStoring() const {
-    return isa<BulkStoreOp>(op) && (running || partialWait);
+    return isa<TmaStoreOp>(op) && (running || partialWait);
   }
   /// Touches of one buffer that need the same are as good as one.
-  bool isLike(const Touch &other) const {
-    auto key = [](const Touch &x) {
+  bool isLike(const Pending &other) const {
+    auto key = [](const Pending &x) {
       return std::tuple(x.isStoring() ? x.op : nullptr, x.use.buffer,
-                        x.use.writes, x.use.isByProxy, x.isOrdinary, x.age,
+                        x.use.writes, x.use.isByProxy(), x.isOrdinary, x.age,
                         x.running, x.isFenced, x.isSynced, x.partialWait,
                         x.wentRound, x.loop);
     };
@@ -59,20 +58,21 @@ struct Touch {
 };
 
 struct State {
-  SmallVector<Touch, 0> touches;
+  SmallVector<Pending, 0> touches;
   /// For each ring, the fills that have not been waited for.
   DenseMap<Value, int64_t> ahead;
 
   /// Returns whether it is new.
-  bool add(const Touch &touch) {
-    if (llvm::any_of(touches, [&](const Touch &x) { return x.isLike(touch); }))
+  bool add(const Pending &touch) {
+    if (llvm::any_of(touches,
+                     [&](const Pending &x) { return x.isLike(touch); }))
       return false;
     touches.push_back(touch);
     return true;
   }
   bool join(const State &other) {
     bool grew = false;
-    for (const Touch &touch : other.touches)
+    for (const Pending &touch : other.touches)
       grew |= add(touch);
     return grew;
   }
@@ -90,7 +90,7 @@ public:
   void run();
 
 private:
-  void consider(const Touch &earlier, Operation *op, const State &state,
+  void consider(const Pending &earlier, Operation *op, const State &state,
                 Remedy &remedy);
   /// These return false if the walk must start again.
   bool order(Operation *op, State &state);
@@ -137,14 +137,14 @@ AsyncOrderer::AsyncOrderer(FuncOp kernel) : kernel(kernel) {
     for (const SharedUse &use : getSharedUses(op)) {
       if (!isOrdinary(op))
         special.insert(use.buffer);
-      if (use.isByProxy)
+      if (use.isByProxy())
         proxied.insert(use.buffer);
     }
   });
 }
 
-static bool conflicts(const Touch &earlier, Operation *op, const SharedUse &use,
-                      const State &state) {
+static bool conflicts(const Pending &earlier, Operation *op,
+                      const SharedUse &use, const State &state) {
   if (!(earlier.use.writes || use.writes) ||
       !overlap(earlier.use.buffer, use.buffer) ||
       (earlier.isOrdinary && isOrdinary(op)))
@@ -152,13 +152,13 @@ static bool conflicts(const Touch &earlier, Operation *op, const SharedUse &use,
   if (!use.ring || earlier.use.buffer != use.buffer)
     return !use.ring || !isa<RingWaitOp>(op);
   // A fill takes the slot that has been free the longest.
-  if (isa<FillOp, AsyncLoadOp>(op))
+  if (use.completion == Completion::RingWait)
     return earlier.age >=
            getSlotCount(use.ring) - state.ahead.lookup(use.ring) - 1;
   return !isa<RingWaitOp>(op);
 }
 
-void AsyncOrderer::consider(const Touch &earlier, Operation *op,
+void AsyncOrderer::consider(const Pending &earlier, Operation *op,
                             const State &state, Remedy &remedy) {
   bool isNeeded = false;
   auto need = [&](bool &part, bool condition) {
@@ -166,8 +166,8 @@ void AsyncOrderer::consider(const Touch &earlier, Operation *op,
     isNeeded |= condition;
   };
   if (earlier.isStoring()) {
-    auto first = cast<BulkStoreOp>(earlier.op);
-    auto second = dyn_cast<BulkStoreOp>(op);
+    auto first = cast<TmaStoreOp>(earlier.op);
+    auto second = dyn_cast<TmaStoreOp>(op);
     auto map = dyn_cast<TensorMapOp>(op);
     need(remedy.waitsForWrites,
          second ? mayMeet(first, second, earlier.wentRound, *values)
@@ -181,7 +181,7 @@ void AsyncOrderer::consider(const Touch &earlier, Operation *op,
       continue;
     need(remedy.waitsForReads, earlier.running.has_value());
     need(remedy.fences,
-         use.isByProxy && !earlier.use.isByProxy && !earlier.isFenced);
+         use.isByProxy() && !earlier.use.isByProxy() && !earlier.isFenced);
     need(remedy.syncs, !earlier.isSynced);
   }
   if (!isNeeded)
@@ -195,7 +195,7 @@ void AsyncOrderer::consider(const Touch &earlier, Operation *op,
 
 bool AsyncOrderer::order(Operation *op, State &state) {
   Remedy remedy;
-  for (const Touch &earlier : state.touches) {
+  for (const Pending &earlier : state.touches) {
     Remedy own;
     if (earlier.partialWait)
       consider(earlier, op, state, own);
@@ -224,7 +224,7 @@ bool AsyncOrderer::order(Operation *op, State &state) {
   return !op->getParentOfType<LoopLikeOpInterface>();
 }
 
-static void advance(Touch &touch, Operation *op) {
+static void advance(Pending &touch, Operation *op) {
   constexpr int64_t mostPending = 7;
   bool isProduct = touch.running && isa<AsyncDotOp>(touch.op);
   auto finish = [&] {
@@ -254,12 +254,13 @@ void AsyncOrderer::record(Operation *op, State &state) {
   for (SharedUse use : getSharedUses(op)) {
     if (!overlapsAny(use.buffer, special))
       continue;
-    Touch touch = {op, use, isOrdinary(op)};
+    Pending touch = {op, use, isOrdinary(op)};
     touch.isFenced = !overlapsAny(use.buffer, proxied);
-    if (isa<AsyncDotOp, BulkStoreOp>(op))
+    if (use.completion == Completion::DotWait ||
+        use.completion == Completion::StoreWait)
       touch.running = 0;
     // A fill leaves its mark when it is waited for.
-    if (isa<FillOp, AsyncLoadOp>(op) && use.ring) {
+    if (use.completion == Completion::RingWait) {
       ++state.ahead[use.ring];
       continue;
     }
@@ -269,7 +270,7 @@ void AsyncOrderer::record(Operation *op, State &state) {
       touch.age = wait.getAll() ? getSlotCount(use.ring) : 0;
       // Every thread has seen the tile land, but must have left the mbarrier
       // before that is armed again.
-      Touch landing = touch;
+      Pending landing = touch;
       landing.isSynced = true;
       state.add(landing);
       touch.use.writes = false;
@@ -282,10 +283,10 @@ void AsyncOrderer::record(Operation *op, State &state) {
 void AsyncOrderer::apply(Operation *op, State &state) {
   if (isa<BarrierOp, ProxyFenceOp, StoreWaitOp, AsyncDotOp, DotWaitOp,
           RingWaitOp>(op)) {
-    for (Touch touch : std::exchange(state.touches, {})) {
+    for (Pending touch : std::exchange(state.touches, {})) {
       advance(touch, op);
       if (!touch.isSynced || touch.isStoring() ||
-          !(touch.isFenced || touch.use.isByProxy))
+          !(touch.isFenced || touch.use.isByProxy()))
         state.add(touch);
     }
   }
@@ -294,24 +295,25 @@ void AsyncOrderer::apply(Operation *op, State &state) {
 
 bool AsyncOrderer::walkLoop(Operation *loop, State &state) {
   State trip = state;
-  for (Touch &touch : trip.touches)
+  for (Pending &touch : trip.touches)
     touch.loop = touch.loop ? touch.loop : loop;
-  // A `for` may not run at all.
-  if (!isa<scf::ForOp>(loop))
+  Control control = Control::of(loop);
+  if (!control.mayBeSkipped)
     state.touches.clear();
 
   bool isNew = loops.try_emplace(loop).second;
   for (; loops[loop].first.join(trip) || isNew; isNew = false) {
     trip.touches = loops[loop].first.touches;
-    if (!walk(loop->getRegion(0), trip))
-      return false;
-    loops[loop].second.join(trip);
-    if (isa<scf::WhileOp>(loop) && !walk(loop->getRegion(1), trip))
-      return false;
-    for (Touch &touch : trip.touches)
+    for (Region *region : control.regions) {
+      if (!walk(*region, trip))
+        return false;
+      if (region == control.regions.front())
+        loops[loop].second.join(trip);
+    }
+    for (Pending &touch : trip.touches)
       touch.wentRound = touch.isStoring();
   }
-  for (Touch touch : loops[loop].second.touches) {
+  for (Pending touch : loops[loop].second.touches) {
     touch.loop = touch.loop == loop ? nullptr : touch.loop;
     state.add(touch);
   }
@@ -320,15 +322,22 @@ bool AsyncOrderer::walkLoop(Operation *loop, State &state) {
 
 bool AsyncOrderer::walk(Region &region, State &state) {
   for (Operation &op : region.getOps()) {
-    if (isLoop(&op)) {
+    Control control = Control::of(&op);
+    if (control.isLoop()) {
       if (!walkLoop(&op, state))
         return false;
-    } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
-      State other = state;
-      if (!walk(branch.getThenRegion(), state) ||
-          !walk(branch.getElseRegion(), other))
+    } else if (control.isBranch()) {
+      State before = state;
+      if (!walk(*control.regions.front(), state))
         return false;
-      state.join(other);
+      for (Region *arm : llvm::drop_begin(control.regions)) {
+        State other = before;
+        if (!walk(*arm, other))
+          return false;
+        state.join(other);
+      }
+      if (control.mayBeSkipped)
+        state.join(before);
     } else if (&op != spared) {
       bool mayConflict =
           isa<TensorMapOp, ReturnOp>(op) || !getSharedUses(&op).empty();
@@ -364,15 +373,9 @@ void AsyncOrderer::run() {
 
 namespace {
 struct OrderAsync : kernel::impl::OrderAsyncPassBase<OrderAsync> {
-  void runOnOperation() override {
-    auto step = [](FuncOp kernel) {
-      if (failed(ensureOffsets(kernel)))
-        return failure();
-      AsyncOrderer(kernel).run();
-      return success();
-    };
-    if (failed(forEachKernel(getOperation(), step)))
-      signalPassFailure();
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    AsyncOrderer(kernel).run();
+    return success();
   }
 };
 } // namespace

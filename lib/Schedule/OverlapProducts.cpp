@@ -4,7 +4,6 @@
 
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Dialect/Buffers.h"
-#include "kernel/Dialect/Products.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -13,10 +12,9 @@ using namespace mlir::kernel;
 /// nothing rewrites to a sum that the loop carries; else none.
 static SmallVector<DotWaitOp> findAccumulations(scf::ForOp loop,
                                                 ArrayRef<Fetch> fetches) {
-  auto staysPut = [&](Value operand) {
-    if (!isInPlace(operand))
+  auto staysPut = [&](Value buffer) {
+    if (!isBuffer(buffer.getType()))
       return false;
-    Value buffer = getBuffer(operand.getDefiningOp<LoadOp>());
     return !isDefinedInside(buffer, loop) ||
            llvm::any_of(fetches, [&](Fetch fetch) {
              return fetch.staging && getBuffer(fetch.staging) == buffer;

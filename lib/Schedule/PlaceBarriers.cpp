@@ -261,35 +261,14 @@ void BarrierPlacer::run(bool remarks) {
       write(place, reason, remarks);
 }
 
-LogicalResult mlir::kernel::ensureOffsets(FuncOp kernel) {
-  if (failed(assignLayouts(kernel)))
-    return failure();
-  expandCollectives(kernel);
-  bool lacksOffsets = false;
-  kernel.walk(
-      [&](LocalAllocOp buffer) { lacksOffsets |= !buffer.getOffset(); });
-  return failure(lacksOffsets && failed(allocateShared(
-                                     kernel, *Architecture::find("sm_90a"),
-                                     /*forceReuse=*/false, /*remarks=*/false)));
-}
-
-static LogicalResult placeBarriers(FuncOp kernel, bool remarks) {
-  if (failed(ensureOffsets(kernel)))
-    return failure();
-  // These come first, since each is a block's barrier too.
-  placeClusterBarriers(kernel, remarks);
-  BarrierPlacer(kernel).run(remarks);
-  return success();
-}
-
 namespace {
 struct PlaceBarriers : kernel::impl::PlaceBarriersPassBase<PlaceBarriers> {
   using PlaceBarriersPassBase::PlaceBarriersPassBase;
-  void runOnOperation() override {
-    if (failed(forEachKernel(getOperation(), [&](FuncOp kernel) {
-          return placeBarriers(kernel, remarks);
-        })))
-      signalPassFailure();
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    // These come first, since each is a block's barrier too.
+    placeClusterBarriers(kernel, remarks);
+    BarrierPlacer(kernel).run(remarks);
+    return success();
   }
 };
 } // namespace

@@ -11,6 +11,7 @@
 #include "kernel/Analysis/Uniformity.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Clusters.h"
+#include "kernel/Dialect/Control.h"
 #include "kernel/Prover/ClusterCollisions.h"
 
 using namespace mlir;
@@ -110,18 +111,22 @@ void ClusterBarrierPlacer::walk(Operation *op, Pending &pending) {
     pending = {{}, false};
     return;
   }
-  if (!isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op) ||
-      uniformity.diverges(op)) {
+  Control control = Control::of(op);
+  if (control.regions.empty() || uniformity.diverges(op)) {
     SmallVector<AccessOp> accesses = getClusterAccesses(op);
     order(op, accesses, pending);
     pending.accesses.insert_range(accesses);
     return;
   }
-  if (auto branch = dyn_cast<scf::IfOp>(op)) {
-    Pending other = pending;
-    walk(branch.getThenRegion(), pending);
-    walk(branch.getElseRegion(), other);
-    pending.join(other);
+  if (control.isBranch()) {
+    Pending before = std::exchange(pending, {{}, false});
+    for (Region *region : control.regions) {
+      Pending arm = before;
+      walk(*region, arm);
+      pending.join(arm);
+    }
+    if (control.mayBeSkipped)
+      pending.join(before);
     return;
   }
 
@@ -129,8 +134,8 @@ void ClusterBarrierPlacer::walk(Operation *op, Pending &pending) {
     do {
       heads[op].join(trip);
       trip = heads[op];
-      for (Region &region : op->getRegions())
-        walk(region, trip);
+      for (Region *region : control.regions)
+        walk(*region, trip);
     } while (heads[op].join(trip));
   };
   // Trips are ordered among themselves first. What comes before the loop is
@@ -143,8 +148,8 @@ void ClusterBarrierPlacer::walk(Operation *op, Pending &pending) {
   if (heads[op].join(pending))
     goRound(pending);
   pending = heads[op];
-  if (auto general = dyn_cast<scf::WhileOp>(op))
-    walk(general.getBefore(), pending);
+  if (control.regions.size() > 1)
+    walk(*control.regions.front(), pending);
 }
 
 void mlir::kernel::placeClusterBarriers(FuncOp kernel, bool remarks) {

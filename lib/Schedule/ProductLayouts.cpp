@@ -18,7 +18,7 @@ LinearLayout mlir::kernel::shareAmongWarpgroups(const Product &product,
     else
       bases.push_back(0);
   }
-  return product.getSumLayout(bases);
+  return product.getAccumulatorLayout(bases);
 }
 
 /// Whether the kernel computes the `a` of one product from the sums of another,
@@ -51,5 +51,5 @@ LinearLayout mlir::kernel::shareAmongWarps(const Product &product,
   SmallVector<uint32_t, 10> bases = splitBits(
       product.at(product.m - rows, (product.n / columns - 1) * strip));
   bases.resize(llvm::Log2_32(warps), 0);
-  return product.getSumLayout(bases);
+  return product.getAccumulatorLayout(bases);
 }

@@ -4,9 +4,8 @@
 //
 //   %x = kernel.load %global
 //   kernel.store %panels[%iota], %x
-//   %b = kernel.load %panels[%iota] {kernel.in_place}
-//   %started = kernel.async_dot %a, %b, %c
-//   %sums = kernel.dot_wait %started pending 0
+//   %started = sched.async_dot %a, %panels, %c
+//   %sums = sched.dot_wait %started pending 0
 //
 // The panels keep the contiguous dimension of the source wherever the
 // instruction allows, so the pipeliner can turn the first two into one copy.
@@ -17,8 +16,8 @@
 #include "ProductLayouts.h"
 #include "Steps.h"
 #include "kernel/Analysis/AccessPattern.h"
-#include "kernel/Checks/Passes.h"
-#include "kernel/Dialect/Architecture.h"
+#include "kernel/Analysis/Loops.h"
+#include "kernel/Hardware/Architecture.h"
 #include "kernel/Schedule/Passes.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -142,10 +141,7 @@ Value Stager::reload(Value tile, const Panels &panels, DotOp dot,
     builder.store(buffer, builder.iota(tile.getType()), tile);
     builder.setInsertionPoint(dot);
   }
-  Value loaded = builder.load(buffer, builder.iota(tile.getType()));
-  if (inPlace)
-    loaded.getDefiningOp()->setAttr(inPlaceAttrName, builder.getUnitAttr());
-  return loaded;
+  return inPlace ? buffer : builder.load(buffer, builder.iota(tile.getType()));
 }
 
 /// A half holds every 8-bit float exactly.
@@ -163,10 +159,14 @@ void Stager::widenFloat8(DotOp dot) {
 void Stager::stage(DotOp dot) {
   if (!Product(dot).fitsWarps())
     return expandDot(dot);
-  bool isAsync = target.hasWgmma() && Product(dot).fitsWarpgroups(warps);
+  bool isAsync =
+      target.has(Feature::Wgmma) && Product(dot).fitsWarpgroups(warps);
   // A tile that the kernel computes is best left in its registers.
   bool stagesA = isFetched(dot.getA()), stagesB = isFetched(dot.getB());
-  if (!isAsync && !target.hasFloat8Mma() &&
+  // But for `wgmma`, one that a loop does not change would only tie them up.
+  if (auto loop = dot->getParentOfType<LoopLikeOpInterface>(); isAsync && loop)
+    stagesA |= isInvariant(dot.getA(), loop);
+  if (!isAsync && !target.has(Feature::Float8Mma) &&
       dot.getA().getType().getElementType().isFloat(8))
     widenFloat8(dot);
 
@@ -217,13 +217,12 @@ namespace {
 struct StageDots : kernel::impl::StageDotsPassBase<StageDots> {
   using StageDotsPassBase::StageDotsPassBase;
 
-  void runOnOperation() override {
-    const Architecture *target =
-        Architecture::findOrReport(architecture, getOperation().getLoc());
-    if (!target || failed(ensureNormalForm(getOperation())))
-      return signalPassFailure();
-    for (FuncOp kernel : getOperation().getOps<FuncOp>())
-      Stager(kernel, *target).run();
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    FailureOr<Architecture> target = getTarget(architecture);
+    if (failed(target))
+      return failure();
+    Stager(kernel, *target).run();
+    return success();
   }
 };
 } // namespace

@@ -1,6 +1,5 @@
 //===- Vectorize.cpp - The widest vector of each access -------------------===//
 
-#include "Steps.h"
 #include "kernel/Analysis/AccessPattern.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Schedule/Passes.h"
@@ -13,46 +12,51 @@ namespace mlir::kernel {
 using namespace mlir;
 using namespace mlir::kernel;
 
-static LogicalResult vectorize(FuncOp kernel) {
-  if (failed(assignLayouts(kernel)))
-    return failure();
-  TermBuilder terms;
-  SymbolicValues values(kernel, terms);
-  kernel.walk([&](AccessOp access) {
-    AccessPattern pattern(access, values);
-    LinearLayout layout =
-        getLayout(access.getPointer().getType(), kernel.getNumWarps());
-    uint64_t widest = pattern.getWidestVector(layout);
-    // Layout assignment has honoured any demand, and the re-check sees to it.
-    uint64_t width = access.getVector().value_or(widest);
-    access.setVector(width);
-    if (pattern.canAggregate(access, layout))
-      access->setAttr(aggregatedAttrName, UnitAttr::get(kernel.getContext()));
-    auto steps = llvm::map_to_vector(
-        layout.getRegisters().getBases(),
-        [&](uint32_t bit) { return pattern.getExactStep(bit).value_or(0); });
-    if (layout.getRegisterCount() > width &&
-        llvm::any_of(steps, llvm::identity()))
-      access->setAttr(stepsAttrName,
-                      DenseI32ArrayAttr::get(kernel.getContext(), steps));
-    if (width == 1 || width > widest)
-      return;
+static void vectorize(AccessOp access, SymbolicValues &values, unsigned warps) {
+  AccessPattern pattern(access, values);
+  LinearLayout layout = getLayout(access.getPointer().getType(), warps);
+  uint64_t widest = pattern.getWidestVector(layout);
+  // Layout assignment has honoured any demand, and the re-check sees to it.
+  uint64_t width = access.getVector().value_or(widest);
+  access.setVector(width);
+  access->removeAttr(planAttrName);
+
+  Builder builder(access.getContext());
+  DenseI32ArrayAttr vectorBits, steps;
+  MaskShape mask = MaskShape::Any;
+  auto distances =
+      llvm::map_to_vector(layout.getRegisters().getBases(), [&](uint32_t bit) {
+        return pattern.getExactStep(bit).value_or(0);
+      });
+  if (layout.getRegisterCount() > width &&
+      llvm::any_of(distances, llvm::identity()))
+    steps = builder.getDenseI32ArrayAttr(distances);
+  if (width > 1 && width <= widest) {
     ArrayRef<uint32_t> bits =
         pattern.getVectorBits().take_front(llvm::Log2_64(width));
     if (!llvm::equal(bits, getVectorBits(access, layout)))
-      access.setVectorBitsAttr(DenseI32ArrayAttr::get(
-          kernel.getContext(), SmallVector<int32_t>(bits)));
+      vectorBits = builder.getDenseI32ArrayAttr(SmallVector<int32_t>(bits));
     if (access.getMask())
-      access.setMaskShape(pattern.getMaskShape(width));
-  });
-  return success();
+      mask = pattern.getMaskShape(width);
+  }
+  auto plan = PlanAttr::get(access.getContext(),
+                            pattern.canAggregate(access, layout)
+                                ? AccessInstruction::WarpAdd
+                                : AccessInstruction::Plain,
+                            mask, vectorBits, steps);
+  if (plan != getPlan(access))
+    access->setAttr(planAttrName, plan);
 }
 
 namespace {
 struct Vectorize : kernel::impl::VectorizePassBase<Vectorize> {
-  void runOnOperation() override {
-    if (failed(forEachKernel(getOperation(), vectorize)))
-      signalPassFailure();
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    TermBuilder terms;
+    SymbolicValues values(kernel, terms);
+    kernel.walk([&](AccessOp access) {
+      vectorize(access, values, kernel.getNumWarps());
+    });
+    return success();
   }
 };
 } // namespace

@@ -1,7 +1,7 @@
 //===- CopySites.cpp - The sites of the asynchronous instructions ---------===//
 
 #include "SiteTable.h"
-#include "kernel/Target/Messages.h"
+#include "kernel/Input/Messages.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 

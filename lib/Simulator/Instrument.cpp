@@ -15,7 +15,7 @@
 
 #include "HostArithmetic.h"
 #include "SiteTable.h"
-#include "kernel/Target/Compile.h"
+#include "kernel/Input/Messages.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/IR/Matchers.h"

@@ -1,7 +1,7 @@
 //===- MatrixSites.cpp - The sites of the matrix instructions -------------===//
 
 #include "SiteTable.h"
-#include "kernel/Target/Messages.h"
+#include "kernel/Input/Messages.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 

@@ -5,9 +5,10 @@
 #include "Instrument.h"
 #include "Launch.h"
 #include "kernel/Audit/Audit.h"
+#include "kernel/Input/Context.h"
+#include "kernel/Input/Messages.h"
+#include "kernel/Isolation/Isolation.h"
 #include "kernel/Runtime/LaunchChecks.h"
-#include "kernel/Target/Compile.h"
-#include "kernel/Target/Isolation.h"
 
 #include <cstdio>
 #include <cstdlib>

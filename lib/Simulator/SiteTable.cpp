@@ -2,7 +2,7 @@
 
 #include "SiteTable.h"
 
-#include "kernel/Target/Compile.h"
+#include "kernel/Input/Messages.h"
 
 using namespace kernelopt;
 using namespace kernelopt::sim;

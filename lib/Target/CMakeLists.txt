@@ -11,23 +11,11 @@ endif()
 
 kernel_library(KernelTarget
   Assemble.cpp
-  Compile.cpp
-  CrashSignals.cpp
   Describe.cpp
-  EarlyStart.cpp
   EmitPTX.cpp
-  InputLimits.cpp
-  Isolation.cpp
   Libdevice.cpp
-  Listing.cpp
-  Messages.cpp
   Optimize.cpp
-  Parse.cpp
   PTXVersion.cpp
-  Pipelines.cpp
-  Report.cpp
-  ReportPage.cpp
-  TableBuilder.cpp
-  Timeline.cpp)
+  TableBuilder.cpp)
 set_source_files_properties(Libdevice.cpp PROPERTIES OBJECT_DEPENDS ${KERNEL_LIBDEVICE}
     COMPILE_DEFINITIONS KERNEL_LIBDEVICE="${KERNEL_LIBDEVICE}")

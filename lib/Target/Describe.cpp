@@ -1,6 +1,6 @@
 //===- Describe.cpp - Writing a kernel's launch description ---------------===//
 
-#include "Describe.h"
+#include "kernel/Target/Describe.h"
 
 #include "TableBuilder.h"
 #include "kernel/Dialect/Async.h"
@@ -9,8 +9,8 @@
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
 #include "kernel/Dialect/Signature.h"
+#include "kernel/Input/Messages.h"
 #include "kernel/Runtime/Fault.h"
-#include "kernel/Target/Messages.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -176,7 +176,7 @@ mlir::kernel::describe(FuncOp kernel, const Architecture &target) {
   describeTensorMaps(kernel, table, description);
   // What comes before a kernel with a workspace is an allocation.
   description.startsEarly =
-      target.capability >= 90 && description.workspaces.empty();
+      target.has(Feature::DependentLaunch) && description.workspaces.empty();
   kernel.walk([&](RequireOp require) {
     description.requirements.push_back(
         {table.translate(require), require.getMessage().str(),

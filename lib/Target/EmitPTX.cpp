@@ -2,21 +2,18 @@
 
 #include "kernel/Target/EmitPTX.h"
 
-#include "EarlyStart.h"
 #include "Libdevice.h"
 #include "Optimize.h"
 #include "PTXVersion.h"
-#include "kernel/Dialect/Architecture.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Hardware/Architecture.h"
+#include "kernel/Workarounds/LLVMPasses.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Pass.h"
-#include "llvm/PassInfo.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -52,23 +49,6 @@ createMachine(const Architecture &architecture) {
               std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Default));
 }
 
-namespace {
-/// Leaves out those of the back end's passes whose time is quadratic in a
-/// kernel's length. ptxas reduces strength by itself, and vector widths are
-/// settled.
-struct BackEnd : llvm::legacy::PassManager {
-  void add(llvm::Pass *pass) override {
-    const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
-    if (info && llvm::is_contained(
-                    {"slsr", "nary-reassociate", "load-store-vectorizer"},
-                    info->getPassArgument()))
-      delete pass;
-    else
-      PassManager::add(pass);
-  }
-};
-} // namespace
-
 /// Without a handler, LLVM ends the process at an error.
 static void keepError(const llvm::DiagnosticInfo *diagnostic, void *errors) {
   if (diagnostic->getSeverity() != llvm::DS_Error)
@@ -100,14 +80,18 @@ mlir::kernel::emitPTX(ModuleOp module,
     return refuse(llvm::toString(std::move(error)));
   if (llvm::Error error = optimize(*translated, *machine))
     return refuse(llvm::toString(std::move(error)));
-  for (const kernelopt::KernelDescription &kernel : program.kernels)
+  llvm::FunctionAnalysisManager analyses;
+  for (const kernelopt::KernelDescription &kernel : program.kernels) {
+    llvm::Function &entry = *translated->getFunction(kernel.entry);
+    RenewWgmmaOperandsPass::run(entry, analyses);
     if (kernel.startsEarly)
-      awaitPreviousKernel(*translated->getFunction(kernel.entry));
+      AwaitPreviousKernelPass::run(entry, analyses);
+  }
 
   SmallString<0> ptx;
   {
     llvm::raw_svector_ostream stream(ptx);
-    BackEnd backEnd;
+    SkipQuadraticPasses backEnd;
     if (machine->addPassesToEmitFile(backEnd, stream, nullptr,
                                      llvm::CodeGenFileType::AssemblyFile))
       return refuse("the back end cannot write PTX");

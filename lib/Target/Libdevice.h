@@ -3,7 +3,7 @@
 #ifndef KERNEL_LIB_TARGET_LIBDEVICE_H
 #define KERNEL_LIB_TARGET_LIBDEVICE_H
 
-#include "kernel/Dialect/Architecture.h"
+#include "kernel/Hardware/Architecture.h"
 #include "llvm/Support/Error.h"
 
 namespace llvm {

@@ -3,7 +3,7 @@
 #ifndef KERNEL_LIB_TARGET_TABLEBUILDER_H
 #define KERNEL_LIB_TARGET_TABLEBUILDER_H
 
-#include "kernel/Dialect/KernelOps.h"
+#include "kernel/Dialect/SchedOps.h"
 #include "kernel/Runtime/Description.h"
 
 #include <map>

@@ -4,9 +4,9 @@
 
 #include "Inspection.h"
 #include "Tool.h"
+#include "kernel/Input/Parse.h"
+#include "kernel/Report/ReportPage.h"
 #include "kernel/Target/Assemble.h"
-#include "kernel/Target/Parse.h"
-#include "kernel/Target/ReportPage.h"
 
 using namespace mlir;
 using namespace mlir::kernel;

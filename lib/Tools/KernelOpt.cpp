@@ -10,7 +10,7 @@
 #include "Inspection.h"
 #include "Tool.h"
 #include "kernel/Dialect/Limits.h"
-#include "kernel/Target/Parse.h"
+#include "kernel/Input/Parse.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/AsmState.h"
@@ -92,7 +92,12 @@ private:
       return failure();
     OwningOpRef<ModuleOp> module =
         parseSource(source.contents, source.name, context);
-    if (!module || failed(passes.run(*module)))
+    auto announce = [](StringRef needed, StringRef by) {
+      llvm::errs() << "kernel-opt: adding --" << needed << ", which --" << by
+                   << " needs\n";
+    };
+    if (!module || failed(addPrerequisites(passes, *module, announce)) ||
+        failed(passes.run(*module)))
       return failure();
     if (emitBytecode)
       return writeBytecodeToFile(*module, stream);

@@ -5,9 +5,9 @@
 #include "RunArguments.h"
 #include "Tool.h"
 #include "kernel/Audit/Audit.h"
+#include "kernel/Input/Parse.h"
 #include "kernel/Runtime/Cuda.h"
 #include "kernel/Simulator/Simulator.h"
-#include "kernel/Target/Parse.h"
 
 using namespace mlir;
 using namespace mlir::kernel;

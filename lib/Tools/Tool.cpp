@@ -4,8 +4,8 @@
 
 #include "kernel-c/Runtime.h"
 #include "kernel/Dialect/Limits.h"
-#include "kernel/Target/Isolation.h"
-#include "kernel/Target/Parse.h"
+#include "kernel/Input/Parse.h"
+#include "kernel/Isolation/Isolation.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "llvm/Support/MemoryBufferRef.h"
@@ -79,7 +79,7 @@ CompileFlags::CompileFlags()
       architecture(
           "arch",
           cl::desc("The target: sm_80, sm_89, sm_90a, sm_100 or sm_120"),
-          cl::value_desc("name"), cl::init(CompileOptions().architecture)),
+          cl::value_desc("name")),
       sharedBytes("shared-bytes",
                   cl::desc("The shared memory of a block, where the GPU has "
                            "less than its target"),

@@ -3,7 +3,7 @@
 #ifndef KERNEL_LIB_TOOLS_TOOL_H
 #define KERNEL_LIB_TOOLS_TOOL_H
 
-#include "kernel/Target/Compile.h"
+#include "kernel/Driver/Compile.h"
 #include "kernel/Tools/Files.h"
 #include "llvm/Support/CommandLine.h"
 

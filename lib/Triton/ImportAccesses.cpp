@@ -110,8 +110,7 @@ AtomicOp mlir::kernel::buildAtomic(AtomicKind kind, const Target &target,
                                    Importer &importer) {
   return AtomicOp::create(importer, value.getType(), kind, target.pointers,
                           value, /*expected=*/Value(), dropIfAll(target.mask),
-                          ordering, scope, /*guarded=*/true, IntegerAttr(),
-                          DenseI32ArrayAttr());
+                          ordering, scope, /*guarded=*/true, IntegerAttr());
 }
 
 template <typename Op>

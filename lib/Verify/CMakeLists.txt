@@ -1,6 +1,10 @@
 kernel_library(KernelVerify
+  RerollLoads.cpp
+  Unschedule.cpp
   VerifyAsync.cpp
   VerifyBarriers.cpp
+  VerifyBounds.cpp
   VerifyClusters.cpp
   VerifyOffsets.cpp
+  VerifyPlans.cpp
   VerifySchedule.cpp)

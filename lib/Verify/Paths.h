@@ -3,41 +3,11 @@
 #ifndef KERNEL_VERIFY_PATHS_H
 #define KERNEL_VERIFY_PATHS_H
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "kernel/Dialect/Control.h"
 
 #include <set>
 
 namespace mlir::kernel {
-
-struct Step {
-  Operation *op;
-  bool goesRound = false;
-};
-
-/// The ops that can run straight after `op`, whatever the conditions are.
-inline SmallVector<Step, 2> getNextSteps(Operation *op) {
-  auto enter = [](Region &region) { return &region.front().front(); };
-  Operation *parent = op->getParentOp();
-  if (auto branch = dyn_cast<scf::IfOp>(op))
-    return {{enter(branch.getThenRegion())},
-            {branch.elseBlock() ? enter(branch.getElseRegion())
-                                : op->getNextNode()}};
-  if (isa<scf::ForOp>(op))
-    return {{enter(op->getRegion(0))}, {op->getNextNode()}};
-  if (isa<scf::WhileOp>(op))
-    return {{enter(op->getRegion(0))}};
-  if (op->getNextNode())
-    return {{op->getNextNode()}};
-  if (isa<scf::ConditionOp>(op))
-    return {{enter(parent->getRegion(1))}, {parent->getNextNode()}};
-  if (isa<scf::WhileOp>(parent))
-    return {{enter(parent->getRegion(0)), true}};
-  if (isa<scf::ForOp>(parent))
-    return {{enter(parent->getRegion(0)), true}, {parent->getNextNode()}};
-  if (isa<scf::IfOp>(parent))
-    return {{parent->getNextNode()}};
-  return {};
-}
 
 enum class Verdict { Continue, Settled, Broken };
 
@@ -50,7 +20,7 @@ LogicalResult followPaths(Operation *start, Token token, Visit visit) {
   SmallVector<std::pair<Operation *, Token>> pending = {{start, token}};
   while (!pending.empty()) {
     auto [op, before] = pending.pop_back_val();
-    for (Step step : getNextSteps(op)) {
+    for (Successor step : getSuccessors(op)) {
       // Paths meet only where a region begins or ends.
       bool mayMeet =
           !step.op->getPrevNode() || step.op->getPrevNode()->getNumRegions();

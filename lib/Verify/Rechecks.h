@@ -7,10 +7,25 @@
 
 namespace mlir::kernel {
 
+/// What becomes of a claim that can be neither proved nor refuted.
+enum class Rigor {
+  /// It is an error.
+  Strict,
+  /// The first proof stands.
+  Lenient,
+};
+
+/// Each access and view stays inside its buffer, and each read of shared memory
+/// follows a write, by the masks, requires and asserts that the kernel has.
+LogicalResult verifyBounds(FuncOp scheduled, Rigor rigor);
 /// No buffer is read after another has been written over it.
 LogicalResult verifyOffsets(FuncOp kernel);
 /// Each vector is contiguous and aligned, and its mask is as it claims.
 LogicalResult verifyVectors(FuncOp kernel, SymbolicValues &values);
+/// Only loads of memory that cannot change take the non-coherent path.
+LogicalResult verifyCoherence(FuncOp kernel);
+/// A failed assert leaves no copy running, and no other block stranded.
+LogicalResult verifyExits(FuncOp kernel);
 /// Every asynchronous copy and product is waited for, and fenced from what
 /// threads do, before its memory or its result is used.
 LogicalResult verifyAsync(FuncOp kernel, SymbolicValues &values);

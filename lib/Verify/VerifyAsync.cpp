@@ -9,12 +9,12 @@
 #include "Paths.h"
 #include "Rechecks.h"
 #include "kernel/Analysis/BulkStores.h"
+#include "kernel/Analysis/CopyObstacles.h"
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Forms.h"
-#include "kernel/Dialect/Products.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -39,21 +39,6 @@ static bool shareBytes(LocalAllocOp a, LocalAllocOp b) {
       int64_t(a.getOffset().value_or(0)) - int64_t(b.getOffset().value_or(0));
   return gap < getSharedBytes(b.getType()) &&
          -gap < getSharedBytes(a.getType());
-}
-
-/// The slot that `op` reads, of those that it might.
-static SmallVector<SlotOp, 2> getReadSlots(Operation *op) {
-  SmallVector<Operation *, 2> readers = {op};
-  if (isa<AsyncDotOp>(op))
-    readers = {op->getOperand(0).getDefiningOp(),
-               op->getOperand(1).getDefiningOp()};
-  SmallVector<SlotOp, 2> slots;
-  for (Operation *reader : readers)
-    if (auto access = dyn_cast_or_null<AccessOp>(reader);
-        access && (reader == op || isInPlace(reader->getResult(0))))
-      if (auto slot = getRoot(getBuffer(access)).getDefiningOp<SlotOp>())
-        slots.push_back(slot);
-  return slots;
 }
 
 namespace {
@@ -88,7 +73,7 @@ private:
   LogicalResult verifyTouch(Operation *source, SharedUse use);
   Verdict checkTouch(Operation *source, SharedUse use, Operation *op,
                      const TouchToken &token);
-  Verdict checkStore(BulkStoreOp store, Operation *op, const TouchToken &token);
+  Verdict checkStore(TmaStoreOp store, Operation *op, const TouchToken &token);
 
   FuncOp kernel;
   SymbolicValues &values;
@@ -112,20 +97,19 @@ LogicalResult AsyncVerifier::verifyCopy(Operation *op) {
         getLayout(copy.getPointer().getType(), kernel.getNumWarps());
     if (!movesWholeVectors(copy, getVectorBits(copy, layout)) ||
         (copy.getMask() && copy.getVector() > 1U &&
-         copy.getMaskShape() != MaskShape::Uniform))
+         getPlan(copy).getMask() != MaskShape::Uniform))
       return fail(Tag::MisalignedVector, "cannot copy whole vectors");
   } else {
-    auto fill = dyn_cast<FillOp>(op);
+    auto fill = dyn_cast<TmaLoadOp>(op);
     TensorMapOp map =
-        getTensorMap(fill ? fill.getMap() : cast<BulkStoreOp>(op).getMap());
+        getTensorMap(fill ? fill.getMap() : cast<TmaStoreOp>(op).getMap());
     global = map.getBuffer();
-    alignment = Boxes::of(map).getAlignment();
+    alignment = getBoxes(map).getAlignment();
   }
   if (getSharedUses(op).front().buffer.getOffset().value_or(0) % alignment)
     return fail(Tag::MisalignedVector,
                 "needs shared memory aligned to " + Twine(alignment));
-  std::string obstacle =
-      findCopyObstacle(getRoot(global), isa<BulkStoreOp>(op));
+  std::string obstacle = findCopyObstacle(getRoot(global), isa<TmaStoreOp>(op));
   if (!obstacle.empty())
     return fail(Tag::MissingBarrier, "can race, since " + obstacle);
   return success();
@@ -138,14 +122,15 @@ Verdict AsyncVerifier::visitRing(RingInitOp init, Operation *op,
   auto fail = [&](const Twine &why) {
     return refuse(op, why, init, "the ring is '" + getBufferName(ring) + "'");
   };
-  for (SlotOp slot : getReadSlots(op))
-    if (slot.getRing() == ring && (slot != token.slot || !token.holdsTile ||
-                                   !isa<LoadOp, AsyncDotOp>(op)))
+  for (const Touch &touch : getTouches(op))
+    if (auto slot = getRoot(touch.operand).getDefiningOp<SlotOp>();
+        slot && slot.getRing() == ring &&
+        (slot != token.slot || !token.holdsTile || touch.writes))
       return fail("touches a slot that the ring may be filling");
   // These end what the copies in flight rely on.
   auto map = dyn_cast<TensorMapOp>(op);
   auto fillsRing = [&](Operation *user) {
-    return isa<FillOp>(user) && user->getOperand(0) == ring;
+    return isa<TmaLoadOp>(user) && user->getOperand(0) == ring;
   };
   if (token.ahead &&
       (isa<ReturnOp>(op) ||
@@ -155,7 +140,7 @@ Verdict AsyncVerifier::visitRing(RingInitOp init, Operation *op,
   if (!llvm::is_contained(op->getOperands(), ring))
     return Verdict::Continue;
 
-  if (isa<FillOp, AsyncLoadOp>(op)) {
+  if (isa<TmaLoadOp, AsyncLoadOp>(op)) {
     if (token.ahead == slots)
       return fail("can take a slot whose last fill has not been waited for");
     aheadOf[op] = std::max(aheadOf[op], token.ahead);
@@ -177,10 +162,8 @@ LogicalResult AsyncVerifier::verifyRing(RingInitOp init) {
   for (Operation *user : ring.getUsers()) {
     if (user == init)
       continue;
-    // The slots follow the ring among the operands.
-    Value slots = isPipelineOp(user) && !isa<BulkStoreOp>(user)
-                      ? user->getOperand(1 + isa<AsyncLoadOp>(user))
-                      : Value();
+    auto onRing = dyn_cast<RingOp>(user);
+    Value slots = onRing ? onRing.getSlots() : Value();
     if (!slots || slots == ring ||
         slotsOf.try_emplace(ring, slots).first->second != slots ||
         !init->isBeforeInBlock(kernel.front().findAncestorOpInBlock(*user)))
@@ -198,7 +181,7 @@ LogicalResult AsyncVerifier::verifyRing(RingInitOp init) {
       return report(other.getLoc(), Tag::Overlap,
                     "'" + getBufferName(other) + "' lies on the mbarriers '" +
                         getBufferName(ring) + "'");
-  return followPaths(init, RingToken(), [&](Step step, RingToken &token) {
+  return followPaths(init, RingToken(), [&](Successor step, RingToken &token) {
     return visitRing(init, step.op, token);
   });
 }
@@ -213,7 +196,7 @@ LogicalResult AsyncVerifier::verifySum(AsyncDotOp product) {
     bool isRetired = false;
     auto operator<=>(const Token &) const = default;
   };
-  auto visit = [&](Step step, Token &token) {
+  auto visit = [&](Successor step, Token &token) {
     Operation *op = step.op;
     if (OpOperand *handed = std::exchange(token.handed, nullptr)) {
       SmallVector<Value, 2> receivers = getReceivers(*handed);
@@ -250,9 +233,9 @@ LogicalResult AsyncVerifier::verifySum(AsyncDotOp product) {
 }
 
 /// The hazards of a bulk store outside shared memory.
-Verdict AsyncVerifier::checkStore(BulkStoreOp store, Operation *op,
+Verdict AsyncVerifier::checkStore(TmaStoreOp store, Operation *op,
                                   const TouchToken &token) {
-  auto other = dyn_cast<BulkStoreOp>(op);
+  auto other = dyn_cast<TmaStoreOp>(op);
   auto map = dyn_cast<TensorMapOp>(op);
   if ((other && mayMeet(store, other, token.wentRound, values)) ||
       (map && map.getOnDevice() && store.getMap() == map) ||
@@ -280,10 +263,10 @@ Verdict AsyncVerifier::checkTouch(Operation *source, SharedUse use,
       continue;
     StringRef missing;
     if (token.running >= 0)
-      missing = isa<BulkStoreOp>(source) ? "store_wait" : "dot_wait";
+      missing = isa<TmaStoreOp>(source) ? "store_wait" : "dot_wait";
     else if (!token.isSynced)
       missing = "barrier";
-    else if (next.isByProxy && !use.isByProxy && !token.isFenced)
+    else if (next.isByProxy() && !use.isByProxy() && !token.isFenced)
       missing = "proxy_fence";
     else
       continue;
@@ -299,8 +282,8 @@ Verdict AsyncVerifier::checkTouch(Operation *source, SharedUse use,
 }
 
 LogicalResult AsyncVerifier::verifyTouch(Operation *source, SharedUse use) {
-  auto store = dyn_cast<BulkStoreOp>(source);
-  auto visit = [&](Step step, TouchToken &token) {
+  auto store = dyn_cast<TmaStoreOp>(source);
+  auto visit = [&](Successor step, TouchToken &token) {
     Operation *op = step.op;
     token.wentRound |= token.isWriting && step.goesRound;
     if ((token.isWriting && checkStore(store, op, token) == Verdict::Broken) ||
@@ -329,8 +312,8 @@ LogicalResult AsyncVerifier::verifyTouch(Operation *source, SharedUse use) {
                : Verdict::Continue;
   };
 
-  TouchToken token = {.isWriting = bool(store), .isFenced = use.isByProxy};
-  if (store || isa<AsyncDotOp>(source))
+  TouchToken token = {.isWriting = bool(store), .isFenced = use.isByProxy()};
+  if (use.completion != Completion::AtOnce)
     token.running = 0;
   auto wait = dyn_cast<RingWaitOp>(source);
   if (!wait || !use.ring)
@@ -368,12 +351,12 @@ LogicalResult AsyncVerifier::run() {
     if (auto product = dyn_cast<AsyncDotOp>(op);
         product && failed(verifySum(product)))
       return failure();
-    if (isa<FillOp, AsyncLoadOp, BulkStoreOp>(op) && failed(verifyCopy(op)))
+    if (isa<TmaLoadOp, AsyncLoadOp, TmaStoreOp>(op) && failed(verifyCopy(op)))
       return failure();
     for (const SharedUse &use : getSharedUses(op)) {
       auto isNear = [&](LocalAllocOp x) { return shareBytes(use.buffer, x); };
       // A fill is followed from its wait; the ring's count covers the rest.
-      bool isFill = isa<FillOp, AsyncLoadOp>(op) && use.ring;
+      bool isFill = use.completion == Completion::RingWait;
       if (!isFill && llvm::any_of(special, isNear) &&
           failed(verifyTouch(op, use)))
         return failure();

@@ -9,6 +9,7 @@
 #include "Rechecks.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Control.h"
 #include "kernel/Dialect/Diagnostics.h"
 
 using namespace mlir;
@@ -127,20 +128,22 @@ void BarrierVerifier::walkLoop(Operation *loop, PendingSet &pending) {
   auto counted = dyn_cast<scf::ForOp>(loop);
   PendingSet trip = std::exchange(pending, {});
   SeenSet atExit;
-  if (counted && !collisions.prover.values.runsAtLeastOnce(counted))
+  Control control = Control::of(loop);
+  if (control.mayBeSkipped &&
+      !(counted && collisions.prover.values.runsAtLeastOnce(counted)))
     merge(trip, pending, atExit);
   while (!hasFailed) {
     merge(std::exchange(trip, {}), trip, atHeads[loop]);
-    if (trip.empty() && visited.contains(&loop->getRegion(0)))
+    if (trip.empty() && visited.contains(control.regions.front()))
       break;
-    walk(loop->getRegion(0), trip);
+    walk(*control.regions.front(), trip);
     PendingSet leaving = trip;
     for (Pending &one : leaving.all())
       if (one.distance.loop == loop)
         one.distance = {};
     merge(leaving, pending, atExit);
-    if (!counted)
-      walk(loop->getRegion(1), trip);
+    for (Region *region : llvm::drop_begin(control.regions))
+      walk(*region, trip);
     for (Pending &one : trip.all())
       if (loop->isAncestor(one.access) &&
           (!one.distance.loop || one.distance.loop == loop))
@@ -169,14 +172,17 @@ void BarrierVerifier::walk(Operation *op, PendingSet &pending,
   } else if (isa<WarpBarrierOp>(op)) {
     for (Pending &one : pending.all())
       one.isOrderedInWarps = true;
-  } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
-    PendingSet first = pending, second = std::exchange(pending, {});
-    walk(branch.getThenRegion(), first);
-    walk(branch.getElseRegion(), second);
+  } else if (Control control = Control::of(op); control.isBranch()) {
+    PendingSet before = std::exchange(pending, {});
     SeenSet atJoin;
-    merge(first, pending, atJoin);
-    merge(second, pending, atJoin);
-  } else if (isa<scf::ForOp, scf::WhileOp>(op)) {
+    for (Region *region : control.regions) {
+      PendingSet arm = before;
+      walk(*region, arm);
+      merge(arm, pending, atJoin);
+    }
+    if (control.mayBeSkipped)
+      merge(before, pending, atJoin);
+  } else if (control.isLoop()) {
     walkLoop(op, pending);
   }
 }

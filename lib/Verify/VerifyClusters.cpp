@@ -10,6 +10,7 @@
 #include "kernel/Analysis/Uniformity.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Clusters.h"
+#include "kernel/Dialect/Control.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Prover/ClusterCollisions.h"
 
@@ -23,34 +24,17 @@ static std::string describe(AccessOp access) {
       .str();
 }
 
-/// The ops that can run right after `op`.
-static SmallVector<Operation *, 2> getSuccessors(Operation *op) {
-  auto first = [](Region &region) { return &region.front().front(); };
-  Operation *parent = op->getParentOp();
-  if (isa<FuncOp, scf::WhileOp>(op))
-    return {first(op->getRegion(0))};
-  if (auto branch = dyn_cast<scf::IfOp>(op); branch && branch.elseBlock())
-    return {first(branch.getThenRegion()), first(branch.getElseRegion())};
-  if (isa<scf::IfOp, scf::ForOp>(op))
-    return {first(op->getRegion(0)), op->getNextNode()};
-  if (op->getNextNode())
-    return {op->getNextNode()};
-  if (isa<ReturnOp>(op))
-    return {};
-  if (isa<scf::IfOp>(parent))
-    return {parent->getNextNode()};
-  if (isa<scf::WhileOp>(parent) && !isa<scf::ConditionOp>(op))
-    return {first(parent->getRegion(0))};
-  return {first(parent->getRegions().back()), parent->getNextNode()};
-}
-
 /// The ops that can run after `start` and before the next cluster barrier.
 static SetVector<Operation *> getUnorderedAfter(Operation *start) {
   SetVector<Operation *> reached;
-  reached.insert_range(getSuccessors(start));
+  auto follow = [&](Operation *op) {
+    for (Successor next : getSuccessors(op))
+      reached.insert(next.op);
+  };
+  follow(start);
   for (size_t i = 0; i < reached.size(); ++i)
     if (!isClusterBarrier(reached[i]))
-      reached.insert_range(getSuccessors(reached[i]));
+      follow(reached[i]);
   return reached;
 }
 
@@ -64,22 +48,14 @@ static LogicalResult reportMissing(Operation *op, const Twine &message,
 static LogicalResult verifyOrder(AccessOp earlier, const Uniformity &uniformity,
                                  ClusterCollisions &collisions) {
   Operation *divergence = uniformity.findDivergence(earlier);
-  if (divergence) {
-    for (AccessOp later : getClusterAccesses(divergence)) {
-      if (later == earlier || !collisions.conflict(earlier, later))
-        continue;
-      InFlightDiagnostic error =
-          report(later.getLoc(), Tag::MissingBarrier,
-                 "this " + describe(later) + " can race with another block's " +
-                     getAccessNoun(earlier));
-      error.attachNote(earlier.getLoc())
-          << "no cluster barrier can separate it from this "
-          << describe(earlier);
-      error.attachNote(divergence->getLoc())
-          << "the blocks may take this differently; move one access out of it";
-      return error;
-    }
-  }
+  if (divergence)
+    for (AccessOp later : getClusterAccesses(divergence))
+      if (later != earlier && collisions.conflict(earlier, later))
+        return reportMissing(
+            later,
+            "this " + describe(later) + " can race with another block's " +
+                getAccessNoun(earlier),
+            divergence, "the blocks may take this differently");
   for (Operation *op : getUnorderedAfter(earlier)) {
     if (isa<ReturnOp>(op) && getPeer(getBuffer(earlier)))
       return reportMissing(

@@ -7,8 +7,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Rechecks.h"
-#include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Control.h"
 #include "kernel/Dialect/Diagnostics.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -36,7 +36,6 @@ public:
     SmallVector<Operation *> users(buffer->getUsers());
     while (!users.empty()) {
       Operation *user = users.pop_back_val();
-      // A load that touches nothing is one that a product makes in place.
       if (getSharedUses(user).empty()) {
         llvm::append_range(users, user->getUsers());
         continue;
@@ -73,18 +72,21 @@ private:
   State step(Operation *op, State state) {
     for (const SharedUse &use : getSharedUses(op))
       state = touch(op, use, state);
-    if (auto branch = dyn_cast<scf::IfOp>(op))
-      return step(branch.getThenRegion(), state)
-          .join(step(branch.getElseRegion(), state));
-    if (!isa<scf::ForOp, scf::WhileOp>(op))
-      return state;
-    // States only get worse, so a loop that has seen as bad a one is finished.
+    Control control = Control::of(op);
+    if (!control.isLoop()) {
+      // A state only gets worse, so to skip every region adds nothing.
+      State after = state;
+      for (Region *region : control.regions)
+        after = after.join(step(*region, state));
+      return after;
+    }
+    // A loop that has seen as bad a state is finished.
     auto [entry, isNew] = heads.try_emplace(op, state);
     State head = entry->second;
     while (std::exchange(isNew, false) || state.getLevel() > head.getLevel()) {
       heads[op] = head = state = head.join(state);
-      for (Region &region : op->getRegions())
-        state = step(region, state);
+      for (Region *region : control.regions)
+        state = step(*region, state);
     }
     return head;
   }

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Evaluator.h"
-#include "kernel/Target/Pipelines.h"
+#include "kernel/Driver/Pipelines.h"
 
 #include "mlir/Parser/Parser.h"
 

@@ -4,7 +4,7 @@
 
 // CHECK-LABEL: @a_launch_can_settle_an_affine_index
 // GUARD: kernel.guard
-// OPTIMISTIC: kernel.require {{.*}} {optimistic}
+// OPTIMISTIC: kernel.require {{.*}} {kernel.derived, optimistic}
 // OPTIMISTIC-NOT: kernel.guard
 kernel.func @a_launch_can_settle_an_affine_index(%x: memref<?xi32>) {
   %lane = kernel.iota : tensor<128xi32>

@@ -1,5 +1,4 @@
 // RUN: kernel-opt %s --kernel-schedule | FileCheck %s
-// RUN: kernel-opt %s --kernel-schedule | kernel-opt --kernel-schedule | FileCheck %s
 // RUN: kernel-compile %s | FileCheck %s --check-prefix=PTX
 
 // Two barriers share one counter. The whole block's stores come before its

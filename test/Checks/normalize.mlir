@@ -82,16 +82,13 @@ kernel.func @a_narrow_extent_is_a_launch_check(%a: memref<?xi32>, %b: memref<?xi
   kernel.return
 }
 
-// CHECK-LABEL: @an_earlier_schedule_is_stripped
-// CHECK-NOT: {{offset|placed}}
-// CHECK: kernel.barrier{{$}}
-// CHECK-NEXT: kernel.return
-kernel.func @an_earlier_schedule_is_stripped() attributes {kernel.scheduled} {
+// CHECK-LABEL: @an_offset_is_not_trusted
+// CHECK-NOT: offset =
+// CHECK: kernel.return
+kernel.func @an_offset_is_not_trusted() {
   %c0 = arith.constant 0 : i32
   %s = kernel.local_alloc {offset = 64} : !kernel.smem<128xi32>
   %p = kernel.local_ptr %s[%c0] : !kernel.smem<128xi32>[i32]
   kernel.store %p, %c0 : !kernel.ptr<i32, shared>
-  kernel.barrier {placed}
-  kernel.barrier
   kernel.return
 }

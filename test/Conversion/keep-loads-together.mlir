@@ -1,4 +1,4 @@
-// RUN: kernel-opt %s --kernel-inline-ptx | FileCheck %s
+// RUN: kernel-opt %s --kernel-keep-loads-together --kernel-inline-ptx | FileCheck %s
 
 // CHECK-LABEL: @more_masks_than_registers
 // CHECK-COUNT-7: ld.global

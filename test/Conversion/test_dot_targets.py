@@ -63,10 +63,10 @@ def scheduled(tools):
     return tools.opt(spell("bf16"), "--kernel-schedule").expect().stdout
 
 
-def test_a_schedule_is_valid_input_for_any_target(tools, scheduled):
-    assert "kernel.async_dot" in scheduled
+def test_a_schedule_runs_only_as_it_is_and_on_its_target(tools, scheduled):
+    assert "sched.async_dot" in scheduled
     assert_is_square(launch(tools, scheduled, "--as-is"))
-    assert_is_square(launch(tools, scheduled, "--arch=sm_80"))
+    launch(tools, scheduled).expect(Status.REFUSED_BY_COMPILER, "unsupported")
     as_is = launch(tools, scheduled, "--as-is", "--arch=sm_80")
     as_is.expect(Status.REFUSED_BY_COMPILER, "unsupported")
 
@@ -84,7 +84,6 @@ def test_the_simulator_computes_only_at_the_wait(tools, scheduled):
         ("lanes = [2, 4, 64, 128, 256]", "lanes = [4, 2, 64, 128, 256]", "tensor cores' layouts"),
         ("warps = [1024, 2048]", "warps = [2048, 1024]", "64 adjacent rows"),
         ("swizzle = [1, 2, 4,", "swizzle = [2, 1, 4,", "cannot read in place"),
-        ("kernel.in_place, ", "", "tensor cores' layouts"),
     ],
 )
 def test_the_recheck_refuses_what_no_instruction_can_run(tools, scheduled, old, new, flaw):

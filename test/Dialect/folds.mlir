@@ -44,7 +44,7 @@ func.func @other_constants_keep_their_transpose() -> tensor<2x2xi32> {
 func.func @rearrangements_that_change_nothing_vanish(%x: tensor<4x4xi32>) -> tensor<4x4xi32> {
   %b = kernel.broadcast %x : tensor<4x4xi32> -> tensor<4x4xi32>
   %t = kernel.transpose %b [0, 1] : tensor<4x4xi32> -> tensor<4x4xi32>
-  %c = kernel.convert_layout %t : tensor<4x4xi32> -> tensor<4x4xi32>
+  %c = sched.convert_layout %t : tensor<4x4xi32> -> tensor<4x4xi32>
   %flat = kernel.reshape %c : tensor<4x4xi32> -> tensor<16xi32>
   %back = kernel.reshape %flat : tensor<16xi32> -> tensor<4x4xi32>
   return %back : tensor<4x4xi32>

@@ -99,6 +99,6 @@ func.func private @transpose_keeps_shape(%x: tensor<4x8xi32>) {
 
 func.func private @conversion_reshapes(%x: tensor<4x8xi32>) {
   // expected-error @below {{must keep the shape}}
-  %c = kernel.convert_layout %x : tensor<4x8xi32> -> tensor<32xi32>
+  %c = sched.convert_layout %x : tensor<4x8xi32> -> tensor<32xi32>
   return
 }

@@ -42,19 +42,19 @@ func.func private @swizzle_of_rank_two(%s: !kernel.smem<2x2xi32, swizzle = [1, 2
 // -----
 
 // expected-error @below {{five lane bits and up to five warp bits}}
-func.func private @four_lane_bits(%x: tensor<32xi32, #kernel.layout<registers = [16], lanes = [1, 2, 4, 8], warps = []>>)
+func.func private @four_lane_bits(%x: tensor<32xi32, #sched.layout<registers = [16], lanes = [1, 2, 4, 8], warps = []>>)
 
 // -----
 
 // expected-error @below {{each basis must be 0 or a bit that no other has}}
-func.func private @bit_used_twice(%x: tensor<32xi32, #kernel.layout<registers = [], lanes = [1, 2, 4, 8, 16], warps = [16]>>)
+func.func private @bit_used_twice(%x: tensor<32xi32, #sched.layout<registers = [], lanes = [1, 2, 4, 8, 16], warps = [16]>>)
 
 // -----
 
 // expected-error @below {{each basis must be 0 or a bit that no other has}}
-func.func private @basis_of_two_bits(%x: tensor<32xi32, #kernel.layout<registers = [], lanes = [3, 0, 4, 8, 16], warps = []>>)
+func.func private @basis_of_two_bits(%x: tensor<32xi32, #sched.layout<registers = [], lanes = [3, 0, 4, 8, 16], warps = []>>)
 
 // -----
 
 // expected-error @below {{registers must take, in order, the bits left over}}
-func.func private @registers_out_of_order(%x: tensor<32xi32, #kernel.layout<registers = [2, 1], lanes = [4, 8, 16, 0, 0], warps = []>>)
+func.func private @registers_out_of_order(%x: tensor<32xi32, #sched.layout<registers = [2, 1], lanes = [4, 8, 16, 0, 0], warps = []>>)

@@ -104,18 +104,18 @@ kernel.func @checks(%c: i1, %n: i64) {
   kernel.return
 }
 
-#rows = #kernel.layout<registers = [32], lanes = [1, 2, 4, 8, 16], warps = []>
-#pairs = #kernel.layout<registers = [1], lanes = [2, 4, 8, 16, 32], warps = []>
+#rows = #sched.layout<registers = [32], lanes = [1, 2, 4, 8, 16], warps = []>
+#pairs = #sched.layout<registers = [1], lanes = [2, 4, 8, 16, 32], warps = []>
 
 // CHECK-LABEL: @scheduled
 func.func private @scheduled(%x: tensor<64xi32, #rows>) {
-  // CHECK-NEXT: kernel.convert_layout %{{.*}} : tensor<64xi32, #{{.*}}> -> tensor<64xi32, #{{.*}}>
-  %y = kernel.convert_layout %x : tensor<64xi32, #rows> -> tensor<64xi32, #pairs>
+  // CHECK-NEXT: sched.convert_layout %{{.*}} : tensor<64xi32, #{{.*}}> -> tensor<64xi32, #{{.*}}>
+  %y = sched.convert_layout %x : tensor<64xi32, #rows> -> tensor<64xi32, #pairs>
   // CHECK-NEXT: kernel.local_alloc {offset = 16 : i64, scratch} : !kernel.smem<4xi8, swizzle = [1, 3]>
   %s = kernel.local_alloc {offset = 16, scratch} : !kernel.smem<4xi8, swizzle = [1, 3]>
   // CHECK-NEXT: kernel.barrier {placed}
   kernel.barrier {placed}
-  // CHECK-NEXT: kernel.warp_barrier
-  kernel.warp_barrier
+  // CHECK-NEXT: sched.warp_barrier
+  sched.warp_barrier
   return
 }

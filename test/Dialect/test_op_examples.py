@@ -12,8 +12,8 @@ CONTEXT = """func.func private @example(
   EXAMPLE
   return
 }"""
-#: Ops that only the compiler writes, or that the example of another op shows.
-WITHOUT_EXAMPLE = {"convert_layout", "warp_barrier", "guard", "yield", "async_dot", "dot_wait"}
+#: An op that only the compiler writes, and one that the example of another shows.
+WITHOUT_EXAMPLE = {"guard", "yield"}
 
 
 def read_examples():

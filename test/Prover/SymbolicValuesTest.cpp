@@ -3,7 +3,7 @@
 #include "kernel/Analysis/SymbolicValues.h"
 #include "Tables.h"
 #include "kernel/Analysis/Budgets.h"
-#include "kernel/Target/Pipelines.h"
+#include "kernel/Driver/Pipelines.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"

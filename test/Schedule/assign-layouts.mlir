@@ -1,7 +1,7 @@
 // RUN: kernel-opt %s --kernel-assign-layouts --mlir-print-local-scope | FileCheck %s --implicit-check-not=convert_layout
 
 // CHECK-LABEL: @a_copy_is_coalesced_and_converts_nothing
-// CHECK-SAME: kernel.scheduled
+// CHECK-SAME: #sched.stage<distributed>
 // CHECK: kernel.load {{.*}}registers = [1, 2, 512], lanes = [4, 8, 16, 32, 64], warps = [128, 256]
 kernel.func @a_copy_is_coalesced_and_converts_nothing(%in: memref<1024xi32> {kernel.align = 16},
                                                       %out: memref<1024xi32> {kernel.align = 16}) {
@@ -23,7 +23,7 @@ kernel.func @a_small_tile_is_replicated(%out: memref<8xi32>) {
 }
 
 // CHECK-LABEL: @a_transpose_converts_its_data_but_not_its_indices
-// CHECK: kernel.convert_layout {{.*}}xf32
+// CHECK: sched.convert_layout {{.*}}xf32
 kernel.func @a_transpose_converts_its_data_but_not_its_indices(%in: memref<4096xf32> {kernel.align = 16},
                                                                %out: memref<4096xf32> {kernel.align = 16}) {
   %i = kernel.iota : tensor<64x64xi32>

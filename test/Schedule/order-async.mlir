@@ -5,10 +5,10 @@
 
 // CHECK-LABEL: @threads_fence_what_the_copy_engine_reads
 // CHECK: kernel.store
-// CHECK-NEXT: kernel.proxy_fence
+// CHECK-NEXT: sched.proxy_fence
 // CHECK-NEXT: kernel.barrier {placed}
-// CHECK-NEXT: kernel.bulk_store
-// CHECK-NEXT: kernel.store_wait {reads}
+// CHECK-NEXT: sched.tma_store
+// CHECK-NEXT: sched.store_wait {reads}
 // CHECK-NEXT: kernel.return
 kernel.func @threads_fence_what_the_copy_engine_reads(%out: !matrix {kernel.align = 16}) {
   %zero = arith.constant 0 : i32
@@ -18,11 +18,11 @@ kernel.func @threads_fence_what_the_copy_engine_reads(%out: !matrix {kernel.alig
 }
 
 // CHECK-LABEL: @only_stores_that_can_meet_wait_for_each_other
-// CHECK: kernel.bulk_store
-// CHECK-NOT: kernel.store_wait{{$}}
-// CHECK: kernel.bulk_store
-// CHECK: kernel.store_wait{{$}}
-// CHECK: kernel.bulk_store
+// CHECK: sched.tma_store
+// CHECK-NOT: sched.store_wait{{$}}
+// CHECK: sched.tma_store
+// CHECK: sched.store_wait{{$}}
+// CHECK: sched.tma_store
 kernel.func @only_stores_that_can_meet_wait_for_each_other(%out: !matrix {kernel.align = 16}) {
   %zero = arith.constant 0 : i32
   %apart = arith.constant 8 : i32
@@ -36,7 +36,7 @@ kernel.func @only_stores_that_can_meet_wait_for_each_other(%out: !matrix {kernel
 
 // CHECK-LABEL: @a_buffer_is_reused_only_once_it_has_been_read
 // CHECK: scf.for
-// CHECK: kernel.store_wait {reads}
+// CHECK: sched.store_wait {reads}
 // CHECK-NEXT: kernel.barrier {placed}
 // CHECK-NEXT: kernel.store
 kernel.func @a_buffer_is_reused_only_once_it_has_been_read(%out: memref<?x64xi32> {kernel.align = 16}) {

@@ -1,23 +1,23 @@
 // RUN: kernel-opt %s --kernel-pipeline=remarks --verify-diagnostics | FileCheck %s
 // RUN: kernel-opt %s --kernel-pipeline=arch=sm_80 | FileCheck %s --check-prefix=AMPERE
 
-// AMPERE-NOT: kernel.tensor_map
+// AMPERE-NOT: sched.tensor_map
 // AMPERE: the copy engine is not used: sm_80 has no copy engine
-// AMPERE-NOT: kernel.tensor_map
+// AMPERE-NOT: sched.tensor_map
 
 !matrix = memref<?x64xf32>
 !box = tensor<8x64xf32>
 
 // CHECK-LABEL: @a_loop_fills_its_ring_ahead
-// CHECK: kernel.ring_init %[[RING:.*]] : !kernel.smem<2xi64>
-// CHECK-COUNT-2: kernel.fill %[[RING]]
+// CHECK: sched.ring_init %[[RING:.*]] : !kernel.smem<2xi64>
+// CHECK-COUNT-2: sched.tma_load %[[RING]]
 // CHECK: scf.for
-// CHECK: kernel.ring_wait %[[RING]]
+// CHECK: sched.ring_wait %[[RING]]
 // CHECK: arith.addf
-// CHECK: kernel.fill %[[RING]]
+// CHECK: sched.tma_load %[[RING]]
 // CHECK: scf.yield
-// CHECK: kernel.ring_wait %[[RING]]{{.*}}{all}
-// CHECK: kernel.bulk_store
+// CHECK: sched.ring_wait %[[RING]]{{.*}}{all}
+// CHECK: sched.tma_store
 kernel.func @a_loop_fills_its_ring_ahead(%x: !matrix {kernel.align = 16}, %out: !matrix {kernel.align = 16}, %n: i32) {
   %zero = arith.constant 0 : i32
   %step = arith.constant 8 : i32
@@ -35,7 +35,7 @@ kernel.func @a_loop_fills_its_ring_ahead(%x: !matrix {kernel.align = 16}, %out: 
 // CHECK: kernel.store
 // CHECK: scf.for
 // CHECK-NOT: kernel.store
-// CHECK: kernel.bulk_store {{.*}} cache evict_first {unordered}
+// CHECK: sched.tma_store {{.*}} cache evict_first {unordered}
 kernel.func @a_tile_that_a_loop_repeats_is_staged_once(%out: !matrix {kernel.align = 16}, %value: f32) {
   %zero = arith.constant 0 : i32
   %step = arith.constant 8 : i32
@@ -48,7 +48,7 @@ kernel.func @a_tile_that_a_loop_repeats_is_staged_once(%out: !matrix {kernel.ali
 }
 
 // CHECK-LABEL: @what_is_not_proved_aligned_is_masked
-// CHECK-NOT: kernel.tensor_map
+// CHECK-NOT: sched.tensor_map
 // CHECK: kernel.load {{.*}} mask
 // CHECK: kernel.store {{.*}} mask
 kernel.func @what_is_not_proved_aligned_is_masked(%x: !matrix {kernel.align = 16}, %out: !matrix, %n: i32) {
@@ -61,7 +61,7 @@ kernel.func @what_is_not_proved_aligned_is_masked(%x: !matrix {kernel.align = 16
 }
 
 // CHECK-LABEL: @a_tensor_that_is_read_and_written_is_masked
-// CHECK-NOT: kernel.tensor_map
+// CHECK-NOT: sched.tensor_map
 kernel.func @a_tensor_that_is_read_and_written_is_masked(%x: !matrix {kernel.align = 16}, %n: i32) {
   %zero = arith.constant 0 : i32
   // expected-remark @below {{the kernel also writes 'x'}}

@@ -1,5 +1,5 @@
 // Barriers around global memory, atomics and unordered stores.
-// RUN: kernel-opt %s --kernel-schedule | FileCheck %s --implicit-check-not=kernel.barrier --implicit-check-not=kernel.warp_barrier
+// RUN: kernel-opt %s --kernel-schedule | FileCheck %s --implicit-check-not=kernel.barrier --implicit-check-not=sched.warp_barrier
 
 func.func private @forwards(%x: memref<128xi32>) -> tensor<128x!kernel.ptr<i32, global>> {
   %lane = kernel.iota : tensor<128xi32>

@@ -1,5 +1,5 @@
 // Each function has exactly the barriers that its checks name.
-// RUN: kernel-opt %s --kernel-schedule | FileCheck %s --implicit-check-not=kernel.barrier --implicit-check-not=kernel.warp_barrier
+// RUN: kernel-opt %s --kernel-schedule | FileCheck %s --implicit-check-not=kernel.barrier --implicit-check-not=sched.warp_barrier
 
 func.func private @put(%s: !kernel.smem<128xi32>, %i: tensor<128xi32>) {
   %p = kernel.local_ptr %s[%i] : !kernel.smem<128xi32>[tensor<128xi32>]
@@ -70,7 +70,7 @@ kernel.func @one_serves_two_buffers() {
 
 // CHECK-LABEL: @neighbours_need_only_their_warp
 // CHECK: kernel.store
-// CHECK: kernel.warp_barrier
+// CHECK: sched.warp_barrier
 // CHECK: kernel.load
 kernel.func @neighbours_need_only_their_warp() {
   %c1 = arith.constant 1 : i32

@@ -10,10 +10,10 @@
 // CHECK: scf.for
 // CHECK-NOT: kernel.store
 // CHECK-NOT: kernel.transpose
-// HOPPER: kernel.load {{.*}}kernel.in_place
-// HOPPER: %[[STARTED:.*]] = kernel.async_dot {{.*}}{transpose_b}
-// HOPPER-NEXT: kernel.dot_wait %[[STARTED]] pending 0
-// AMPERE-NOT: in_place
+// HOPPER-NOT: kernel.load
+// HOPPER: %[[STARTED:.*]] = sched.async_dot {{.*}}{transpose_b} : !kernel.smem{{.*}}, !kernel.smem
+// HOPPER-NEXT: sched.dot_wait %[[STARTED]] pending 0
+// AMPERE: kernel.load
 // AMPERE: kernel.dot {{.*}}{transpose_b}
 // CHECK-NOT: arith.addf
 // CHECK: scf.yield
@@ -37,7 +37,7 @@ kernel.func @a_factor_is_staged_where_it_is_loaded(%x: memref<4096xf16>, %out: m
 
 // CHECK-LABEL: @a_computed_a_stays_in_registers
 // CHECK: %[[A:.*]] = arith.sitofp
-// HOPPER: kernel.async_dot %[[A]],
+// HOPPER: sched.async_dot %[[A]],
 // AMPERE-NOT: local_alloc
 // AMPERE: kernel.dot %[[A]], %[[A]],
 kernel.func @a_computed_a_stays_in_registers(%out: memref<4096xf32>) {

@@ -40,7 +40,7 @@ kernel.func @a_demand_is_met(
 }
 
 // CHECK-LABEL: @a_require_aligns_the_rows
-// CHECK: kernel.store {{.*}}mask_shape uniform {vector = 4 :
+// CHECK: kernel.store {{.*}}#sched.plan<mask = uniform{{.*}}vector = 4 :
 kernel.func @a_require_aligns_the_rows(%x: memref<2x?xi32> {kernel.align = 16}) attributes {num_warps = 1} {
   %c0 = arith.constant 0 : i32
   %c1 = arith.constant 1 : i32
@@ -61,7 +61,7 @@ kernel.func @a_require_aligns_the_rows(%x: memref<2x?xi32> {kernel.align = 16}) 
 }
 
 // CHECK-LABEL: @a_tail_keeps_its_vectors
-// CHECK: kernel.store {{.*}}mask_shape interval {vector = 4 :
+// CHECK: kernel.store {{.*}}#sched.plan<mask = interval{{.*}}vector = 4 :
 kernel.func @a_tail_keeps_its_vectors(%x: memref<?xi32> {kernel.align = 16}) attributes {num_warps = 1} {
   %n = kernel.dim %x, 0 : memref<?xi32> -> i32
   %lane = kernel.iota : tensor<128xi32>

@@ -1,6 +1,6 @@
 //===- IsolationTest.cpp - Real crashes, and the host's handlers ----------===//
 
-#include "kernel/Target/Isolation.h"
+#include "kernel/Isolation/Isolation.h"
 
 #include "llvm/Support/ErrorHandling.h"
 

@@ -12,12 +12,12 @@ from random_kernels.generate import generate
 from random_kernels.printer import spell
 from random_kernels.trial import Verdict, compare
 
-ORDERS = re.compile(r"kernel\.(ring_wait|store_wait|dot_wait|proxy_fence|barrier)\b")
+ORDERS = re.compile(r"(?:kernel|sched)\.(ring_wait|store_wait|dot_wait|proxy_fence|barrier)\b")
 
 
 def delete(lines, number):
     """The text without one line. The result of a `dot_wait` becomes its operand."""
-    if wait := re.match(r"\s*(%\w+) = kernel.dot_wait (%[\w#]+)", lines[number]):
+    if wait := re.match(r"\s*(%\w+) = sched.dot_wait (%[\w#]+)", lines[number]):
         # A name is free again once its region has closed.
         indent = len(lines[number]) - len(lines[number].lstrip())
         end = next(n for n in range(number, len(lines)) if not lines[n].startswith(" " * indent))

@@ -4,7 +4,7 @@
 
 // RUN: sed '0,/kernel.barrier/{//d}' %t | not kernel-opt --kernel-verify-schedule 2>&1 | FileCheck %s --check-prefix=BARRIER
 // RUN: tac %t | sed '0,/kernel.barrier/{//d}' | tac | not kernel-opt --kernel-verify-schedule 2>&1 | FileCheck %s --check-prefix=BARRIER
-// RUN: sed 's/kernel.barrier {placed}/kernel.warp_barrier/' %t | not kernel-opt --kernel-verify-schedule 2>&1 | FileCheck %s --check-prefix=BARRIER
+// RUN: sed 's/kernel.barrier {placed}/sched.warp_barrier/' %t | not kernel-opt --kernel-verify-schedule 2>&1 | FileCheck %s --check-prefix=BARRIER
 // BARRIER: error: {{.*}} [missing-barrier]
 // BARRIER: note:
 

@@ -16,13 +16,13 @@ from .ir import Program
 from .trial import get_arguments, get_complaint
 
 SEPARATOR = "\n// -----\n"
-PLACED = re.compile(r"\s*kernel\.(barrier \{placed\}|warp_barrier)")
+PLACED = re.compile(r"\s*(kernel\.barrier \{placed\}|sched\.warp_barrier)")
 NAME = re.compile(r"kernel\.func @(\w+)")
 VALUE = r"%[\w.$-]+"
-ACCESS = re.compile(r"kernel\.(load|store|atomic|async_load|fill|bulk_store) ")
+ACCESS = re.compile(r"(?:kernel|sched)\.(load|store|atomic|async_load|tma_load|tma_store) ")
 TOUCH = re.compile(
-    rf"kernel\.(?:(?:load|store|atomic \w+) ({VALUE}).*, shared>"
-    rf"|(?:bulk_store|(?:fill|async_load|ring_wait) {VALUE},) ({VALUE}))"
+    rf"(?:kernel|sched)\.(?:(?:load|store|atomic \w+) ({VALUE}).*, shared>"
+    rf"|(?:tma_store|(?:tma_load|async_load|ring_wait) {VALUE},) ({VALUE}))"
 )
 
 
@@ -101,9 +101,9 @@ def find_shared_buffers(scheduled: str) -> list[SharedBuffer]:
             roots[found[1]] = buffers[-1]
         elif (
             found := re.search(rf"({VALUE}) = kernel\.(?:view|local_ptr) ({VALUE})\[.*smem", line)
-        ) or (found := re.search(rf"({VALUE}) = kernel\.slot {VALUE}, ({VALUE})", line)):
+        ) or (found := re.search(rf"({VALUE}) = sched\.slot {VALUE}, ({VALUE})", line)):
             roots[found[1]] = roots[found[2]]
-        elif found := re.search(rf"kernel\.ring_init ({VALUE})", line):
+        elif found := re.search(rf"sched\.ring_init ({VALUE})", line):
             roots[found[1]].first, roots[found[1]].last = 0, len(lines)
         elif found := TOUCH.search(line):
             buffer = roots[found[1] or found[2]]

@@ -13,6 +13,7 @@
 #define KERNEL_ANALYSIS_ACCESSPATTERN_H
 
 #include "kernel/Analysis/SymbolicValues.h"
+#include "kernel/Dialect/SchedOps.h"
 
 namespace mlir::kernel {
 

@@ -10,7 +10,7 @@
 #ifndef KERNEL_AUDIT_AUDIT_H
 #define KERNEL_AUDIT_AUDIT_H
 
-#include "kernel/Target/Compile.h"
+#include "kernel/Driver/Compile.h"
 
 #include <mutex>
 
@@ -19,7 +19,7 @@ namespace mlir::kernel {
 /// As `compile` for the simulator, which then audits each launch of the result.
 FailureOr<Program> compileForAudit(ModuleOp module,
                                    const CompileOptions &options,
-                                   StageObserver observe = nullptr);
+                                   SnapshotObserver observe = nullptr);
 
 /// The audit of one loaded kernel. Several threads may use it at once.
 class Audit {

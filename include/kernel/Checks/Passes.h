@@ -1,10 +1,9 @@
-//===- Passes.h - Normalization and the safety checks ---------------------===//
+//===- Passes.h - The safety checks ---------------------------------------===//
 
 #ifndef KERNEL_CHECKS_PASSES_H
 #define KERNEL_CHECKS_PASSES_H
 
-#include "kernel/Dialect/KernelOps.h"
-#include "mlir/Pass/Pass.h"
+#include "kernel/Dialect/KernelPass.h"
 
 namespace mlir::kernel {
 
@@ -13,13 +12,6 @@ enum class Unproved { Error, Guard };
 
 /// The spellings of `Unproved` as an option.
 llvm::cl::ValuesClass getUnprovedValues();
-
-/// Runs `--kernel-normalize`, unless `module` is in normal form already.
-/// `keepSchedule` leaves a scheduled module as it is.
-LogicalResult ensureNormalForm(ModuleOp module, bool keepSchedule = false);
-
-/// Erases the ops whose results are unused and that have no other effect.
-void eraseUnusedOps(FuncOp kernel);
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION

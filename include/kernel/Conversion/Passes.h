@@ -3,10 +3,9 @@
 #ifndef KERNEL_CONVERSION_PASSES_H
 #define KERNEL_CONVERSION_PASSES_H
 
+#include "kernel/Dialect/KernelPass.h"
 #include "kernel/Dialect/PTX.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/IR/BuiltinOps.h"
-#include "mlir/Pass/Pass.h"
 
 namespace mlir::kernel {
 

@@ -3,19 +3,20 @@
 #ifndef KERNEL_CONVERSION_PASSES_TD
 #define KERNEL_CONVERSION_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
+include "kernel/Dialect/KernelPass.td"
 
-def LowerPass : Pass<"kernel-lower", "::mlir::ModuleOp"> {
+def LowerPass : KernelPass<"kernel-lower", "Scheduled", "Scheduled"> {
   let summary = "Rewrite scheduled kernels as the program of one thread";
   let description = [{
-    It decides nothing. The simulator runs its result.
+    Each access and assert is lowered as its `sched.plan` or `sched.exit` says. The
+    simulator runs the result.
 
-    Requires: scheduled IR.
+    Requires: stage `scheduled`. `kernel-opt` puts the re-check before it.
 
     Ensures: only the `llvm`, `nvvm` and `ptx` dialects are left.
   }];
   let options = [
-    Option<"architecture", "arch", "std::string", "\"sm_90a\"", "The target">,
+    ArchitectureOption,
   ];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect",
                            "::mlir::NVVM::NVVMDialect",

@@ -1,25 +1,21 @@
 //===- AccessOps.td - Loads, stores, atomics and barriers -----------------===//
 
-include "kernel/Dialect/KernelInterfaces.td"
-
 class Kernel_Pointee<string name>
     : OptionalTypesMatchWith<"'" # name # "' is what the pointers point to",
           "pointer", name, "::mlir::kernel::getPointeeLike($_self)">;
 
-class Kernel_AccessOp<string mnemonic, list<Trait> traits>
-    : Kernel_Op<mnemonic, traits # [Kernel_AccessOpInterface,
-          OptionalTypesMatchWith<"the mask has the pointers' shape", "pointer",
-              "mask", "::mlir::kernel::getBooleansLike($_self)">]> {
-  dag accessAttributes = (ins
-      UnitAttr:$guarded, OptionalAttr<I64Attr>:$vector,
-      OptionalAttr<DenseI32ArrayAttr>:$vector_bits,
-      DefaultValuedAttr<Kernel_MaskShape, "MaskShape::Any">:$mask_shape);
+class Kernel_AccessOp<string mnemonic, string version1, list<Trait> traits>
+    : Kernel_Op<mnemonic, traits # [Kernel_AccessTraits,
+                                    Kernel_NamedProperties<version1>]> {
+  dag accessAttributes = (ins UnitAttr:$guarded, OptionalAttr<I64Attr>:$vector);
+  let useCustomPropertiesEncoding = 1;
   let hasVerifier = 1;
 }
 
-def Kernel_LoadOp : Kernel_AccessOp<"load", [
+def Kernel_LoadOp : Kernel_AccessOp<"load",
+    "cache guarded is_volatile -mask_shape vector -vector_bits segments:3", [
     AttrSizedOperandSegments, Kernel_Pointee<"other">, Kernel_Pointee<"result">,
-    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+    Kernel_Effects<[Reads<"Pointer">], /*pinned=*/"getIsVolatile()">]> {
   let summary = "Reads the elements that the mask enables";
   let description = [{
     The others are `other`, or zero. For every enabled element, each index must
@@ -45,13 +41,13 @@ def Kernel_LoadOp : Kernel_AccessOp<"load", [
   let builders = [OpBuilder<(ins "Value":$pointer, CArg<"Value", "{}">:$mask,
                                  CArg<"Value", "{}">:$other)>];
   let assemblyFormat = [{
-    $pointer (`mask` $mask^)? (`other` $other^)? (`cache` $cache^)?
-    (`mask_shape` $mask_shape^)? attr-dict `:` type($pointer)
+    $pointer (`mask` $mask^)? (`other` $other^)? (`cache` $cache^)? attr-dict `:` type($pointer)
   }];
 }
 
-def Kernel_StoreOp : Kernel_AccessOp<"store", [
-    Kernel_Pointee<"value">, MemoryEffects<[MemWrite]>]> {
+def Kernel_StoreOp : Kernel_AccessOp<"store",
+    "cache guarded -mask_shape unordered vector -vector_bits zero_fill", [
+    Kernel_Pointee<"value">, Kernel_Effects<[Writes<"Pointer">]>]> {
   let summary = "Writes the elements that the mask enables";
   let description = [{
     Bounds, `guarded`, `vector` and `cache` are as for `kernel.load`. Where the
@@ -74,15 +70,16 @@ def Kernel_StoreOp : Kernel_AccessOp<"store", [
   let builders = [OpBuilder<(ins "Value":$pointer, "Value":$value,
                                  CArg<"Value", "{}">:$mask)>];
   let assemblyFormat = [{
-    $pointer `,` $value (`mask` $mask^)? (`cache` $cache^)?
-    (`mask_shape` $mask_shape^)? attr-dict `:` type($pointer)
+    $pointer `,` $value (`mask` $mask^)? (`cache` $cache^)? attr-dict `:` type($pointer)
   }];
 }
 
-def Kernel_AtomicOp : Kernel_AccessOp<"atomic", [
+def Kernel_AtomicOp : Kernel_AccessOp<"atomic",
+    "guarded !kind -mask_shape ordering scope vector -vector_bits segments:4", [
     AttrSizedOperandSegments, Kernel_Pointee<"value">,
     Kernel_Pointee<"expected">, Kernel_Pointee<"result">,
-    MemoryEffects<[MemRead, MemWrite]>]> {
+    Kernel_Effects<[Updates<"Pointer">],
+                   /*pinned=*/"getOrdering() != Ordering::Relaxed">]> {
   let summary = "Updates each enabled element atomically, and gives the old one";
   let description = [{
     Elements apply in no particular order, each exactly once. A disabled element
@@ -116,12 +113,11 @@ def Kernel_AtomicOp : Kernel_AccessOp<"atomic", [
   let results = (outs Kernel_Data:$result);
   let assemblyFormat = [{
     $kind $pointer `,` $value (`expected` $expected^)? (`mask` $mask^)?
-    (`ordering` $ordering^)? (`scope` $scope^)? (`mask_shape` $mask_shape^)?
-    attr-dict `:` type($pointer)
+    (`ordering` $ordering^)? (`scope` $scope^)? attr-dict `:` type($pointer)
   }];
 }
 
-def Kernel_BarrierOp : Kernel_Op<"barrier"> {
+def Kernel_BarrierOp : Kernel_Op<"barrier", [Kernel_Pinned<>]> {
   let summary = "Orders every earlier access of the block before every later one";
   let description = [{
     The compiler places the barriers that program order needs, and marks them
@@ -140,7 +136,7 @@ def Kernel_BarrierOp : Kernel_Op<"barrier"> {
   let assemblyFormat = "attr-dict";
 }
 
-def Kernel_GridBarrierOp : Kernel_Op<"grid_barrier"> {
+def Kernel_GridBarrierOp : Kernel_Op<"grid_barrier", [Kernel_Pinned<>]> {
   let summary = "Orders every earlier access of the grid before every later one";
   let description = [{
     Each block waits until all have reached a grid barrier. The launcher refuses
@@ -150,14 +146,6 @@ def Kernel_GridBarrierOp : Kernel_Op<"grid_barrier"> {
     ```mlir
     kernel.grid_barrier
     ```
-  }];
-  let assemblyFormat = "attr-dict";
-}
-
-def Kernel_WarpBarrierOp : Kernel_Op<"warp_barrier"> {
-  let summary = "Orders accesses among the threads of each warp (scheduled IR)";
-  let description = [{
-    It stands in for a barrier where no hazard crosses from one warp to another.
   }];
   let assemblyFormat = "attr-dict";
 }

@@ -8,7 +8,7 @@
 #ifndef KERNEL_DIALECT_BUFFERS_H
 #define KERNEL_DIALECT_BUFFERS_H
 
-#include "kernel/Dialect/KernelOps.h"
+#include "kernel/Dialect/Effects.h"
 
 namespace mlir::kernel {
 
@@ -32,15 +32,12 @@ std::string getBufferName(Value buffer);
 int64_t getSharedBytes(SharedType buffer);
 /// The end of the highest shared buffer of a scheduled kernel.
 int64_t getSharedBytes(FuncOp kernel);
-/// Whether some access of the kernel may write to `root` or a view of it.
-bool isWritten(Value root);
 
 /// The buffer and the indices of an access in normal form.
 Value getBuffer(AccessOp access);
 OperandRange getIndices(AccessOp access);
 /// "load", "store" or "atomic".
 StringRef getAccessNoun(AccessOp access);
-inline bool writes(AccessOp access) { return isa<StoreOp, AtomicOp>(access); }
 
 /// Accesses with the same non-zero class may interleave: `unordered` stores, or
 /// relaxed atomics of one kind and type.

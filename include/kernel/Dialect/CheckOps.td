@@ -1,6 +1,6 @@
 //===- CheckOps.td - Conditions, faults and printing ----------------------===//
 
-def Kernel_RequireOp : Kernel_Op<"require"> {
+def Kernel_RequireOp : Kernel_Op<"require", [Kernel_Pinned<>]> {
   let summary = "A condition that the launcher checks, and proofs may then use";
   let description = [{
     The condition, and those of the branches around it, depend only on launch
@@ -25,7 +25,7 @@ def Kernel_RequireOp : Kernel_Op<"require"> {
   let assemblyFormat = "$condition `,` $message attr-dict";
 }
 
-def Kernel_AssertOp : Kernel_Op<"assert"> {
+def Kernel_AssertOp : Kernel_Op<"assert", [Kernel_Pinned<>]> {
   let summary = "A condition that the device checks, and proofs may then use";
   let description = [{
     If any element is false, the whole block ends, and the host gets a fault with
@@ -49,7 +49,7 @@ def Kernel_AssertOp : Kernel_Op<"assert"> {
   }];
 }
 
-def Kernel_GuardOp : Kernel_Op<"guard", [
+def Kernel_GuardOp : Kernel_Op<"guard", [Kernel_Pinned<>,
     TypesMatchWith<"there is one verdict for each index", "index", "passes",
                    "::mlir::kernel::getBooleansLike($_self)">,
     OptionalTypesMatchWith<"there is one i32 cause for each index", "index",
@@ -75,7 +75,7 @@ def Kernel_GuardOp : Kernel_Op<"guard", [
   }];
 }
 
-def Kernel_PrintOp : Kernel_Op<"print"> {
+def Kernel_PrintOp : Kernel_Op<"print", [Kernel_Pinned<>]> {
   let summary = "Prints a label, and each element of a value once";
   let description = [{
     Each line gives the block, the label, the element's coordinates and its

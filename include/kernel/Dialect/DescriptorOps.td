@@ -1,7 +1,7 @@
 //===- DescriptorOps.td - Whole boxes of a global buffer ------------------===//
 
 def Kernel_DescriptorLoadOp : Kernel_Op<"descriptor_load",
-                                        [MemoryEffects<[MemRead]>]> {
+                                        [Kernel_Effects<[Reads<"Buffer">]>]> {
   let summary = "Reads the box of a buffer that begins at `origin`";
   let description = [{
     The buffer, often a view, is the descriptor: it gives the extents and the
@@ -25,7 +25,7 @@ def Kernel_DescriptorLoadOp : Kernel_Op<"descriptor_load",
 }
 
 def Kernel_DescriptorStoreOp : Kernel_Op<"descriptor_store",
-                                         [MemoryEffects<[MemWrite]>]> {
+                                         [Kernel_Effects<[Writes<"Buffer">]>]> {
   let summary = "Writes the box of a buffer that begins at `origin`";
   let description = [{
     As for `kernel.descriptor_load`, elements outside the buffer are skipped.

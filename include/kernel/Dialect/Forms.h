@@ -3,26 +3,21 @@
 #ifndef KERNEL_DIALECT_FORMS_H
 #define KERNEL_DIALECT_FORMS_H
 
-#include "kernel/Dialect/KernelOps.h"
+#include "kernel/Dialect/SchedOps.h"
+#include "kernel/Hardware/TensorCores.h"
 
 namespace mlir::kernel {
-
-/// On a kernel that has been normalized.
-constexpr StringLiteral normalAttrName = "kernel.normal";
 
 /// Refuses, as `[unsupported]`, any op or type of a kernel that is outside the
 /// dialect. Calls are outside it: they are inlined first.
 LogicalResult checkSupported(FuncOp kernel);
 
-/// Whether each pointer and buffer is used straight from its definition.
-bool hasDirectAccesses(FuncOp kernel);
+/// Refuses a kernel that is not in the form of its stage. A kernel's verifier
+/// asks this, so a stage that is written by hand must be true.
+LogicalResult checkStage(FuncOp kernel);
 
-/// Refuses a kernel whose layouts are missing or do not fit together.
-LogicalResult checkLayouts(FuncOp kernel);
-
-/// Refuses a kernel that lacks any part of its schedule. What it accepts can be
-/// re-checked and lowered.
-LogicalResult checkScheduledForm(FuncOp kernel);
+/// How `ldmatrix` or `stmatrix` would make `access`, if one can.
+std::optional<Matrices> matchMatrices(AccessOp access, unsigned warps);
 
 /// The bits of an element's number that select within one vector of a scheduled
 /// access, in the order of their addresses.
@@ -33,16 +28,13 @@ SmallVector<uint32_t, 4> getVectorBits(AccessOp access,
 /// guard takes that for an overflow.
 constexpr StringLiteral wrapsAttrName = "kernel.wraps";
 
+/// On a require that a proof of bounds chose to rest on.
+constexpr StringLiteral derivedAttrName = "kernel.derived";
+
 /// On a guard: the locations of the selects that its `cause` can name.
 constexpr StringLiteral selectsAttrName = "kernel.selects";
 
-/// On a scheduled atomic: each warp sums its elements, and adds just once.
-constexpr StringLiteral aggregatedAttrName = "kernel.aggregated";
-
-/// On a scheduled access: for each bit of a register's number, the bytes by
-/// which it moves the address, or 0 where the address must be computed anew.
-constexpr StringLiteral stepsAttrName = "kernel.steps";
-/// Those steps; zeros if there are none.
+/// The `steps` of its plan; zeros if there are none.
 SmallVector<int32_t> getRegisterSteps(AccessOp access,
                                       const LinearLayout &layout);
 

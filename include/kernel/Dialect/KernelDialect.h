@@ -44,10 +44,6 @@ int64_t getElementCount(Type type);
 /// No extents for a scalar.
 ArrayRef<int64_t> getTileShape(Type type);
 
-/// The bits of an element's row-major number that hold its coordinate in
-/// `dimension`, as a mask: 0b11000 for dimension 0 of 4 x 8.
-uint32_t getDimensionBits(ArrayRef<int64_t> shape, unsigned dimension);
-
 /// Takes an element's number in a tile of shape `to` to the number of the
 /// element of `from` that it repeats.
 LinearMap getBroadcastSources(ArrayRef<int64_t> from, ArrayRef<int64_t> to);

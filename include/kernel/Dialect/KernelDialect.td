@@ -21,10 +21,12 @@ def Kernel_Dialect : Dialect {
     `f64`, `f8E4M3FN` and `f8E5M2`. In memory an `i1` takes one byte.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
-                           "::mlir::scf::SCFDialect"];
+                           "::mlir::scf::SCFDialect",
+                           "::mlir::kernel::SchedDialect"];
   let useDefaultTypePrinterParser = 1;
   let useDefaultAttributePrinterParser = 1;
   let hasConstantMaterializer = 1;
+  let hasOperationAttrVerify = 1;
   let hasRegionArgAttrVerify = 1;
   let extraClassDeclaration = [{
   private:
@@ -71,9 +73,6 @@ def Kernel_CacheHint : Kernel_Enum<"CacheHint", "cache hint",
     [["Normal", "normal"], ["Streaming", "streaming"], ["L2Only", "l2_only"],
      ["EvictFirst", "evict_first"], ["EvictLast", "evict_last"]]>;
 
-def Kernel_MaskShape : Kernel_Enum<"MaskShape", "how a mask varies in a vector",
-    [["Any", "any"], ["Interval", "interval"], ["Uniform", "uniform"]]>;
-
 def Kernel_FaultKind : Kernel_Enum<"FaultKind", "tag of a fault",
     [["Assert", "assert"], ["OutOfBounds", "out_of_bounds"],
      ["Misaligned", "misaligned"], ["Step", "step"]]>;
@@ -111,28 +110,26 @@ def Kernel_SharedType : TypeDef<Kernel_Dialect, "Shared"> {
   let genVerifyDecl = 1;
 }
 
-def Kernel_TensorMapType : TypeDef<Kernel_Dialect, "TensorMap"> {
-  let mnemonic = "tensor_map";
-  let summary = "The result of a `kernel.tensor_map` (scheduled IR)";
-}
-
 //===----------------------------------------------------------------------===//
 // Attributes
 //===----------------------------------------------------------------------===//
 
-def Kernel_LayoutAttr : AttrDef<Kernel_Dialect, "Layout"> {
-  let mnemonic = "layout";
-  let summary = "Which thread holds each element of a tile (scheduled IR)";
+def Kernel_TargetAttr : AttrDef<Kernel_Dialect, "Target"> {
+  let mnemonic = "target";
+  let summary = "The GPU that a module is scheduled for";
   let description = [{
-    Each list gives, for one bit of a register, lane or warp number, the bit of
-    the row-major element number that it selects, or 0 where threads that
-    differ in that bit hold copies.
+    It stands on the module as `kernel.target`. The first pass that needs a target
+    sets it, and every later one refuses another. `shared_bytes` and `features`
+    default to all that the architecture has, and may be less.
+
+    ```mlir
+    module attributes {kernel.target =
+        #kernel.target<"sm_90a", shared_bytes = 101376, features = [tma, wgmma]>} {}
+    ```
   }];
-  let parameters = (ins ArrayRefParameter<"uint32_t">:$registers,
-                        ArrayRefParameter<"uint32_t">:$lanes,
-                        ArrayRefParameter<"uint32_t">:$warps);
+  let parameters = (ins StringRefParameter<>:$architecture,
+                        "int64_t":$sharedBytes, "uint32_t":$features);
   let hasCustomAssemblyFormat = 1;
-  let genVerifyDecl = 1;
 }
 
 #endif // KERNEL_DIALECT_TD

@@ -1,6 +1,22 @@
-//===- KernelInterfaces.td - What loads, stores and atomics share ---------===//
+//===- KernelInterfaces.td - What families of ops share -------------------===//
+
+#ifndef KERNEL_INTERFACES_TD
+#define KERNEL_INTERFACES_TD
 
 include "mlir/IR/OpBase.td"
+
+def Kernel_EffectfulOpInterface : OpInterface<"EffectfulOp"> {
+  let cppNamespace = "::mlir::kernel";
+  let description = "An op that has declared its effects.";
+  let methods = [
+    InterfaceMethod<"The memory that it reads and writes.",
+                    "::llvm::SmallVector<::mlir::kernel::Touch, 3>",
+                    "getTouches">,
+    InterfaceMethod<[{Whether it also waits, orders or reports, so that it may
+                      not be dropped or merged, nor an access moved across it.}],
+                    "bool", "isPinned">,
+  ];
+}
 
 def Kernel_AccessOpInterface : OpInterface<"AccessOp"> {
   let cppNamespace = "::mlir::kernel";
@@ -16,15 +32,16 @@ def Kernel_AccessOpInterface : OpInterface<"AccessOp"> {
                     "getVector">,
     InterfaceMethod<"Sets the elements per instruction.", "void", "setVector",
                     (ins "std::optional<uint64_t>":$width)>,
-    InterfaceMethod<[{The bits of an element's number that select within a
-                      vector, if they are not its lowest register bits.}],
-                    "std::optional<::llvm::ArrayRef<int32_t>>", "getVectorBits">,
-    InterfaceMethod<"Sets those bits.", "void", "setVectorBitsAttr",
-                    (ins "::mlir::DenseI32ArrayAttr":$bits)>,
-    InterfaceMethod<"How the mask varies inside one vector.",
-                    "::mlir::kernel::MaskShape", "getMaskShape">,
-    InterfaceMethod<"Sets how the mask varies inside one vector.", "void",
-                    "setMaskShape",
-                    (ins "::mlir::kernel::MaskShape":$shape)>,
   ];
 }
+
+def Kernel_RingOpInterface : OpInterface<"RingOp"> {
+  let cppNamespace = "::mlir::kernel";
+  let description = "An op that fills, awaits or names a slot of a ring.";
+  let methods = [
+    InterfaceMethod<"The mbarriers.", "::mlir::Value", "getRing">,
+    InterfaceMethod<"The buffer of tiles.", "::mlir::Value", "getSlots">,
+  ];
+}
+
+#endif // KERNEL_INTERFACES_TD

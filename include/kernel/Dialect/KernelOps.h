@@ -4,6 +4,9 @@
 #define KERNEL_DIALECT_KERNELOPS_H
 
 #include "kernel/Dialect/KernelDialect.h"
+#include "kernel/Dialect/NamedProperties.h"
+#include "kernel/Dialect/Touch.h"
+#include "kernel/Hardware/Architecture.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OpImplementation.h"
@@ -19,22 +22,9 @@ namespace mlir::kernel {
 
 /// The byte alignment of a `memref` argument.
 constexpr StringLiteral alignAttrName = "kernel.align";
-/// On a kernel whose tiles have layouts.
-constexpr StringLiteral scheduledAttrName = "kernel.scheduled";
 
-constexpr unsigned warpSize = 32;
-/// The most bytes that one instruction moves for one thread.
-constexpr int64_t widestVectorBytes = 16;
-
-/// The alignment of the block's shared memory, and the most that a buffer
-/// needs.
-constexpr int64_t sharedAlignment = 1024;
 /// The largest extent or stride that may be read as an `i32`.
 constexpr int64_t largestNarrowExtent = (int64_t(1) << 31) - (1 << 20);
-
-inline bool isScheduled(FuncOp kernel) {
-  return kernel->hasAttr(scheduledAttrName);
-}
 
 /// An `arith` or `math` op that computes each element from the same element of
 /// its operands.

@@ -4,6 +4,7 @@
 #define KERNEL_OPS_TD
 
 include "kernel/Dialect/KernelBase.td"
+
 include "kernel/Dialect/LaunchOps.td"
 include "kernel/Dialect/TileOps.td"
 include "kernel/Dialect/BufferOps.td"
@@ -12,6 +13,5 @@ include "kernel/Dialect/CollectiveOps.td"
 include "kernel/Dialect/DotOps.td"
 include "kernel/Dialect/CheckOps.td"
 include "kernel/Dialect/DescriptorOps.td"
-include "kernel/Dialect/Async.td"
 
 #endif // KERNEL_OPS_TD

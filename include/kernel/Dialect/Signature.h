@@ -27,7 +27,7 @@ struct Parameter {
     Stride,
     /// The address of a `kernel.workspace`.
     Workspace,
-    /// A `kernel.tensor_map` that the launcher builds, by value.
+    /// A `sched.tensor_map` that the launcher builds, by value.
     TensorMap,
     /// The address of the workspace in which the blocks build one.
     MapStorage,

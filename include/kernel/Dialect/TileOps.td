@@ -73,11 +73,3 @@ def Kernel_TransposeOp : Kernel_RearrangeOp<"transpose"> {
     $source $permutation attr-dict `:` type($source) `->` type($result)
   }];
 }
-
-def Kernel_ConvertLayoutOp : Kernel_RearrangeOp<"convert_layout"> {
-  let summary = "Moves a tile's elements between threads (scheduled IR)";
-  let description = [{
-    Layout assignment makes it. One that survives scheduling stays inside each
-    warp; the others become stores to and loads from scratch.
-  }];
-}

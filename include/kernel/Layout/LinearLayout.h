@@ -25,6 +25,10 @@ namespace mlir::kernel {
 
 constexpr unsigned laneBits = 5;
 
+/// The bits of an element's row-major number that hold its coordinate in
+/// `dimension`, as a mask: 0b11000 for dimension 0 of 4 x 8.
+uint32_t getDimensionBits(ArrayRef<int64_t> shape, unsigned dimension);
+
 class LinearLayout {
 public:
   LinearLayout() = default;

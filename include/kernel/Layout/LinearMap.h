@@ -22,6 +22,13 @@
 
 namespace mlir::kernel {
 
+/// 0b0110'1100 gives 0b0000'0100.
+constexpr uint32_t lowestOne(uint32_t bits) { return bits & -bits; }
+/// 0b0110'1100 gives 0b0000'1100.
+constexpr uint32_t lowestRunOfOnes(uint32_t bits) {
+  return bits & ~(bits + lowestOne(bits));
+}
+
 class LinearMap {
 public:
   LinearMap() = default;

@@ -63,7 +63,7 @@ public:
   virtual ~Device() = default;
 
   /// `code` is PTX for a GPU, and the lowered module for the simulator; see
-  /// `CodeKind` in kernel/Target/Compile.h.
+  /// `CodeKind` in kernel/Driver/Compile.h.
   virtual Result<std::unique_ptr<Kernel>> load(const KernelDescription &kernel,
                                                std::string_view code) = 0;
 

@@ -3,8 +3,7 @@
 #ifndef KERNEL_SCHEDULE_PASSES_H
 #define KERNEL_SCHEDULE_PASSES_H
 
-#include "kernel/Dialect/KernelOps.h"
-#include "mlir/Pass/Pass.h"
+#include "kernel/Dialect/KernelPass.h"
 
 namespace mlir::kernel {
 

@@ -3,13 +3,10 @@
 #ifndef KERNEL_SCHEDULE_PASSES_TD
 #define KERNEL_SCHEDULE_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
+include "kernel/Dialect/KernelPass.td"
 
-class SchedulePass<string flag> : Pass<flag, "::mlir::ModuleOp"> {
-  let dependentDialects = ["::mlir::kernel::KernelDialect"];
-}
-
-def StageDotsPass : SchedulePass<"kernel-stage-dots"> {
+def StageDotsPass
+    : KernelPass<"kernel-stage-dots", "Normal", "Selected", "Selected"> {
   let summary = "Choose each product's instruction, and stage its factors";
   let description = [{
     A product takes `wgmma` if the target has it and a warpgroup has 64 rows,
@@ -17,19 +14,20 @@ def StageDotsPass : SchedulePass<"kernel-stage-dots"> {
     multiply-adds. Transposes of its factors, and an addition to its result,
     become part of it.
 
-    Requires: normal form.
+    Requires: stage `normal` or `selected`.
 
-    Ensures: every `dot` fits `mma.sync`, every `async_dot` has its wait, and
+    Ensures: stage `selected`. Every `dot` fits `mma.sync`, every `async_dot` has its wait, and
     factors that come from memory are loaded from swizzled scratch.
   }];
   let dependentDialects = ["::mlir::kernel::KernelDialect",
                            "::mlir::math::MathDialect"];
   let options = [
-    Option<"architecture", "arch", "std::string", "\"sm_90a\"", "The target">,
+    ArchitectureOption,
   ];
 }
 
-def PipelinePass : SchedulePass<"kernel-pipeline"> {
+def PipelinePass
+    : KernelPass<"kernel-pipeline", "Normal", "Selected", "Selected"> {
   let summary = "Make copies asynchronous, and load tiles some trips ahead";
   let description = [{
     A descriptor access goes to the copy engine where that is proved safe, and
@@ -38,19 +36,21 @@ def PipelinePass : SchedulePass<"kernel-pipeline"> {
     or the kernel's, or 3. Any load does if the loop has that attribute. A
     product that only accumulates is left running for a trip.
 
-    Where it declines, the access gets the reason as `kernel.declined`.
+    Where it declines, the access gets the reason as `sched.declined`.
 
-    Requires: normal form, without layouts.
-    Ensures: no descriptor access is left, and each fill is waited for.
+    Requires: stage `normal` or `selected`.
+
+    Ensures: stage `selected`. No descriptor access is left, and each fill is waited for.
   }];
   let options = [
-    Option<"architecture", "arch", "std::string", "\"sm_90a\"", "The target">,
+    ArchitectureOption,
     Option<"remarks", "remarks", "bool", "false",
            "Remark on each access that it declines">,
   ];
 }
 
-def AssignLayoutsPass : SchedulePass<"kernel-assign-layouts"> {
+def AssignLayoutsPass
+    : KernelPass<"kernel-assign-layouts", "Normal", "Selected", "Distributed"> {
   let summary = "Decide which thread holds each element";
   let description = [{
     Values that must agree form a group, which takes the layout that makes its
@@ -58,32 +58,69 @@ def AssignLayoutsPass : SchedulePass<"kernel-assign-layouts"> {
     it. A `convert_layout` stands on each edge that is left. A `{vector = N}` that
     no layout can honour is `[misaligned-vector]`.
 
-    Requires: normal form.
+    Requires: stage `normal` or `selected`.
 
-    Ensures: every tile has a layout, and the kernel is `kernel.scheduled`.
+    Ensures: stage `distributed`. Every tile has a layout.
   }];
 }
 
-def ExpandCollectivesPass : SchedulePass<"kernel-expand-collectives"> {
+def ExpandCollectivesPass
+    : KernelPass<"kernel-expand-collectives", "Distributed", "Expanded", "Expanded"> {
   let summary = "Make every exchange between warps an explicit shared access";
   let description = [{
-    Requires: layouts, which it assigns if they are missing.
+    Requires: stage `distributed` or `expanded`.
 
-    Ensures: conversions, reductions, scans, asserts and the results of atomics
+    Ensures: stage `expanded`. Conversions, reductions, scans, asserts and the results of atomics
     need only shuffles.
   }];
 }
 
-def VectorizePass : SchedulePass<"kernel-vectorize"> {
+def FitStagesPass
+    : KernelPass<"kernel-fit-stages", "Normal", "Selected", "Expanded"> {
+  let summary = "Pipeline, assign layouts and expand collectives, until they fit";
+  let description = [{
+    It runs `--kernel-pipeline`, `--kernel-assign-layouts` and
+    `--kernel-expand-collectives` as a nested pipeline. While a kernel's buffers
+    and scratch then need more shared memory than the target has, it runs them
+    again with one stage fewer for the deepest loops.
+
+    Requires: stage `normal` or `selected`.
+
+    Ensures: stage `expanded`. The kernel fits, or loads nothing ahead.
+  }];
+  let options = [
+    ArchitectureOption,
+    Option<"remarks", "remarks", "bool", "false",
+           "Remark on each access that the pipeliner declines">,
+  ];
+}
+
+def VectorizePass
+    : KernelPass<"kernel-vectorize", "Distributed", "Scheduled"> {
   let summary = "Give each access the widest vector that is proved aligned";
   let description = [{
-    Requires: layouts, which it assigns if they are missing.
+    Requires: any stage from `distributed` on.
 
-    Ensures: every access has a `vector` and a `mask_shape`.
+    Ensures: every access has a `vector`, and a `sched.plan` where it needs one.
   }];
 }
 
-def AllocateSharedPass : SchedulePass<"kernel-allocate-shared"> {
+def ChooseInstructionsPass
+    : KernelPass<"kernel-choose-instructions", "Expanded", "Scheduled"> {
+  let summary = "Choose ldmatrix, stmatrix and the non-coherent path";
+  let description = [{
+    An access to swizzled memory whose lanes lie as in a fragment moves matrices. A
+    load takes the non-coherent path if nothing can write its buffer during the
+    launch, and the kernel acquires nothing from other blocks.
+
+    Requires: any stage from `expanded` on, after `--kernel-vectorize`.
+
+    Ensures: the `sched.plan` of each such access names its instruction.
+  }];
+}
+
+def AllocateSharedPass
+    : KernelPass<"kernel-allocate-shared", "Expanded", "Allocated", "Allocated"> {
   let summary = "Give each shared buffer an offset";
   let description = [{
     Largest first, each at the lowest aligned offset that is free for its whole
@@ -91,12 +128,12 @@ def AllocateSharedPass : SchedulePass<"kernel-allocate-shared"> {
     apart would lower occupancy, or with `force-reuse`. More than the target has
     is `[shared-capacity]`.
 
-    Requires: normal form.
+    Requires: stage `expanded` or `allocated`.
 
-    Ensures: buffers that are live together do not overlap.
+    Ensures: stage `allocated`. Buffers that are live together do not overlap.
   }];
   let options = [
-    Option<"architecture", "arch", "std::string", "\"sm_90a\"", "The target">,
+    ArchitectureOption,
     Option<"forceReuse", "force-reuse", "bool", "false",
            "Use the least memory, whatever barriers that costs">,
     Option<"remarks", "remarks", "bool", "false",
@@ -104,27 +141,44 @@ def AllocateSharedPass : SchedulePass<"kernel-allocate-shared"> {
   ];
 }
 
-def OrderAsyncPass : SchedulePass<"kernel-order-async"> {
+def OrderAsyncPass
+    : KernelPass<"kernel-order-async", "Allocated", "Scheduled"> {
   let summary = "Order asynchronous copies and products with all that they meet";
   let description = [{
-    Requires: layouts, scratch and offsets, which it adds if they are missing.
+    Requires: stage `allocated` or `scheduled`.
+
     Ensures: waits for stores, proxy fences and barriers separate conflicting
     touches of shared memory, unless both are ordinary accesses.
   }];
 }
 
-def PlaceBarriersPass : SchedulePass<"kernel-place-barriers"> {
+def PlaceBarriersPass
+    : KernelPass<"kernel-place-barriers", "Allocated", "Scheduled", "Scheduled"> {
   let summary = "Order conflicting accesses to shared and global memory";
   let description = [{
-    Requires: layouts, scratch and offsets, which it adds if they are missing.
+    Requires: stage `allocated` or `scheduled`.
 
-    Ensures: a barrier lies on every path between conflicting accesses by
+    Ensures: stage `scheduled`. A barrier lies on every path between conflicting accesses by
     different threads; a warp barrier, if the threads are in one warp.
   }];
   let options = [
     Option<"remarks", "remarks", "bool", "false",
            "Remark on the two accesses that each barrier separates">,
   ];
+}
+
+def PlanFaultsPass : KernelPass<"kernel-plan-faults", "Scheduled", "Scheduled"> {
+  let summary = "Decide when guards report, and how a failed assert ends the block";
+  let description = [{
+    A report is a branch, and the hardware issues no load ahead of one. Its access
+    is masked already, so a guard that holds few registers moves past the loads that
+    follow it.
+
+    Requires: stage `scheduled`.
+
+    Ensures: each assert has the `sched.exit` that the kernel's copies, clusters and
+    grid barriers call for.
+  }];
 }
 
 #endif // KERNEL_SCHEDULE_PASSES_TD

@@ -3,8 +3,7 @@
 #ifndef KERNEL_VERIFY_PASSES_H
 #define KERNEL_VERIFY_PASSES_H
 
-#include "mlir/IR/BuiltinOps.h"
-#include "mlir/Pass/Pass.h"
+#include "kernel/Dialect/KernelPass.h"
 
 namespace mlir::kernel {
 

@@ -56,9 +56,11 @@ def test_a_warp_with_nothing_to_add_touches_nothing(run):
 def test_the_recheck_refuses_it_where_addresses_differ(tools):
     args = tl.int32, tl.int32, tl.int1, tl.int32, 128, 16, True
     scheduled = tools.opt(claim.compile(*args).source, "--kernel-schedule").expect().stdout
-    assert "kernel.aggregated" not in scheduled
+    assert "warp_add" not in scheduled
     lines = [
-        line.replace("{", "{kernel.aggregated, ", 1) if "kernel.atomic" in line else line
+        line.replace("{", "{sched.plan = #sched.plan<instruction = warp_add>, ", 1)
+        if "kernel.atomic" in line
+        else line
         for line in scheduled.splitlines()
     ]
     assert tools.opt("\n".join(lines), "--kernel-verify-schedule").tags == ["misaligned-vector"]

@@ -244,8 +244,8 @@ def test_compiles_with_no_gpu_and_no_data():
     kernel = add.compile(np.float16, tl.float16, np.dtype("f2"), 1024, 1024, arch="sm_80")
     assert ".target sm_80" in kernel.ptx
     assert {each["vector_bytes"] for each in kernel.report["accesses"]} == {16}
-    assert "kernel.scheduled" in kernel.ir("scheduled")
-    assert "kernel.scheduled" not in kernel.asm["checked"]
+    assert "stage<scheduled>" in kernel.ir("scheduled")
+    assert "stage<scheduled>" not in kernel.asm["checked"]
     assert "llvm.func @add" in kernel.asm["nvvm"]
     assert add.compile(np.float16, np.float16, np.float16, 5, guarded=True).report["guards"] == 3
     with pytest.raises(kernelopt.CompileError, match="unknown architecture"):

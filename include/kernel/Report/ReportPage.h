@@ -1,0 +1,20 @@
+//===- ReportPage.h - The report as a picture -----------------------------===//
+
+#ifndef KERNEL_REPORT_REPORTPAGE_H
+#define KERNEL_REPORT_REPORTPAGE_H
+
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+
+namespace mlir::kernel {
+
+/// One page of HTML, with no script and no reference to another file, from the
+/// JSON of a report. It quotes the lines that the report points at: from
+/// `source` if they are in `sourceName`, and otherwise from the disk.
+std::string writeReportPage(llvm::StringRef report, llvm::StringRef sourceName,
+                            llvm::StringRef source);
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_REPORT_REPORTPAGE_H

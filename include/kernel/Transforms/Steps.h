@@ -1,0 +1,28 @@
+//===- Steps.h - The rewrites that other layers make too ------------------===//
+
+#ifndef KERNEL_TRANSFORMS_STEPS_H
+#define KERNEL_TRANSFORMS_STEPS_H
+
+#include "kernel/Dialect/KernelOps.h"
+
+namespace mlir::kernel {
+
+/// Erases the ops whose results are unused and that have no other effect.
+void eraseUnusedOps(FuncOp kernel);
+
+/// States, as requires and asserts, what the ops' contracts ask for.
+LogicalResult addImplicitChecks(FuncOp kernel);
+
+/// Refuses state that launches would share.
+LogicalResult checkGlobals(ModuleOp module);
+
+/// What the launcher can compute, among the values outside loops and branches.
+DenseSet<Value> findLaunchValues(FuncOp kernel);
+
+/// Makes unsigned those remainders of indices whose operands an optimistic
+/// launch check keeps from being negative.
+void assumeSigns(FuncOp kernel);
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_TRANSFORMS_STEPS_H

@@ -1,0 +1,4 @@
+kernel_library(KernelDriver
+  Compile.cpp
+  Pipelines.cpp
+  Prerequisites.cpp)

@@ -1,0 +1,4 @@
+kernel_library(KernelHardware
+  Architecture.cpp
+  Boxes.cpp
+  TensorCores.cpp)

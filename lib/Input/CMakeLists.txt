@@ -1,0 +1,6 @@
+kernel_library(KernelInput
+  Attributes.cpp
+  Context.cpp
+  InputLimits.cpp
+  Messages.cpp
+  Parse.cpp)

@@ -1,0 +1,3 @@
+kernel_library(KernelIsolation
+  CrashSignals.cpp
+  Isolation.cpp)

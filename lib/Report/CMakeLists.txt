@@ -1,0 +1,5 @@
+kernel_library(KernelReport
+  Listing.cpp
+  Report.cpp
+  ReportPage.cpp
+  Timeline.cpp)

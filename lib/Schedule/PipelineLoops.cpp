@@ -1,0 +1,449 @@
+//===- PipelineLoops.cpp - Loading tiles some iterations ahead ------------===//
+//
+// Each load that can be asynchronous gets a ring
+// (kernel/Dialect/SchedCopies.td). The wait stands just before the tile's first
+// reader, and every fill at the end of the trip, so that one barrier a trip
+// frees all the slots. With N slots the producer is N trips ahead, or N - 1 if
+// a product still reads the last one:
+//
+//   fill, fill, fill                         N = 4
+//   for {
+//     ring_wait
+//     async_dot; dot_wait pending 1          the previous trip's slot is free
+//     fill
+//   }
+//   dot_wait pending 0; ring_wait {all}
+//
+//===----------------------------------------------------------------------===//
+
+#include "ChooseCopies.h"
+#include "OverlapProducts.h"
+#include "Producer.h"
+#include "Steps.h"
+#include "kernel/Analysis/AccessPattern.h"
+#include "kernel/Analysis/CopyObstacles.h"
+#include "kernel/Analysis/Liveness.h"
+#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Products.h"
+#include "kernel/Schedule/Passes.h"
+#include "kernel/Transforms/Steps.h"
+
+#include "mlir/IR/Matchers.h"
+
+namespace mlir::kernel {
+#define GEN_PASS_DEF_PIPELINEPASS
+#include "kernel/Schedule/Passes.h.inc"
+} // namespace mlir::kernel
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+constexpr int64_t defaultStages = 3, mostStages = 16;
+
+static std::optional<int64_t> getStages(Operation *op) {
+  auto stages = op->getAttrOfType<IntegerAttr>(stagesAttrName);
+  // Reading the input has warned of any other value.
+  if (!stages || stages.getValue().isNegative())
+    return std::nullopt;
+  return int64_t(stages.getValue().getLimitedValue(mostStages));
+}
+
+static bool fillsWithZero(LoadOp load) {
+  Value other = load.getOther();
+  while (isa_and_nonnull<SplatOp, BroadcastOp, ReshapeOp>(
+      other ? other.getDefiningOp() : nullptr))
+    other = other.getDefiningOp()->getOperand(0);
+  return !other || !load.getMask() || matchPattern(other, m_Zero()) ||
+         matchPattern(other, m_PosZeroFloat());
+}
+
+/// The buffer, the indices and the mask of a load.
+static SmallVector<Value> getAddressParts(Operation *op) {
+  auto load = dyn_cast<LoadOp>(op);
+  if (!load)
+    return op->getOperands();
+  SmallVector<Value> parts(load.getPointer().getDefiningOp()->getOperands());
+  if (load.getMask())
+    parts.push_back(load.getMask());
+  return parts;
+}
+
+/// Why `op`, which some loop repeats, cannot run ahead; empty if it can.
+static std::string findObstacle(Operation *op, bool isUnfit) {
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  if (!loop)
+    return "it is inside a branch or a while loop";
+  Slice slice(loop);
+  for (Value part : getAddressParts(op))
+    if (StringRef reason = slice.add(part); !reason.empty())
+      return reason.str();
+  auto load = dyn_cast<LoadOp>(op);
+  if (!load)
+    return "";
+  if (isUnfit)
+    return "its addresses and mask are not proved to come in runs of 4 bytes";
+  if (load.getIsVolatile() || load.getVector())
+    return "it is volatile, or demands a vector";
+  if (contains<AssertOp>(loop))
+    return "its proof may rest on an assert in the loop";
+  return findCopyObstacle(getRoot(getBuffer(load)), /*writes=*/false);
+}
+
+/// Moves `op` to just before the first op of its block that uses its result.
+static void sink(Operation *op) {
+  Operation *first = nullptr;
+  for (Operation *user : op->getUsers()) {
+    user = op->getBlock()->findAncestorOpInBlock(*user);
+    first = !first || user->isBeforeInBlock(first) ? user : first;
+  }
+  if (first)
+    op->moveBefore(first);
+}
+
+static void eraseIfUnused(Operation *op) {
+  for (Operation *user : llvm::make_early_inc_range(op->getUsers()))
+    if (isa<ReshapeOp>(user))
+      eraseIfUnused(user);
+  if (op->use_empty())
+    op->erase();
+}
+
+/// Makes the readers of the loaded tile wait for a slot, and read that.
+static void consume(const Fetch &fetch) {
+  TileBuilder builder(fetch.load);
+  RankedTensorType tile = fetch.getTile();
+  bool isPlain =
+      fetch.positions == LinearMap::identity(fetch.positions.getInputBits());
+  auto type = SharedType::get(
+      builder.getContext(), {tile.getNumElements()}, tile.getElementType(),
+      isPlain && !fetch.staging ? ArrayRef<uint32_t>()
+                                : fetch.positions.getBases());
+  auto slot = SlotOp::create(builder, type, fetch.ring, fetch.slots);
+  if (StoreOp staging = fetch.staging) {
+    Operation *pointers = staging.getPointer().getDefiningOp();
+    Operation *scratch = getBuffer(staging).getDefiningOp();
+    staging.erase();
+    eraseIfUnused(pointers);
+    scratch->replaceAllUsesWith(slot);
+    scratch->erase();
+  }
+
+  Value pointers = builder.pointer(slot, builder.iota(tile), tile);
+  SmallVector<Operation *> reads = {pointers.getDefiningOp(),
+                                    LoadOp::create(builder, pointers)};
+  if (auto load = dyn_cast<LoadOp>(fetch.load); load && !fillsWithZero(load))
+    reads.push_back(
+        builder.select(load.getMask(), reads[1]->getResult(0), load.getOther())
+            .getDefiningOp());
+  fetch.load->replaceAllUsesWith(reads.back());
+  for (Operation *op : llvm::reverse(reads)) {
+    sink(op);
+    eraseIfUnused(op);
+  }
+  sink(slot);
+  builder.setInsertionPoint(slot);
+  RingWaitOp::create(builder, fetch.ring, fetch.slots, /*all=*/false);
+}
+
+namespace {
+class Pipeliner {
+public:
+  Pipeliner(FuncOp kernel, const Architecture &target, ArrayRef<Fetch> boxes,
+            ArrayRef<Operation *> unfit)
+      : kernel(kernel), target(target), unfit(unfit) {
+    for (const Fetch &fetch : boxes)
+      fetches[fetch.load] = fetch;
+  }
+
+  /// Returns the loads whose copies turned out impossible, if any did. The
+  /// kernel is then spoilt.
+  SmallVector<Operation *> run();
+
+private:
+  void gatherLoops();
+  void addRing(Fetch &fetch, int64_t slots, Operation *before);
+  void fill(const Fetch &fetch, TileBuilder &builder, IRMapping &mapping,
+            Value runs);
+  int64_t countFitting(Operation *scope, ArrayRef<Fetch> group);
+  void pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group, bool isAlone);
+  SmallVector<Operation *> chooseVectors();
+
+  FuncOp kernel;
+  const Architecture &target;
+  /// The loads that the threads have been found unable to copy.
+  ArrayRef<Operation *> unfit;
+  /// Those that no loop has taken.
+  llvm::MapVector<Operation *, Fetch> fetches;
+  /// By the loop's body, which outlives the op.
+  llvm::MapVector<Block *, SmallVector<Fetch>> loops;
+  /// Each with the load that it stands for, which may be gone.
+  SmallVector<std::pair<AsyncLoadOp, Operation *>> copies;
+};
+} // namespace
+
+/// A plain load is worth a ring if a product reads it, or if its loop asks.
+static std::optional<Fetch> planCopy(LoadOp load) {
+  if (!isTile(load.getType()) || isa<SharedType>(getBuffer(load).getType()))
+    return std::nullopt;
+  SmallVector<StoreOp, 1> stagings = findStagings(load);
+  if (!stagings.empty() && fillsWithZero(load))
+    return Fetch{load, {}, getStagedPositions(stagings[0]), stagings[0]};
+  if (stagings.empty() && !getStages(load->getParentOp()))
+    return std::nullopt;
+  return Fetch{
+      load,
+      {},
+      LinearMap::identity(llvm::Log2_64(getElementCount(load.getType())))};
+}
+
+static int64_t getAskedStages(Operation *loop) {
+  return getStages(loop).value_or(
+      getStages(loop->getParentOfType<FuncOp>()).value_or(defaultStages));
+}
+
+void Pipeliner::gatherLoops() {
+  kernel.walk([&](Operation *op) {
+    std::optional<Fetch> fetch;
+    if (auto load = dyn_cast<LoadOp>(op))
+      fetch = planCopy(load);
+    else if (isa<DescriptorLoadOp>(op))
+      fetch = fetches.lookup(op);
+    if (!fetch)
+      return;
+    auto loop = op->getParentOfType<LoopLikeOpInterface>();
+    if (!loop || getAskedStages(loop) < 2)
+      return;
+    if (std::string obstacle = findObstacle(op, llvm::is_contained(unfit, op));
+        !obstacle.empty())
+      return decline(op, "it is not loaded ahead: " + obstacle);
+    loops[op->getBlock()].push_back(*fetch);
+  });
+}
+
+void Pipeliner::addRing(Fetch &fetch, int64_t slots, Operation *before) {
+  std::string name = getBufferName(getAddressParts(fetch.load).front());
+  auto builder =
+      ImplicitLocOpBuilder::atBlockBegin(fetch.load->getLoc(), &kernel.front());
+  fetch.ring = LocalAllocOp::create(
+      builder,
+      SharedType::get(builder.getContext(), {slots}, builder.getI64Type(), {}),
+      builder.getStringAttr(name + "_ring"), IntegerAttr(), /*scratch=*/true);
+  RingInitOp::create(builder, fetch.ring, /*per_thread=*/!fetch.map);
+  builder.setInsertionPoint(before);
+  fetch.slots = allocateTiles(builder, fetch.getTile(), slots, name + "_slots");
+}
+
+void Pipeliner::fill(const Fetch &fetch, TileBuilder &builder,
+                     IRMapping &mapping, Value runs) {
+  SmallVector<Value> parts =
+      llvm::map_to_vector(getAddressParts(fetch.load), [&](Value part) {
+        return mapping.lookupOrDefault(part);
+      });
+  builder.setLoc(fetch.load->getLoc());
+  Operation *op = nullptr;
+  if (auto load = dyn_cast<LoadOp>(fetch.load)) {
+    Value mask = builder.both(load.getMask() ? parts.pop_back_val() : Value(),
+                              builder.spread(runs, load.getType()));
+    Value pointers =
+        builder.pointer(parts[0], ArrayRef(parts).drop_front(), load.getType());
+    SmallVector<int32_t> positions(fetch.positions.getBases());
+    op = AsyncLoadOp::create(builder, pointers, fetch.ring, fetch.slots, mask,
+                             builder.getDenseI32ArrayAttr(positions), nullptr,
+                             nullptr);
+    copies.push_back({cast<AsyncLoadOp>(op), fetch.load});
+  } else {
+    op = TmaLoadOp::create(builder, fetch.ring, fetch.slots, fetch.map, runs,
+                           ArrayRef(parts).drop_front());
+  }
+  if (Attribute reason = fetch.load->getAttr(declinedAttrName))
+    op->setAttr(declinedAttrName, reason);
+}
+
+/// How many slots for each of `group` fit beside the buffers that are live in
+/// `scope`. Scratch that later steps add is left to --kernel-fit-stages.
+int64_t Pipeliner::countFitting(Operation *scope, ArrayRef<Fetch> group) {
+  int64_t slotBytes = 0;
+  DenseSet<Operation *> replaced;
+  for (Fetch fetch : group) {
+    slotBytes += fetch.getBytes();
+    if (fetch.staging)
+      replaced.insert(getBuffer(fetch.staging).getDefiningOp());
+  }
+  auto isBefore = [](Operation *a, Operation *b) {
+    while (!a->getBlock()->findAncestorOpInBlock(*b))
+      a = a->getParentOp();
+    return a->isBeforeInBlock(a->getBlock()->findAncestorOpInBlock(*b));
+  };
+  // Buffers that are made inside can take turns.
+  int64_t throughout = sharedAlignment, largestInside = 0;
+  for (Lifetime life : computeLifetimes(kernel)) {
+    int64_t bytes = getSharedBytes(life.buffer.getType());
+    if (!life.first || replaced.contains(life.buffer))
+      continue;
+    if (scope->isAncestor(life.buffer))
+      largestInside = std::max(largestInside, bytes);
+    else if (!isBefore(life.last, scope) && !isBefore(scope, life.first))
+      throughout += bytes;
+  }
+  int64_t count = (target.sharedBytes - throughout - largestInside) / slotBytes;
+  auto limit = kernel->getAttrOfType<IntegerAttr>(stageLimitAttrName);
+  return limit ? std::min(count, limit.getInt()) : count;
+}
+
+void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
+                         bool isAlone) {
+  auto declineAll = [&](const Twine &reason) {
+    for (const Fetch &fetch : group)
+      decline(fetch.load, reason);
+  };
+  SmallVector<Value> needed;
+  for (const Fetch &fetch : group)
+    needed.append(getAddressParts(fetch.load));
+  Producer producer(loop, needed);
+  if (loop->getParentOfType<LoopLikeOpInterface>()) {
+    StringRef reason;
+    if (!llvm::all_of(group, [](const Fetch &fetch) { return fetch.map; }))
+      reason = "only the copy engine's loads can be";
+    else if (!isAlone)
+      reason = "another loop there needs the memory";
+    else if (countFitting(loop->getParentOp(), group) < 2)
+      reason = "the slots do not fit beside that loop's buffers";
+    else
+      reason = producer.spanOuterLoop();
+    if (!reason.empty())
+      declineAll("it is not loaded ahead across the outer loop: " + reason);
+  }
+
+  scf::ForOp scope = producer.getOutermostLoop();
+  int64_t slots = std::min(getAskedStages(loop), countFitting(scope, group));
+  if (slots < 2) {
+    for (const Fetch &fetch : group)
+      fetch.load->removeAttr(declinedAttrName);
+    return declineAll(
+        "it is not loaded ahead: shared memory has no room for two stages");
+  }
+  if (slots < getAskedStages(loop))
+    declineAll("shared memory has room for only " + Twine(slots) + " stages");
+
+  bool overlaps = overlapProducts(loop, group);
+  Operation *after = scope->getNextNode();
+  while (isa<DotWaitOp>(after))
+    after = after->getNextNode();
+  OpBuilder builder(after);
+  for (Fetch &fetch : group) {
+    fetches.erase(fetch.load);
+    addRing(fetch, slots, scope);
+    RingWaitOp::create(builder, fetch.load->getLoc(), fetch.ring, fetch.slots,
+                       /*all=*/true);
+    consume(fetch);
+  }
+  producer.emit(slots - overlaps,
+                [&](TileBuilder &builder, IRMapping &mapping, Value runs) {
+                  for (const Fetch &fetch : group)
+                    fill(fetch, builder, mapping, runs);
+                });
+  for (const Fetch &fetch : group)
+    fetch.load->erase();
+}
+
+SmallVector<Operation *> Pipeliner::chooseVectors() {
+  if (copies.empty())
+    return {};
+  TermBuilder terms;
+  SymbolicValues values(kernel, terms);
+  SmallVector<Operation *> failures;
+  for (auto [copy, load] : copies) {
+    AccessPattern pattern(copy, values);
+    ArrayRef<uint32_t> bits = pattern.getVectorBits();
+    while (!bits.empty() &&
+           (!movesWholeVectors(copy, bits) ||
+            pattern.getMaskShape(1U << bits.size()) != MaskShape::Uniform))
+      bits = bits.drop_back();
+    copy.setVector(1U << bits.size());
+    if (getElementBytes(getBuffer(copy).getType()) << bits.size() < 4)
+      failures.push_back(load);
+  }
+  return failures;
+}
+
+SmallVector<Operation *> Pipeliner::run() {
+  gatherLoops();
+  DenseMap<Block *, unsigned> siblings;
+  for (Block *body : llvm::make_first_range(loops)) {
+    ++siblings[body];
+    ++siblings[body->getParentOp()->getBlock()];
+  }
+  for (auto &[body, group] : loops) {
+    auto loop = cast<scf::ForOp>(body->getParentOp());
+    pipeline(loop, group, siblings[loop->getBlock()] == 1);
+  }
+  for (Fetch &fetch : llvm::make_second_range(fetches)) {
+    addRing(fetch, 1, fetch.load);
+    TileBuilder builder(fetch.load);
+    IRMapping same;
+    fill(fetch, builder, same, builder.constant(builder.getI1Type(), 1));
+    consume(fetch);
+    fetch.load->erase();
+  }
+  return chooseVectors();
+}
+
+/// Whether threads can copy a load shows only in the producer's arithmetic. So
+/// the pipeliner tries, and starts again without the loads that failed.
+static void pipeline(FuncOp kernel, const Architecture &target) {
+  bool hasWork = false;
+  kernel.walk([&](Operation *op) {
+    auto load = dyn_cast<LoadOp>(op);
+    hasWork |= load ? planCopy(load).has_value()
+                    : isa<DescriptorLoadOp, DescriptorStoreOp>(op);
+  });
+  if (!hasWork)
+    return;
+  SmallVector<Fetch> boxes = chooseCopies(kernel, target);
+  SmallVector<Operation *> unfit;
+  while (true) {
+    IRMapping saved;
+    OwningOpRef<FuncOp> original = cast<FuncOp>(kernel->clone(saved));
+    SmallVector<Operation *> failures =
+        Pipeliner(kernel, target, boxes, unfit).run();
+    if (failures.empty())
+      break;
+    unfit.append(failures);
+    for (Operation *&load : unfit)
+      load = saved.lookup(load);
+    for (Fetch &fetch : boxes) {
+      fetch.load = saved.lookup(fetch.load);
+      fetch.map = saved.lookup(fetch.map);
+      if (fetch.staging)
+        fetch.staging =
+            cast<StoreOp>(saved.lookup(fetch.staging.getOperation()));
+    }
+    kernel.getBody().takeBody(original->getBody());
+  }
+  eraseUnusedOps(kernel);
+}
+
+void mlir::kernel::remarkOnDeclined(FuncOp kernel) {
+  DenseSet<Location> seen;
+  kernel.walk([&](Operation *op) {
+    if (auto reason = op->getAttrOfType<StringAttr>(declinedAttrName);
+        reason && seen.insert(op->getLoc()).second)
+      emitRemark(op->getLoc()) << reason.getValue();
+  });
+}
+
+namespace {
+struct Pipeline : kernel::impl::PipelinePassBase<Pipeline> {
+  using PipelinePassBase::PipelinePassBase;
+
+  LogicalResult runOnKernel(FuncOp kernel) override {
+    FailureOr<Architecture> target = getTarget(architecture);
+    if (failed(target))
+      return failure();
+    pipeline(kernel, *target);
+    if (remarks)
+      remarkOnDeclined(kernel);
+    return success();
+  }
+};
+} // namespace

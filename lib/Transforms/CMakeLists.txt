@@ -1,0 +1,17 @@
+kernel_library(KernelTransforms
+  AssumeSigns.cpp
+  CarryIndices.cpp
+  CheckLimits.cpp
+  CheckState.cpp
+  ExpandComposites.cpp
+  FlatPointers.cpp
+  GridBarriers.cpp
+  ImplicitChecks.cpp
+  InlineCalls.cpp
+  LaunchCheckWriter.cpp
+  Normalize.cpp
+  NormalizeClusters.cpp
+  Provenance.cpp
+  Simplify.cpp
+  StripAnnotations.cpp
+  WaitLoops.cpp)

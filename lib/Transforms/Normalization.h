@@ -1,0 +1,44 @@
+//===- Normalization.h - The steps of --kernel-normalize ------------------===//
+
+#ifndef KERNEL_LIB_TRANSFORMS_NORMALIZATION_H
+#define KERNEL_LIB_TRANSFORMS_NORMALIZATION_H
+
+#include "kernel/Transforms/Steps.h"
+
+namespace mlir::kernel {
+
+/// Refuses what would be too large once calls are inlined, and recursion.
+LogicalResult checkCallLimits(ModuleOp module);
+/// Refuses tiles that are too large, in a kernel without calls.
+LogicalResult checkTileLimits(FuncOp kernel);
+
+/// Inlines every call, and erases the helpers.
+LogicalResult inlineCalls(ModuleOp module);
+
+/// Removes whatever later passes would otherwise have to distrust: poison
+/// flags, and the attributes that only the compiler may set. `index` becomes
+/// `i64`.
+void stripAnnotations(FuncOp kernel);
+
+/// Expands the composite ops on numbers, and narrowing towards zero.
+void expandComposites(FuncOp kernel);
+
+/// Turns grid barriers into atomics on a counter in a workspace.
+void expandGridBarriers(FuncOp kernel);
+
+/// Makes each access name its buffer and its indices directly.
+LogicalResult carryIndices(FuncOp kernel);
+
+/// Makes volatile the loads on which a `while` may wait.
+void keepWaits(FuncOp kernel);
+
+/// Refuses requires that the launcher cannot evaluate.
+LogicalResult checkLaunchValues(FuncOp kernel);
+
+/// Makes each buffer that peers view at the kernel's start, and states what
+/// clusters ask of the grid and of ranks.
+LogicalResult checkClusters(FuncOp kernel);
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_LIB_TRANSFORMS_NORMALIZATION_H

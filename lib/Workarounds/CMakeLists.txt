@@ -1,0 +1,5 @@
+kernel_library(KernelWorkarounds
+  AwaitPreviousKernel.cpp
+  KeepLoadsTogether.cpp
+  RenewWgmmaOperands.cpp
+  SkipQuadraticPasses.cpp)
