@@ -5,10 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import Tools
-from locations import find_bin_folder, find_ptxas
-
-collect_ignore = ["lit.cfg.py"]
+from support.harness import Tools
+from support.locations import find_bin_folder, find_ptxas
 
 
 def pytest_addoption(parser):

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import Status
+from support.harness import Status
 
 ROWS = np.arange(32 * 5, dtype=np.int32).reshape(32, 5)
 IDS, SUMS = np.arange(32, dtype=np.int32) % 3, np.zeros(3, np.int32)

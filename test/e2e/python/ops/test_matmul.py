@@ -1,0 +1,136 @@
+"""`ops.matmul` against its reference, and the code that it becomes."""
+
+import numpy as np
+import pytest
+
+import kernelopt
+from kernelopt import ops
+from kernelopt.ops import products
+from kernelopt.ops.operators import record_launches
+from kernelopt.ops.reference import products as reference
+from support.assembly import assert_assembles
+from support.harness import ARCHITECTURES
+from support.op_checks import assert_proved, assert_repeatable, assert_same_bits, assert_traces
+
+
+def make_factors(m, n, k, dtype="bfloat16", orders="CC", batches=((), ())):
+    """Small integers. A factor of order F has contiguous columns."""
+    rng = np.random.default_rng(m + n + k)
+
+    def make(batch, shape, order):
+        stored = rng.integers(-3, 4, (*batch, *(shape[::-1] if order == "F" else shape)))
+        return stored.astype(dtype).swapaxes(-1, -2) if order == "F" else stored.astype(dtype)
+
+    return make(batches[0], (m, k), orders[0]), make(batches[1], (k, n), orders[1])
+
+
+def check(run, a, b, dtype=None, **options):
+    expected = reference.matmul(a, b, dtype or options.get("out_dtype") or str(a.dtype))
+    assert_same_bits(run(ops.matmul, a, b, **options), expected)
+
+
+@pytest.mark.parametrize("orders", ["CC", "CF", "FC", "FF"])
+def test_either_dimension_of_each_factor_may_be_contiguous(run, orders):
+    a, b = make_factors(136, 200, 136, orders=orders)
+    check(run, a, b)
+    (kernel,) = ops.compile_kernels(ops.matmul, a, b)
+    assert "ld.global" not in kernel.ptx and "st.global" not in kernel.ptx
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1), (1, 40, 200), (70, 1, 3), (65, 33, 70), (600, 24, 8), (256, 1024, 72)]
+)
+def test_any_extents(run, shape):
+    check(run, *make_factors(*shape, "float16"))
+
+
+def test_the_last_group_of_tiles_may_be_short(run):
+    check(run, *make_factors(128 * 17 + 1, 264, 16))
+
+
+@pytest.mark.parametrize("batches", [((3,), (3,)), ((2,), ()), ((), (5,)), ((1,), (1,))])
+def test_either_factor_may_be_a_batch(run, batches):
+    check(run, *make_factors(72, 40, 80, orders="CF", batches=batches))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "result", "options"),
+    [
+        ("float8_e4m3fn", "bfloat16", {}),
+        ("float8_e5m2", "float16", {"out_dtype": np.float16}),
+        ("int8", "int32", {}),
+        ("bfloat16", "float32", {"out_dtype": "float32"}),
+        ("float32", "float32", {}),
+        ("float32", "float32", {"tf32": True}),
+    ],
+)
+@pytest.mark.parametrize("orders", ["CF", "CC"])
+def test_each_type(run, dtype, result, options, orders):
+    check(run, *make_factors(72, 48, 160, dtype, orders), result, **options)
+
+
+def test_float32_is_exact_unless_tf32_is_asked_for(run):
+    a, b = np.full((64, 32), 1 + 2**-15, np.float32), np.ones((32, 8), np.float32)
+    assert (run(ops.matmul, a, b) == 32 + 2**-10).all()
+    assert (run(ops.matmul, a, b, tf32=True) == 32).all()
+
+
+def test_views_may_be_unaligned_strided_or_broadcast(run):
+    a, b = make_factors(80, 80, 80)
+    check(run, a[3:, 1:41], b[::2, ::3])
+    check(run, np.broadcast_to(a[0], (2, 70, 80)), b)
+
+
+@pytest.mark.parametrize("shape", [(0, 8, 8), (8, 0, 8), (8, 8, 0)])
+def test_empty_factors(run, shape):
+    check(run, *make_factors(*shape))
+
+
+A, B = make_factors(64, 48, 32)
+
+
+@pytest.mark.parametrize(
+    ("args", "options", "message"),
+    [
+        ((A, B.T), {}, r"'b' has shape \[48, 32\]; it must have shape \[32, any\]"),
+        ((A, B.astype("float16")), {}, "'b' holds float16; it must hold bfloat16"),
+        ((A.astype("int32"), B), {}, "'a' holds int32"),
+        ((A[0], B), {}, "'a' has rank 1"),
+        ((np.stack([A] * 2), np.stack([B] * 3)), {}, r"must have shape \[2, 32, any\]"),
+        ((A, B), {"out_dtype": "int32"}, "'out_dtype' is 'int32'"),
+    ],
+)
+def test_errors_name_the_argument(args, options, message):
+    with pytest.raises(kernelopt.LaunchError, match=message):
+        ops.matmul(*args, **options)
+
+
+def test_its_accesses_are_proved(tools):
+    assert_proved(lambda: (ops.matmul(A, B), ops.matmul(A[:, 1:], B[1:, 1:])), tools)
+
+
+def test_torch_compile_takes_it_whole(device, torch):
+    assert_traces(device, ops.matmul, A, B)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_it_assembles_with_no_spill_and_no_serialised_product(ptxas, monkeypatch, architecture):
+    kib = {"sm_80": 163, "sm_89": 99, "sm_120": 99}.get(architecture, 227)
+    large = np.empty((4096, 4096), "bfloat16")
+    with record_launches() as launches:
+        ops.matmul(large, large.T)
+        monkeypatch.setattr(products, "get_shared_bytes", lambda _: kib << 10)
+        ops.matmul(large, large)
+    as_exported, as_planned = (each.compile(architecture).ptx for each in launches)
+    assert "mma" in as_exported
+    assert_assembles(ptxas, as_planned, architecture)
+
+
+def test_streams_and_graphs_run_at_once(gpu):
+    assert_repeatable(ops.matmul, make_factors(512, 768, 256), make_factors(768, 512, 320))
+
+
+def test_a_result_past_two_to_the_31_elements(gpu):
+    a = gpu.randint(-3, 4, (2**16 + 128, 64), device="cuda").bfloat16()
+    b = gpu.randint(-3, 4, (64, 2**15), device="cuda").bfloat16()
+    assert gpu.equal(ops.matmul(a, b)[-300:], (a[-300:].float() @ b.float()).bfloat16())

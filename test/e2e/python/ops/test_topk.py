@@ -1,0 +1,316 @@
+"""Top-k is exact on every input, whichever way the kernel takes."""
+
+import numpy as np
+import pytest
+
+import kernelopt
+from kernelopt import ops
+from kernelopt.ops import selection
+from kernelopt.ops.kernels import radix_select
+from kernelopt.ops.kernels import topk as kernels
+from kernelopt.ops.kernels.topk import Plan
+from kernelopt.ops.reference import selection as reference
+from kernelopt.ops.selection import Schedule
+from support.harness import ARCHITECTURES
+from support.op_checks import (
+    assert_proved,
+    assert_refused,
+    assert_repeatable,
+    assert_traces,
+    to_numpy,
+    to_torch,
+)
+
+#: Every kind of schedule, scaled down so that short rows overflow its buffers.
+SMALL = {
+    "short": Schedule(Plan(64, 1024, 11, True), 2),
+    "tail": Schedule(Plan(64, 512, 8, True, tail=512), 2),
+    "listed": Schedule(Plan(64, 256, 8, False, 128, 128), 2),
+    "cluster": Schedule(Plan(64, 128, 8, False, 128, 128), 1, 4),
+    "unlisted": Schedule(Plan(64, 256, 8, False), 1),
+}
+
+
+@pytest.fixture(params=SMALL)
+def small(request, monkeypatch):
+    monkeypatch.setattr(selection, "choose_schedule", lambda *_: SMALL[request.param])
+
+
+def from_bits(bits):
+    return np.asarray(bits, np.uint32).view(np.float32)
+
+
+def make_rows(width, k, crowds, seed=0):
+    """One row of each awkward kind. `crowds` are sizes of the tie that the k-th value is in."""
+    random = np.random.default_rng(seed)
+    normal = random.standard_normal(width, np.float32)
+    clustered = from_bits(0x3F900000 | random.integers(0, 1024, width))
+    specials = from_bits([0, 0x80000000, 1, 0x80000001, 0x7F800000, 0xFF800000, 0x7F7FFFFF])
+    nans = from_bits([0x7FC00000, 0xFFC00000, 0x7FFFFFFF, 0xFFFFFFFF, 0x7F800001])
+
+    def scatter(background, *groups):
+        row = np.full(width, background, np.float32)
+        values = np.concatenate([np.broadcast_to(np.float32(x), n) for n, x in groups])[:width]
+        row[random.permutation(width)[: len(values)]] = values
+        return row
+
+    large = 5 + random.random(k - 1)
+    return np.stack(
+        [
+            normal,
+            random.random(width, np.float32),
+            np.sort(normal),
+            np.sort(normal)[::-1],
+            np.round(normal * 4),
+            clustered,
+            -clustered,
+            from_bits(random.integers(0, 2**32, width)),
+            random.choice(specials, width),
+            random.choice(specials[:2], width),
+            random.choice(nans, width),
+            np.where(np.arange(width) % 64 < 8, normal + 9, normal),
+            *(np.full(width, x, np.float32) for x in (1.5, -np.inf, np.inf)),
+            scatter(1, (k - 1, large)),
+            scatter(-np.inf, (k - 1, large)),
+            scatter(np.inf, (k // 2, random.choice(nans, k // 2))),
+            *(scatter(-1, (n, 2)) for n in crowds),
+            *(scatter(-1, (n, from_bits(0x40000000 + np.arange(n)))) for n in crowds),
+        ]
+    )
+
+
+def assert_selects(x, columns, expected, origins=0, pad=-1):
+    """Both name the same values, and `columns` names none twice."""
+    assert (columns.shape, columns.dtype) == (expected.shape, np.int32)
+    for row, ours, theirs, origin in zip(
+        x, columns, expected, np.broadcast_to(origins, len(x)), strict=True
+    ):
+        count = (theirs >= 0).sum()
+        assert (ours[count:] == pad).all()
+        assert len(set(ours[:count])) == count
+        assert (ours[:count] >= 0).all()
+        np.testing.assert_array_equal(
+            np.sort(row[origin + ours[:count]]), np.sort(row[origin + theirs[:count]])
+        )
+
+
+def check_topk(run, x, k, starts=0, ends=None, pad=-1):
+    bounds = (starts, x.shape[1] if ends is None else ends)
+    starts, ends = (np.int32(np.broadcast_to(each, len(x))) for each in bounds)
+    columns, expected = (
+        run(ops.topk, x, starts, ends, k, pad=pad),
+        reference.topk(x, starts, ends, k),
+    )
+    assert_selects(x, columns, expected, pad=pad)
+    assert ((starts[:, None] <= columns) & (columns < ends[:, None]))[expected >= 0].all()
+
+
+def prefill(x, starts, ends, k):
+    indices = ops.tensors.empty(x, (len(x), k), "int32")
+    ops.top_k_per_row_prefill(x, starts, ends, indices, len(x), *ops.tensors.get_strides(x), k)
+    return indices
+
+
+def decode(x, next_n, seq_lens, k):
+    indices = ops.tensors.empty(x, (len(x), k), "int32")
+    ops.top_k_per_row_decode(x, next_n, seq_lens, indices, len(x), *ops.tensors.get_strides(x), k)
+    return indices
+
+
+@pytest.mark.usefixtures("small")
+def test_awkward_rows_and_ranges(run):
+    for seed, k in enumerate((48, 64, 16)):
+        x = make_rows(1024, k, (k, k + 1, 128, 129), seed)
+        check_topk(run, x, k)
+        starts, ends = np.sort(np.random.default_rng(seed).integers(-50, 1100, (2, len(x))), 0)
+        check_topk(run, x, k, starts, ends, pad=0)
+    lengths = np.array([-5, 0, 1, 15, 16, 17, 127, 128, 129])
+    check_topk(run, x[: len(lengths)], 16, 3, 3 + lengths)
+    check_topk(run, x[:2], 16, [-(2**31), 2**31 - 1], [2**31 - 1, -(2**31)])
+
+
+@pytest.mark.parametrize(
+    ("rows", "width", "k"),
+    [
+        (slice(None), 700, 1),
+        (slice(5, 18, 3), 4097, 2048),
+        (slice(0, 18, 4), 9001, 512),
+        (slice(1, 18, 8), 12289, 512),
+    ],
+)
+def test_the_real_schedules(run, rows, width, k):
+    check_topk(run, make_rows(width, k, (k,))[rows], k)
+
+
+def test_one_long_row_takes_a_cluster(run):
+    x = make_rows(40000, 2048, ())[5:6]
+    assert selection.choose_schedule(1, 40000, 2048, 4, True).cluster_size > 1
+    check_topk(run, x, 2048)
+
+
+def test_nothing_to_select(run):
+    check_topk(run, np.zeros((0, 9), np.float32), 4)
+    check_topk(run, np.zeros((2, 9), np.float32), 0)
+    check_topk(run, np.zeros((2, 0), np.float32), 4)
+
+
+def test_prefill_counts_from_the_start_whatever_the_strides(run):
+    x = make_rows(1401, 33, ())[:6, 1::2]
+    starts, ends = np.int32([[0, 7, 690, 50, 9, 800], [700, 333, 700, 50, 42, -3]])
+    columns = run(prefill, x, starts, ends, 33)
+    assert_selects(x, columns, reference.top_k_per_row_prefill(x, starts, ends, 33), starts)
+    assert columns[2].tolist() == [*range(10), *[-1] * 23]
+    with pytest.raises(kernelopt.KernelFault, match="row_starts and row_ends lie in the row"):
+        run(prefill, x, starts, ends + 1, 33)
+
+
+def test_decode_gives_each_row_its_length(run):
+    x, seq_lens = make_rows(600, 20, ())[:11], np.int32([600, 21, 1, -(2**31)])
+    expected = reference.top_k_per_row_decode(x, 3, seq_lens.clip(0), 20)
+    assert_selects(x, run(decode, x, 3, seq_lens, 20), expected)
+    with pytest.raises(kernelopt.KernelFault, match="seq_lens are at most"):
+        run(decode, x, 3, seq_lens + 1, 20)
+
+
+X, BOUNDS = np.zeros((2, 512), np.float32), np.int32([[0, 0], [512, 512]])
+OUT = np.zeros((2, 8), np.int32)
+
+
+@pytest.mark.parametrize(
+    ("op", "args", "name"),
+    [
+        (ops.topk, (X.astype("f2"), *BOUNDS, 8), "input"),
+        (ops.topk, (X, BOUNDS[0, :1], BOUNDS[1], 8), "starts"),
+        (ops.topk, (X, *BOUNDS, selection.LARGEST_K + 1), "topk"),
+        (ops.topk, (np.broadcast_to(X[:, :1], (2, 2**31)), *BOUNDS, 8), "input"),
+        (ops.top_k_per_row_prefill, (X, *BOUNDS, OUT, 3, 512, 1, 8), "num_rows"),
+        (ops.top_k_per_row_prefill, (X, *BOUNDS, OUT, 2, 500, 1, 8), "stride0"),
+        (ops.top_k_per_row_prefill, (X, *BOUNDS, OUT, 2, 512, 1, 9), "indices"),
+        (ops.top_k_per_row_decode, (X, 1, BOUNDS[1, :1], OUT, 2, 512, 1, 8), "seq_lens"),
+        (ops.top_k_per_row_decode, (X, 0, BOUNDS[1], OUT, 2, 512, 1, 8), "next_n"),
+    ],
+)
+def test_errors_name_the_argument(op, args, name):
+    with pytest.raises(kernelopt.LaunchError, match=f"argument '{name}'"):
+        op(*args)
+
+
+def test_all_three_are_proved(tools, monkeypatch):
+    monkeypatch.setattr(selection, "choose_schedule", lambda *_: SMALL["cluster"])
+    assert_proved(
+        lambda: (ops.topk(X, *BOUNDS, 8), prefill(X, *BOUNDS, 8), decode(X, 2, BOUNDS[1], 8)), tools
+    )
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES)
+def test_the_largest_schedule_fits_each_target(tools, ptxas, arch):
+    plan, warps, size, _ = selection.choose_schedule(1, 2**20, 4096, 132, arch[3] != "8")
+    options = {"PLAN": plan, "num_warps": warps, "cluster_size": size, "arch": arch}
+    ptx = tools.scratch / "topk.ptx"
+    ptx.write_text(kernels.topk_kernel.compile(X, *BOUNDS, OUT, -1, **options).asm["ptx"])
+    tools.call(ptxas, f"-arch={arch}", ptx, "-o", ptx.with_suffix(".cubin")).expect()
+
+
+@pytest.mark.parametrize(
+    ("op", "function", "old", "new"),
+    [
+        (ops.topk, kernels._claim, " & (slot.to(tl.uint32) < capacity)", ""),
+        (ops.topk, kernels._hand_over, " & ((base + own).to(tl.uint32) < CAPACITY)", ""),
+        (ops.topk, kernels._read, " & (columns < row.end)", ""),
+        (ops.topk, kernels._read_tile, " and first <= row.end - TILE", ""),
+        (ops.topk, kernels.select_row, ", slot < k)", ")"),
+        (ops.topk, radix_select.count_digits, "shape[0] - 1)", "shape[0])"),
+        (ops.topk, kernels.topk_kernel, "x.shape[1])", "2**30)"),
+        (prefill, kernels.prefill_kernel, "start >= 0 and ", ""),
+        (
+            lambda x, _, ends, k: decode(x, 2, ends, k),
+            kernels.decode_kernel,
+            "end <= x.shape[1]",
+            "end >= 0",
+        ),
+    ],
+)
+def test_no_bound_can_be_left_out(monkeypatch, op, function, old, new):
+    monkeypatch.setattr(selection, "choose_schedule", lambda *_: SMALL["cluster"])
+    assert_refused(lambda: op(X, *BOUNDS, 8), function, old, new)
+
+
+def in_order(columns):
+    return columns.sort().values
+
+
+def make_distinct(rows, width, seed):
+    x = np.random.default_rng(seed).permuted(
+        np.tile(np.arange(width, dtype="f4"), (rows, 1)), axis=1
+    )
+    return x, np.zeros(rows, np.int32), np.full(rows, width, np.int32)
+
+
+def test_torch_compile_takes_them_whole(device, torch):
+    def select(x, starts, ends):
+        indices = torch.empty((2, 2, 8), dtype=torch.int32, device=x.device)
+        ops.top_k_per_row_prefill(x, starts, ends, indices[0], 2, *x.stride(), 8)
+        ops.top_k_per_row_decode(x, 1, ends, indices[1], 2, *x.stride(), 8)
+        return torch.cat([*indices, ops.topk(x, starts, ends, 8)])
+
+    assert_traces(device, select, *make_distinct(2, 512, 0), canonical=in_order)
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize(("rows", "width"), [(3, 131072), (64, 32768), (200, 8192)])
+def test_streams_and_graphs_give_the_serial_results(rows, width):
+    first, second = ((*make_distinct(rows, width, seed), 2048) for seed in (1, 2))
+    assert_repeatable(ops.topk, first, second, canonical=in_order)
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize(
+    ("width", "k"),
+    [
+        (4095, 2048),
+        (4096, 2048),
+        (4097, 2048),
+        (8193, 2048),
+        (12288, 4096),
+        (32768, 2048),
+        (131072, 4096),
+        (32768, 16384),
+    ],
+)
+def test_awkward_rows_at_full_size(run, width, k):
+    x = make_rows(width, k, (k, 4096, 4097, 8192, 8193))
+    check_topk(run, x, k)
+    for rows in np.array_split(x, 4):
+        check_topk(run, rows, k, 5, width - 2)
+
+
+@pytest.mark.parametrize(
+    ("rows", "width", "k", "pitch", "latest_start"),
+    [
+        *((rows, 129280, 1024, 129280, 0) for rows in (1, 32, 64, 2048)),
+        *((rows, width, 512, width, 0) for rows in (4, 16383) for width in (4095, 8193)),
+        *((rows, 50000, 1024, 50000, 1000) for rows in (1, 16)),
+        (2, 65536, 1024, 65536, 30000),
+        (4, 257, 512, 257, 0),
+        (2050, 2050, 2048, 2050, 0),
+        (32, 4000, 3000, 4000, 0),
+        (12961, 4100, 512, 4360, 0),
+    ],
+)
+def test_upstream_shapes(gpu, rows, width, k, pitch, latest_start):
+    gpu.manual_seed(rows)
+    x = gpu.randn(rows, pitch, device="cuda")[:, :width]
+    random = np.random.default_rng(rows)
+    starts = random.integers(0, latest_start + 1, rows, np.int32)
+    ends = np.where(np.arange(rows) % 2, random.integers(starts, width + 1), width).astype("i4")
+    starts, ends = to_torch((starts, ends), "cuda")
+    columns = prefill(x, starts, ends, k).long()
+
+    every = gpu.arange(width, device="cuda")
+    ranged = x.masked_fill((every < starts[:, None]) | (every >= ends[:, None]), -np.inf)
+    chosen = ranged.gather(1, (columns + starts[:, None]).clamp(0, width - 1))
+    chosen = chosen.masked_fill(columns < 0, -np.inf).sort(descending=True).values
+    assert gpu.equal(chosen[:, :width], ranged.topk(min(k, width)).values)
+    assert (to_numpy((columns >= 0).sum(1)) == np.minimum(to_numpy(ends - starts), k)).all()
+    ordered = in_order(columns)
+    assert ((ordered[:, 1:] != ordered[:, :-1]) | (ordered[:, 1:] < 0)).all()

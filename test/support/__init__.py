@@ -1,0 +1,1 @@
+"""What the tests and the programs share. It imports neither of them."""
