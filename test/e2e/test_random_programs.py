@@ -1,10 +1,10 @@
-"""Checks that the random programs' model is right, and that their campaign can fail."""
+"""A quick slice of the random programs, and checks that their model and campaign are right."""
 
 import numpy as np
 import pytest
 
 import kernelopt
-from support.random_programs.campaign import Settings
+from support.random_programs.campaign import Settings, run_campaign
 from support.random_programs.model.execution import predict
 from support.random_programs.model.tensors import UnsuitableError
 from support.random_programs.program import IMPORTS, Program
@@ -20,6 +20,15 @@ def _no_cache(monkeypatch):
 @pytest.fixture(scope="module")
 def cases():
     return [Settings().generate(seed) for seed in range(100)]
+
+
+def test_a_slice_matches_the_model(request):
+    device = request.config.option.device
+    summary = run_campaign(Settings(device, large=device == "cuda"), range(120), jobs=2)
+    assert not summary.failures, str(summary)
+    assert not summary.get_seeds(Verdict.REFUSED), str(summary)
+    assert len(summary.get_seeds(Verdict.MATCHED)) > 90, str(summary)
+    assert summary.get_seeds(Verdict.FAULTED)
 
 
 def test_a_seed_always_gives_the_same_program(cases):
