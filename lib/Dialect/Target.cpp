@@ -88,6 +88,8 @@ FailureOr<Architecture> mlir::kernel::resolveTarget(ModuleOp module,
     target.sharedBytes = known.getSharedBytes();
     target.features = known.getFeatures();
   }
+  // Nothing has loaded the dialect if the module holds only Triton's IR.
+  module.getContext()->loadDialect<KernelDialect>();
   module->setAttr(targetAttrName,
                   TargetAttr::get(module.getContext(), name, target.sharedBytes,
                                   target.features));
