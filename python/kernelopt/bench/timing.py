@@ -75,15 +75,28 @@ def _copy(tensor: Any) -> Any:
     return like.copy_(tensor)
 
 
+def _rotate(arguments: Any, moved: int, seconds: float) -> tuple[list[Any], int]:
+    """The copies, and a graph's number of calls, if each computes for `seconds`."""
+    on_gpu = list_tensors(arguments)[0].is_cuda
+    count = min(max(2, kernelopt.cdiv(_ROTATED_BYTES, max(1, moved))), _MOST_CALLS)
+    copies = [arguments] + [map_tensors(_copy, arguments) for _ in range(1, count if on_gpu else 1)]
+    calls = int(_GRAPH_SECONDS / (max(1, moved) / _PEAK_BYTES + seconds))
+    return copies, kernelopt.cdiv(min(max(_FEWEST_CALLS, calls), _MOST_CALLS), count) * count
+
+
+def time_calls(calls: Sequence[Callable[..., None]], tensors: Sequence[Any]) -> list[float]:
+    """The microseconds of each call on a GPU, for checked calls that work in place."""
+    (milliseconds,) = _time_replays([_capture(calls[0], [tensors], 1).graph])
+    copies, count = _rotate(tensors, sum(each.nbytes for each in tensors), milliseconds / 1e3)
+    return _take_turns([_capture(call, copies, count) for call in calls], rests=False)
+
+
 def measure(case: Case, names: Sequence[str] | None = None) -> Measurement:
     """Times the contenders in `names`, or all. On the CPU each is called just once."""
     arguments = case.make()
     moved = case.count_bytes(*arguments)
     on_gpu = list_tensors(arguments)[0].is_cuda
-    count = min(max(2, kernelopt.cdiv(_ROTATED_BYTES, max(1, moved))), _MOST_CALLS)
-    copies = [arguments] + [map_tensors(_copy, arguments) for _ in range(1, count if on_gpu else 1)]
-    calls = int(_GRAPH_SECONDS / (max(1, moved) / _PEAK_BYTES + case.flops / _PEAK_FLOPS))
-    calls = kernelopt.cdiv(min(max(_FEWEST_CALLS, calls), _MOST_CALLS), count) * count
+    copies, calls = _rotate(arguments, moved, case.flops / _PEAK_FLOPS)
 
     entries = {
         (name, number): functools.partial(call, **keywords)

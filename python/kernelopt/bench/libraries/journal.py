@@ -1,0 +1,50 @@
+"""What became of a workload and of its kernels, and the file of JSON lines that keeps it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import TextIO
+
+#: A kernel has the last of these that applies to any of its specializations.
+VERDICTS = ("agrees", "unstable", "unfinished", "differs", "faults", "crashes", "refused")
+
+
+@dataclass
+class Outcome:
+    """Of one specialization of a kernel."""
+
+    #: Its name, and a hash of its source and that of the functions that it calls.
+    kernel: str
+    #: Triton's hash of the specialization.
+    key: str
+    verdict: str
+    message: str = ""
+    is_guarded: bool = False
+    #: Under Triton's back end, and under kernelopt.
+    microseconds: list[float] = field(default_factory=list)
+
+
+@dataclass
+class Run:
+    library: str
+    workload: str
+    outcomes: list[Outcome] = field(default_factory=list)
+    #: Why it did not reach its end.
+    error: str = ""
+    seconds: float = 0
+
+
+def append(file: TextIO, run: Run) -> None:
+    print(json.dumps(asdict(run)), file=file, flush=True)
+
+
+def read(file: TextIO) -> list[Run]:
+    file.seek(0)
+    try:
+        return [
+            Run(**each | {"outcomes": [Outcome(**outcome) for outcome in each["outcomes"]]})
+            for each in map(json.loads, file)
+        ]
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"'{file.name}' is no journal of this benchmark") from error
