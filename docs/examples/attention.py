@@ -1,7 +1,7 @@
 """Causal flash attention. With its imports changed, the same source runs under Triton.
 
 Each block takes some queries of one head past the keys that they may see, and keeps a running
-softmax. The weights go from the first product to the second without leaving their registers.
+softmax. The weights go from the first matmul to the second without leaving their registers.
 """
 
 import math
@@ -13,7 +13,7 @@ from kernelopt import TensorDescriptor, cdiv, jit
 @jit
 def attend(state, query, keys, values, head, positions, begin, end, scale, CAUSAL: tl.constexpr):
     """Adds the keys from `begin` up to `end` to a running softmax."""
-    sums, total, peak = state
+    acc, total, peak = state
     KEYS: tl.constexpr = keys.block_shape[1]
     WIDTH: tl.constexpr = keys.block_shape[2]
     for start in range(begin, end, KEYS):
@@ -25,10 +25,10 @@ def attend(state, query, keys, values, head, positions, begin, end, scale, CAUSA
         weights = tl.exp2(scores * scale - new_peak[:, None])
         decay = tl.exp2(peak - new_peak)
         value = values.load([head, start, 0]).reshape(KEYS, WIDTH)
-        sums = tl.dot(weights.to(value.dtype), value, sums * decay[:, None])
+        acc = tl.dot(weights.to(value.dtype), value, acc * decay[:, None])
         total = total * decay + tl.sum(weights, 1)
         peak = new_peak
-    return sums, total, peak
+    return acc, total, peak
 
 
 @jit
@@ -48,8 +48,8 @@ def attention_kernel(queries, keys, values, out, scale):
     )
     state = attend(state, query, keys, values, head, positions, 0, first, scale, False)
     state = attend(state, query, keys, values, head, positions, first, first + QUERIES, scale, True)
-    sums, total, _ = state
-    out.store([head, first, 0], (sums / total[:, None]).to(query.dtype).reshape(1, QUERIES, WIDTH))
+    acc, total, _ = state
+    out.store([head, first, 0], (acc / total[:, None]).to(query.dtype).reshape(1, QUERIES, WIDTH))
 
 
 def attention(q, k, v, out, queries=128, keys=128, num_warps=8, num_stages=2):

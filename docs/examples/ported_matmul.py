@@ -1,4 +1,4 @@
-"""A matrix product as it is written for Triton, with pointers that advance and masks at the edges.
+"""A matmul as it is written for Triton, with pointers that advance and masks at the edges.
 
 Only the imports are ours. The launcher checks once that no access can leave its tensor.
 """
@@ -23,7 +23,7 @@ def matmul_kernel(
     c_across,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
-    DEPTH: tl.constexpr,
+    INNER: tl.constexpr,
     WRAP: tl.constexpr,
 ):
     # Neighbouring blocks go down 8 rows of tiles before they go across, and so share operands.
@@ -32,20 +32,20 @@ def matmul_kernel(
     within, height = tl.program_id(0) % (8 * across), min(down - first, 8)
     rows = (first + within % height) * ROWS + tl.arange(0, ROWS)[:, None]
     columns = within // height * COLUMNS + tl.arange(0, COLUMNS)[None, :]
-    depths = tl.arange(0, DEPTH)
+    inner = tl.arange(0, INNER)
 
     # Past an edge, a tile either reads the other side again or is masked.
-    left = a + ((rows % m if WRAP else rows) * a_down + depths[None, :] * a_across)
-    right = b + (depths[:, None] * b_down + (columns % n if WRAP else columns) * b_across)
-    sums = tl.zeros((ROWS, COLUMNS), tl.float32)
-    for step in range(tl.cdiv(k, DEPTH)):
-        live = depths < k - step * DEPTH
+    left = a + ((rows % m if WRAP else rows) * a_down + inner[None, :] * a_across)
+    right = b + (inner[:, None] * b_down + (columns % n if WRAP else columns) * b_across)
+    acc = tl.zeros((ROWS, COLUMNS), tl.float32)
+    for step in range(tl.cdiv(k, INNER)):
+        live = inner < k - step * INNER
         x = tl.load(left, live[None, :] if WRAP else live[None, :] & (rows < m), other=0.0)
         y = tl.load(right, live[:, None] if WRAP else live[:, None] & (columns < n), other=0.0)
-        sums = tl.dot(x, y, sums)
-        left += DEPTH * a_across
-        right += DEPTH * b_down
-    tl.store(c + rows * c_down + columns * c_across, sums, (rows < m) & (columns < n))
+        acc = tl.dot(x, y, acc)
+        left += INNER * a_across
+        right += INNER * b_down
+    tl.store(c + rows * c_down + columns * c_across, acc, (rows < m) & (columns < n))
 
 
 def matmul(a, b, c, tile=(128, 256, 64), wrap=True, num_warps=8, num_stages=3):

@@ -24,9 +24,9 @@ static bool isDigit(Term term) {
 std::optional<Int> mlir::kernel::getCoefficient(Term term, uint32_t bit) {
   Int total;
   for (const auto &[factor, coefficient] : Polynomial(term).monomials) {
-    if (!(factor->marks & bit))
+    if (!(factor->elementBits & bit))
       continue;
-    if (!isDigit(factor) || factor->marks != bit)
+    if (!isDigit(factor) || factor->elementBits != bit)
       return std::nullopt;
     total = coefficient;
   }
@@ -45,7 +45,7 @@ static Term getUsualValue(Term term) {
       return part->builder->constant(0);
     if (part->is(Kind::Min) || part->is(Kind::Max) || part->is(Kind::Choose)) {
       ArrayRef<Term> arms = ArrayRef(part->operands).take_back(2);
-      return arms[0]->marks ? arms[0] : arms[1];
+      return arms[0]->elementBits ? arms[0] : arms[1];
     }
     return part;
   });
@@ -141,11 +141,11 @@ std::optional<int32_t> AccessPattern::getExactStep(uint32_t bit) const {
 MaskShape AccessPattern::getMaskShape(unsigned width) const {
   ArrayRef<uint32_t> bits = getVectorBits().take_front(llvm::Log2_32(width));
   uint32_t inside = LinearMap(bits).getReachedBits();
-  if (!(mask->marks & inside))
+  if (!(mask->elementBits & inside))
     return MaskShape::Uniform;
   // A conjunction of linear tests that hold at both ends holds in between.
   for (Term test : getConjuncts(mask)) {
-    if (!(test->marks & inside))
+    if (!(test->elementBits & inside))
       continue;
     if (!test->is(Kind::NotNegative))
       return MaskShape::Any;

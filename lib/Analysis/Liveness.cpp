@@ -30,7 +30,7 @@ SmallVector<Lifetime> mlir::kernel::computeLifetimes(FuncOp kernel) {
     }
     for (SharedUse use : getSharedUses(op)) {
       Lifetime &life = lifetimes[positions.at(use.buffer)];
-      // A later trip may read what this one left, so the buffer lives
+      // A later iteration may read what this one left, so the buffer lives
       // throughout every loop that it is older than.
       Operation *user = op;
       for (Operation *around = op->getParentOp();

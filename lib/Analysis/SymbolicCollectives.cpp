@@ -74,7 +74,7 @@ Term SymbolicValues::computeCollective(const Request &request) {
   Term first = outer * (pitch * length) + remainder(element, pitch);
   // Only the range and the divisor of this term may be used. Its digits can be
   // those of `element`, though here they stand for some other element.
-  Term any = get(input, getAnyElement(input.getType()), request.instance);
+  Term any = get(input, getAnyElement(input.getType()), request.iteration);
   Interval inputs = any->range;
   // Positions that depend on positions would multiply along a chain of scans,
   // so at such an element only the input's range is kept.
@@ -83,7 +83,7 @@ Term SymbolicValues::computeCollective(const Request &request) {
       return getUnknown(request, inputs, any->divisor, picked);
     Term position =
         getUnknown(request, Interval::of(0, length - 1), Int(1), place);
-    return get(input, first + position * pitch, request.instance);
+    return get(input, first + position * pitch, request.iteration);
   };
 
   if (kind == CombineKind::Max)
@@ -95,7 +95,7 @@ Term SymbolicValues::computeCollective(const Request &request) {
       if (scan.getReverse())
         count = -count + (length - 1);
       if (!exclusive)
-        own = get(input, element, request.instance);
+        own = get(input, element, request.iteration);
     }
     const auto &[fewest, most] = count->range;
     Interval sums = {std::min(inputs.low * fewest, inputs.low * most),

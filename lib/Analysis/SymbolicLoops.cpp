@@ -10,37 +10,39 @@ using namespace mlir;
 using namespace mlir::kernel;
 using Role = Symbol::Role;
 
-/// The part of `instance` that concerns `loop` and the loops around it.
-static const Instance *restrictTo(Operation *loop, const Instance *instance) {
-  while (instance && !instance->loop->isAncestor(loop))
-    instance = instance->outer;
-  return instance;
+/// The part of `iteration` that concerns `loop` and the loops around it.
+static const LoopIteration *restrictTo(Operation *loop,
+                                       const LoopIteration *iteration) {
+  while (iteration && !iteration->loop->isAncestor(loop))
+    iteration = iteration->outer;
+  return iteration;
 }
 
-static bool isFinal(Operation *loop, const Instance *instance) {
-  return instance && instance->loop == loop &&
-         instance->trip == Instance::Trip::Final;
+static bool isFinal(Operation *loop, const LoopIteration *iteration) {
+  return iteration && iteration->loop == loop &&
+         iteration->when == LoopIteration::When::Final;
 }
 
 Term SymbolicValues::getLoopBound(scf::ForOp loop, Value bound,
-                                  const Instance *instance) {
-  Term term = getInteger(bound, {}, instance);
+                                  const LoopIteration *iteration) {
+  Term term = getInteger(bound, {}, iteration);
   if (loop.getUnsignedCmp())
     term = asUnsigned(term, bound.getType().getIntOrFloatBitWidth());
   return term;
 }
 
-Term SymbolicValues::getCounter(scf::ForOp loop, Term trips,
-                                const Instance *instance) {
+Term SymbolicValues::getCounter(scf::ForOp loop, Term iterations,
+                                const LoopIteration *iteration) {
   // An assert before the loop has ruled out any other step.
   Term step =
-      maximum(getLoopBound(loop, loop.getStep(), instance), terms.constant(1));
-  return getLoopBound(loop, loop.getLowerBound(), instance) + step * trips;
+      maximum(getLoopBound(loop, loop.getStep(), iteration), terms.constant(1));
+  return getLoopBound(loop, loop.getLowerBound(), iteration) +
+         step * iterations;
 }
 
 Term SymbolicValues::getContinuation(scf::ForOp loop, Term counter,
-                                     const Instance *instance) {
-  return less(counter, getLoopBound(loop, loop.getUpperBound(), instance));
+                                     const LoopIteration *iteration) {
+  return less(counter, getLoopBound(loop, loop.getUpperBound(), iteration));
 }
 
 bool SymbolicValues::runsAtLeastOnce(scf::ForOp loop) {
@@ -48,19 +50,21 @@ bool SymbolicValues::runsAtLeastOnce(scf::ForOp loop) {
   return getContinuation(loop, first, nullptr)->isTrue();
 }
 
-Term SymbolicValues::getTrips(Operation *loop, const Instance *instance) {
-  instance = restrictTo(loop, instance);
-  Symbol symbol = {.role = Role::Trips, .op = loop, .instance = instance};
+Term SymbolicValues::getIterationCount(Operation *loop,
+                                       const LoopIteration *iteration) {
+  iteration = restrictTo(loop, iteration);
+  Symbol symbol = {
+      .role = Role::IterationCount, .op = loop, .iteration = iteration};
   auto counted = dyn_cast<scf::ForOp>(loop);
-  // At a trip a nanosecond, 2^62 trips take over a century.
+  // At one iteration a nanosecond, 2^62 iterations take over a century.
   if (!counted)
     return terms.variable(symbol, {Int(0), powerOfTwo(62)}, {});
-  Term start = getCounter(counted, terms.constant(0), instance);
-  Term step = getCounter(counted, terms.constant(1), instance) - start;
+  Term start = getCounter(counted, terms.constant(0), iteration);
+  Term step = getCounter(counted, terms.constant(1), iteration) - start;
   Term last = quotient(
-      getLoopBound(counted, counted.getUpperBound(), instance) - start - 1,
+      getLoopBound(counted, counted.getUpperBound(), iteration) - start - 1,
       step);
-  if (isFinal(loop, instance))
+  if (isFinal(loop, iteration))
     return maximum(last + 1, terms.constant(0));
   return terms.variable(symbol, {Int(0), std::max(last->range.high, Int(0))},
                         {.limit = last});
@@ -86,7 +90,7 @@ Int SymbolicValues::getCarriedDivisor(const Request &request) {
     if (isInvariant(value, loop)) {
       divisor = std::min(divisor, getPowerOfTwoFactor(
                                       get(value, getAnyElement(value.getType()),
-                                          request.instance)
+                                          request.iteration)
                                           ->divisor));
     } else if (std::optional<Carried> carried = findCarried(value)) {
       pending.append({carried->initial, carried->next});
@@ -121,19 +125,20 @@ Int SymbolicValues::getCarriedDivisor(const Request &request) {
 Term SymbolicValues::computeCarried(const Request &request) {
   auto argument = cast<BlockArgument>(request.value);
   Operation *loop = argument.getOwner()->getParentOp();
-  const Instance *instance = request.instance;
+  const LoopIteration *iteration = request.iteration;
   unsigned bits = getElementTypeOrSelf(argument).getIntOrFloatBitWidth();
   std::optional<Carried> carried = findCarried(argument);
   if (auto general = dyn_cast<scf::WhileOp>(loop); general && !carried)
     return get(general.getConditionOp().getArgs()[argument.getArgNumber()],
-               request.element, instance);
+               request.element, iteration);
 
   if (!carried) {
     if (bits == 1)
       return getUnknown(request);
     auto counted = cast<scf::ForOp>(loop);
-    Term counter = getCounter(counted, getTrips(loop, instance), instance);
-    Term end = getLoopBound(counted, counted.getUpperBound(), instance);
+    Term counter =
+        getCounter(counted, getIterationCount(loop, iteration), iteration);
+    Term end = getLoopBound(counted, counted.getUpperBound(), iteration);
     if (options.plainCounters && !counted.getUnsignedCmp())
       return counter;
     // The cap changes no value that the body sees, but it bounds the range.
@@ -146,23 +151,24 @@ Term SymbolicValues::computeCarried(const Request &request) {
   }
 
   if (std::optional<SmallVector<Value>> turns = getRotation(*carried)) {
-    Term turn =
-        remainder(getTrips(loop, instance), Int(int64_t(turns->size())));
-    Term term = get(turns->front(), request.element, instance);
+    Term turn = remainder(getIterationCount(loop, iteration),
+                          Int(int64_t(turns->size())));
+    Term term = get(turns->front(), request.element, iteration);
     for (auto [i, value] : llvm::drop_begin(llvm::enumerate(*turns)))
       term = choose(notNegative(turn - int64_t(i)),
-                    get(value, request.element, instance), term);
+                    get(value, request.element, iteration), term);
     return term;
   }
   if (auto increments = getIncrements(*carried); increments && bits > 1) {
-    Term total = get(carried->initial, request.element, instance);
+    Term total = get(carried->initial, request.element, iteration);
     for (auto [amount, subtracts] : *increments)
-      total = total + get(amount, request.element, instance) *
-                          getTrips(loop, instance) * (subtracts ? -1 : 1);
+      total = total + get(amount, request.element, iteration) *
+                          getIterationCount(loop, iteration) *
+                          (subtracts ? -1 : 1);
     return wrap(total, bits);
   }
   Term variable = terms.variable(
-      {Role::Carried, argument, loop, Symbol::Quantity::Value, instance},
+      {Role::Carried, argument, loop, Symbol::Quantity::Value, iteration},
       Interval::ofSigned(bits),
       {request.element, bits > 8 ? getCarriedDivisor(request) : Int(1)});
   return bits == 1 ? ~notNegative(variable) : variable;

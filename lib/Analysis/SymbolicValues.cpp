@@ -95,19 +95,20 @@ Term SymbolicValues::getLaunchValue(const Symbol &symbol,
                         {.divisor = refined->second.divisor});
 }
 
-const Instance *SymbolicValues::getInstance(Operation *loop,
-                                            Instance::Trip trip,
-                                            const Instance *outer) {
+const LoopIteration *
+SymbolicValues::getLoopIteration(Operation *loop, LoopIteration::When when,
+                                 const LoopIteration *outer) {
   while (outer && !outer->loop->isProperAncestor(loop))
     outer = outer->outer;
-  return &*instances.insert({loop, trip, outer}).first;
+  return &*loopIterations.insert({loop, when, outer}).first;
 }
 
-Term SymbolicValues::get(Value value, Term element, const Instance *instance) {
-  while (instance && !isDefinedInside(value, instance->loop))
-    instance = instance->outer;
+Term SymbolicValues::get(Value value, Term element,
+                         const LoopIteration *iteration) {
+  while (iteration && !isDefinedInside(value, iteration->loop))
+    iteration = iteration->outer;
   Request request = {value, isTile(value.getType()) ? element : Term(),
-                     instance};
+                     iteration};
   if (depth > 0)
     return evaluate(request);
   SmallVector<Request> pending = {request};
@@ -123,7 +124,7 @@ Term SymbolicValues::get(Value value, Term element, const Instance *instance) {
 }
 
 Term SymbolicValues::evaluate(const Request &request) {
-  Key key = {request.value, request.element, request.instance};
+  Key key = {request.value, request.element, request.iteration};
   if (Term term = known.lookup(key))
     return term;
   constexpr unsigned deepestRecursion = 100;
@@ -149,22 +150,22 @@ Term SymbolicValues::evaluate(const Request &request) {
 }
 
 Term SymbolicValues::getInteger(Value value, Term element,
-                                const Instance *instance) {
-  Term term = get(value, element, instance);
+                                const LoopIteration *iteration) {
+  Term term = get(value, element, iteration);
   return term->isCondition()
              ? choose(term, terms.constant(-1), terms.constant(0))
              : term;
 }
 
 Term SymbolicValues::getMask(Value mask, Term element,
-                             const Instance *instance) {
-  return mask ? get(mask, element, instance) : terms.truth(true);
+                             const LoopIteration *iteration) {
+  return mask ? get(mask, element, iteration) : terms.truth(true);
 }
 
 Term SymbolicValues::getUnknown(const Request &request, const Interval &range,
                                 const Int &divisor, Symbol::Quantity quantity) {
   return terms.variable(
-      {Role::Data, request.value, nullptr, quantity, request.instance}, range,
+      {Role::Data, request.value, nullptr, quantity, request.iteration}, range,
       {request.element, divisor});
 }
 
@@ -178,7 +179,7 @@ Term SymbolicValues::getDigit(unsigned low, unsigned bits, unsigned group) {
   Symbol symbol = {.role = Role::Element,
                    .detail = Symbol::Digit{low, bits, group}};
   return terms.variable(symbol, {Int(0), powerOfTwo(bits) - 1},
-                        {.marks = ((1U << bits) - 1) << low});
+                        {.elementBits = lowOnes(bits) << low});
 }
 
 Term SymbolicValues::getAnyElement(Type type, unsigned group) {
@@ -207,48 +208,49 @@ Term SymbolicValues::mapElement(Term element, const LinearMap &map) {
 }
 
 Term SymbolicValues::getExtent(Value buffer, unsigned dimension,
-                               const Instance *instance) {
+                               const LoopIteration *iteration) {
   ArrayRef<int64_t> shape = getBufferShape(buffer.getType());
   if (ShapedType::isStatic(shape[dimension]))
     return terms.constant(shape[dimension]);
   if (Value given = getGivenExtent(buffer, dimension))
-    return get(given, {}, instance);
+    return get(given, {}, iteration);
   return getLaunchValue({Role::Extent, buffer, nullptr, Dimension{dimension}},
                         Interval::of(0, INT64_MAX));
 }
 
 Term SymbolicValues::getStride(Value buffer, unsigned dimension,
-                               const Instance *instance) {
+                               const LoopIteration *iteration) {
   SmallVector<int64_t> strides = getBufferStrides(buffer.getType());
   if (ShapedType::isStatic(strides[dimension]))
     return terms.constant(strides[dimension]);
   if (isRowMajor(buffer.getType()))
-    return getStride(buffer, dimension + 1, instance) *
-           getExtent(buffer, dimension + 1, instance);
+    return getStride(buffer, dimension + 1, iteration) *
+           getExtent(buffer, dimension + 1, iteration);
   if (Value given = getGivenStride(buffer, dimension))
-    return get(given, {}, instance);
+    return get(given, {}, iteration);
   return getLaunchValue({Role::Stride, buffer, nullptr, Dimension{dimension}},
                         Interval::of(0, INT64_MAX));
 }
 
-Term SymbolicValues::getViewOffset(Value buffer, const Instance *instance) {
+Term SymbolicValues::getViewOffset(Value buffer,
+                                   const LoopIteration *iteration) {
   Term offset = terms.constant(0);
   while (auto view = buffer.getDefiningOp<ViewOp>()) {
     buffer = view.getSource();
-    offset = offset + get(view.getOffset(), {}, instance) *
+    offset = offset + get(view.getOffset(), {}, iteration) *
                           getElementBytes(getBufferElement(buffer.getType()));
   }
   return offset;
 }
 
 Term SymbolicValues::getByteOffset(AccessOp access, Term element,
-                                   const Instance *instance) {
+                                   const LoopIteration *iteration) {
   Value buffer = getBuffer(access);
   Term position = terms.constant(0);
   for (auto [dimension, index] : llvm::enumerate(getIndices(access)))
-    position = position + get(index, element, instance) *
-                              getStride(buffer, dimension, instance);
-  return getViewOffset(buffer, instance) +
+    position = position + get(index, element, iteration) *
+                              getStride(buffer, dimension, iteration);
+  return getViewOffset(buffer, iteration) +
          position * getElementBytes(getBufferElement(buffer.getType()));
 }
 
@@ -309,8 +311,8 @@ Term SymbolicValues::compute(const Request &request) {
   if (!result)
     return computeArgument(request);
   Term element = request.element;
-  const Instance *instance = request.instance;
-  auto at = [&](Value value) { return get(value, element, instance); };
+  const LoopIteration *iteration = request.iteration;
+  auto at = [&](Value value) { return get(value, element, iteration); };
   auto getGridSize = [&](GridAxis axis) {
     return getLaunchValue(
         {.role = Role::GridSize, .detail = Dimension{unsigned(axis)}},
@@ -318,7 +320,7 @@ Term SymbolicValues::compute(const Request &request) {
   };
   auto getFinal = [&](Operation *loop, Value value) {
     return get(value, element,
-               getInstance(loop, Instance::Trip::Final, instance));
+               getLoopIteration(loop, LoopIteration::When::Final, iteration));
   };
   unsigned position = result.getResultNumber();
 
@@ -330,7 +332,7 @@ Term SymbolicValues::compute(const Request &request) {
               [&](auto op) { return at(op.getSource()); })
           .Case<BroadcastOp, TransposeOp>([&](auto op) {
             return get(op.getSource(),
-                       mapElement(element, getOperandElements(op)), instance);
+                       mapElement(element, getOperandElements(op)), iteration);
           })
           .Case([&](NumProgramsOp op) { return getGridSize(op.getAxis()); })
           .Case([&](ProgramIdOp op) {
@@ -340,11 +342,11 @@ Term SymbolicValues::compute(const Request &request) {
                                   {Int(0), last->range.high}, {.limit = last});
           })
           .Case([&](DimOp op) {
-            return wrap(getExtent(op.getBuffer(), op.getDimension(), instance),
+            return wrap(getExtent(op.getBuffer(), op.getDimension(), iteration),
                         getWidth(result));
           })
           .Case([&](StrideOp op) {
-            return wrap(getStride(op.getBuffer(), op.getDimension(), instance),
+            return wrap(getStride(op.getBuffer(), op.getDimension(), iteration),
                         getWidth(result));
           })
           .Case([&](ExpandedScanOp op) { return at(op.getComputed()); })
@@ -352,12 +354,12 @@ Term SymbolicValues::compute(const Request &request) {
             if (auto load = dyn_cast<LoadOp>(*op))
               if (Value exchanged = getExchangedValue(load))
                 return at(exchanged);
-            Term fill = isBooleans(result.getType()) ? terms.truth(false)
-                                                     : terms.constant(0);
+            Term other = isBooleans(result.getType()) ? terms.truth(false)
+                                                      : terms.constant(0);
             if (auto load = dyn_cast<LoadOp>(*op); load && load.getOther())
-              fill = at(load.getOther());
-            return choose(getMask(op.getMask(), element, instance),
-                          getUnknown(request), fill);
+              other = at(load.getOther());
+            return choose(getMask(op.getMask(), element, iteration),
+                          getUnknown(request), other);
           })
           .Case<ReduceOp, ScanOp>(
               [&](Operation *) { return computeCollective(request); })

@@ -31,7 +31,7 @@ APInt mlir::kernel::toAPInt(const Int &value, unsigned bits) {
 int64_t mlir::kernel::getPowerOfTwoFactor(const Int &value) {
   constexpr int64_t most = int64_t(1) << 62;
   auto low = int64_t(mod(value, Int(most)));
-  return low ? low & -low : most;
+  return low ? int64_t(1) << llvm::countr_zero(uint64_t(low)) : most;
 }
 
 Interval Interval::ofSigned(unsigned bits) {
@@ -52,8 +52,8 @@ Polynomial::Polynomial(Term term) {
 }
 
 llvm::hash_code mlir::kernel::hash_value(const Symbol &symbol) {
-  llvm::hash_code hash =
-      llvm::hash_combine(symbol.role, symbol.value, symbol.op, symbol.instance);
+  llvm::hash_code hash = llvm::hash_combine(symbol.role, symbol.value,
+                                            symbol.op, symbol.iteration);
   if (const auto *digit = std::get_if<Symbol::Digit>(&symbol.detail))
     return llvm::hash_combine(hash, digit->low, digit->bits, digit->group);
   if (const auto *quantity = std::get_if<Symbol::Quantity>(&symbol.detail))
@@ -122,7 +122,7 @@ Term TermBuilder::intern(TermNode node) {
   shrink(node.range.high);
   shrink(node.divisor);
   for (Term operand : node.operands) {
-    node.marks |= operand->marks;
+    node.elementBits |= operand->elementBits;
     node.isLaunchValue &= operand->isLaunchValue;
     node.hasData |= operand->hasData;
     node.depth = std::max(node.depth, operand->depth + 1);
@@ -153,7 +153,7 @@ Term TermBuilder::variable(const Symbol &symbol, Interval range,
   node.range = std::move(range);
   node.divisor = step;
   node.limit = options.limit;
-  node.marks = options.marks;
+  node.elementBits = options.elementBits;
   node.isLaunchValue = symbol.isLaunchValue();
   node.hasData = symbol.role >= Symbol::Role::Carried;
   if (options.element)

@@ -68,7 +68,7 @@ static std::string getStem(const Symbol &symbol) {
                            std::string(digit->group, '\''), digit->low,
                            digit->low + digit->bits);
     return getBufferName(symbol.value) + ".position";
-  case Role::Trips:
+  case Role::IterationCount:
     return "iterations" + getLineSuffix(symbol.op);
   case Role::Carried: {
     StringRef name = getVariableName(symbol.value);
@@ -88,8 +88,8 @@ std::string TermPrinter::getName(const Symbol &symbol) {
   if (!name.empty())
     return name;
   name = getStem(symbol);
-  for (const Instance *run = symbol.instance; run; run = run->outer)
-    name += run->trip == Instance::Trip::Final ? ".final" : ".earlier";
+  for (const LoopIteration *run = symbol.iteration; run; run = run->outer)
+    name += run->when == LoopIteration::When::Final ? ".final" : ".earlier";
   if (unsigned count = ++namesakes[name]; count > 1)
     name += "#" + std::to_string(count);
   return name;

@@ -129,7 +129,7 @@ Term mlir::kernel::getVaryingPart(Term term) {
   Polynomial varying(stripWraps(term, 8));
   varying.constant = 0;
   llvm::erase_if(varying.monomials,
-                 [](const Monomial &x) { return !x.factor->marks; });
+                 [](const Monomial &x) { return !x.factor->elementBits; });
   return term->builder->sum(std::move(varying));
 }
 

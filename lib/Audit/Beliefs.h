@@ -73,15 +73,15 @@ private:
     /// In the order of their addresses.
     std::vector<Touch> touches;
   };
-  struct Meeting {
+  struct Conflict {
     Reach reach = Reach::None;
     uint64_t address = 0;
     uint32_t earlier = 0, later = 0;
   };
 
   Run record(AccessOp access, const Places &places) const;
-  static Meeting findFarthest(const Run &earlier, int64_t earlierBytes,
-                              const Run &later, int64_t laterBytes);
+  static Conflict findFarthest(const Run &earlier, int64_t earlierBytes,
+                               const Run &later, int64_t laterBytes);
   void compare(AccessOp earlier, const Run &earlierRun, AccessOp later,
                const Run &laterRun);
 

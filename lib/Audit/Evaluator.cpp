@@ -129,8 +129,9 @@ const Evaluation *Evaluator::find(Term term) const {
   if (term->id >= known.size())
     return nullptr;
   const Entry &entry = known[term->id];
-  return entry.epoch >= (term->marks ? epoch : scalarEpoch) ? &entry.evaluation
-                                                            : nullptr;
+  return entry.epoch >= (term->elementBits ? epoch : scalarEpoch)
+             ? &entry.evaluation
+             : nullptr;
 }
 
 void Evaluator::remember(Term term, const Evaluation &evaluation) {
@@ -196,10 +197,11 @@ Evaluation Evaluator::read(Term variable) {
   case Role::ProgramId:
     return {Int(run.block[symbol.getDimension()])};
   case Role::Element:
-    return {Int(variable->marks ? (element & variable->marks) >>
-                                      llvm::countr_zero(variable->marks)
-                                : 0)};
-  case Role::Trips: {
+    return {Int(variable->elementBits
+                    ? (element & variable->elementBits) >>
+                          llvm::countr_zero(variable->elementBits)
+                    : 0)};
+  case Role::IterationCount: {
     // Once a counted loop has ended, terms compute its count.
     bool isMeant = isa<scf::WhileOp>(symbol.op)
                        ? run.isCurrent(symbol.op)

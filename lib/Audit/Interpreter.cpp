@@ -25,14 +25,15 @@ Interpreter::Interpreter(Launch &launch, const kernelopt::Grid &block,
 // Values
 //===----------------------------------------------------------------------===//
 
-const Interpreter::Slot *Interpreter::findSlot(Value value) const {
-  auto found = slots.find(value.getAsOpaquePointer());
-  return found != slots.end() && found->second.time ? &found->second : nullptr;
+const Interpreter::Binding *Interpreter::findBinding(Value value) const {
+  auto found = bindings.find(value.getAsOpaquePointer());
+  return found != bindings.end() && found->second.time ? &found->second
+                                                       : nullptr;
 }
 
 const Tile *Interpreter::find(Value value) const {
-  const Slot *slot = findSlot(value);
-  return slot ? &slot->elements : nullptr;
+  const Binding *binding = findBinding(value);
+  return binding ? &binding->elements : nullptr;
 }
 
 const APInt &Interpreter::get(Value value, size_t element) const {
@@ -41,13 +42,13 @@ const APInt &Interpreter::get(Value value, size_t element) const {
 }
 
 const Buffer *Interpreter::findBuffer(Value buffer) const {
-  const Slot *slot = findSlot(buffer);
-  return slot ? &slot->buffer : nullptr;
+  const Binding *binding = findBinding(buffer);
+  return binding ? &binding->buffer : nullptr;
 }
 
 uint64_t Interpreter::getTime(Value value) const {
-  const Slot *slot = findSlot(value);
-  return slot ? slot->time : 0;
+  const Binding *binding = findBinding(value);
+  return binding ? binding->time : 0;
 }
 
 bool Interpreter::isSince(uint64_t time, Operation *owner) const {
@@ -71,15 +72,15 @@ int64_t Interpreter::getIterations(Operation *loop) const {
 
 void Interpreter::set(Value value, Tile elements) {
   budget -= int64_t(elements.size());
-  Slot &slot = getSlot(value);
-  slot.elements = std::move(elements);
-  slot.time = ++clock;
+  Binding &binding = getBinding(value);
+  binding.elements = std::move(elements);
+  binding.time = ++clock;
 }
 
 void Interpreter::set(Value value, Buffer buffer) {
-  Slot &slot = getSlot(value);
-  slot.buffer = std::move(buffer);
-  slot.time = ++clock;
+  Binding &binding = getBinding(value);
+  binding.buffer = std::move(buffer);
+  binding.time = ++clock;
 }
 
 void Interpreter::hand(ValueRange from, ValueRange to) {
@@ -317,7 +318,7 @@ void Interpreter::runConstant(arith::ConstantOp constant) {
 
 bool Interpreter::runElementwise(Operation *op) {
   for (OpResult result : op->getResults()) {
-    ElementFunction &function = getSlot(result).function;
+    ElementFunction &function = getBinding(result).function;
     if (!function && !(function = getElementFunction(result)))
       return false;
     auto getOperand = [&](unsigned number) -> const Tile & {
@@ -428,19 +429,19 @@ void Interpreter::multiply(Operation *op, bool transposeA, bool transposeB,
   Value result = op->getResult(0);
   Type type = getElementTypeOrSelf(result);
   size_t columns = getTileShape(result.getType()).back();
-  size_t rows = c.size() / columns, depth = a.size() / rows;
+  size_t rows = c.size() / columns, inner = a.size() / rows;
   Tile elements;
   for (size_t m = 0; m < rows; ++m) {
     for (size_t n = 0; n < columns; ++n) {
       double sum = accumulates ? c[m * columns + n] : 0;
-      for (size_t k = 0; k < depth; ++k)
-        sum += a[transposeA ? k * rows + m : m * depth + k] *
-               b[transposeB ? n * depth + k : k * columns + n];
+      for (size_t k = 0; k < inner; ++k)
+        sum += a[transposeA ? k * rows + m : m * inner + k] *
+               b[transposeB ? n * inner + k : k * columns + n];
       elements.push_back(type.isInteger() ? APInt(64, int64_t(sum)).trunc(32)
                                           : encodeFloat(type, sum));
     }
   }
   constexpr size_t multipliesPerElement = 16;
-  budget -= int64_t(c.size() * depth / multipliesPerElement);
+  budget -= int64_t(c.size() * inner / multipliesPerElement);
   set(result, std::move(elements));
 }

@@ -87,7 +87,7 @@ public:
   const kernelopt::Grid block;
 
 private:
-  struct Slot {
+  struct Binding {
     Tile elements;
     Buffer buffer;
     uint64_t time = 0;
@@ -103,8 +103,10 @@ private:
     std::shared_ptr<Storage> arrived;
   };
 
-  Slot &getSlot(Value value) { return slots[value.getAsOpaquePointer()]; }
-  const Slot *findSlot(Value value) const;
+  Binding &getBinding(Value value) {
+    return bindings[value.getAsOpaquePointer()];
+  }
+  const Binding *findBinding(Value value) const;
   void set(Value value, Tile elements);
   void set(Value value, Buffer buffer);
   /// Assigns all at once, and then tells the observer.
@@ -146,7 +148,7 @@ private:
   bool isPolling = false, isUnsupported = false;
   uint64_t clock = 0;
   /// Its entries never move.
-  std::unordered_map<const void *, Slot> slots;
+  std::unordered_map<const void *, Binding> bindings;
   DenseMap<Operation *, LoopState> loops;
   SmallVector<Iteration> running;
   DenseMap<Value, Ring> rings;

@@ -88,7 +88,7 @@ Launch::Launch(FuncOp kernel, const kernelopt::KernelDescription &description,
     : kernel(kernel), grid(grid) {
   using Kind = kernelopt::ParameterDescription::Kind;
   DenseMap<Value, uint64_t> addresses;
-  for (auto [parameter, slot] : llvm::zip(description.parameters, parameters)) {
+  for (auto [parameter, word] : llvm::zip(description.parameters, parameters)) {
     if (!llvm::is_contained(
             {Kind::Scalar, Kind::Address, Kind::Extent, Kind::Stride},
             parameter.kind))
@@ -96,7 +96,7 @@ Launch::Launch(FuncOp kernel, const kernelopt::KernelDescription &description,
     Value argument = kernel.getArgument(parameter.index);
     Type type = argument.getType();
     if (parameter.kind == Kind::Scalar) {
-      scalars[argument] = APInt(64, slot).trunc(type.getIntOrFloatBitWidth());
+      scalars[argument] = APInt(64, word).trunc(type.getIntOrFloatBitWidth());
       continue;
     }
     auto [entry, isNew] = buffers.try_emplace(argument);
@@ -106,11 +106,11 @@ Launch::Launch(FuncOp kernel, const kernelopt::KernelDescription &description,
       llvm::append_range(buffer.strides, getBufferStrides(type));
     }
     if (parameter.kind == Kind::Address)
-      addresses[argument] = slot;
+      addresses[argument] = word;
     else if (parameter.kind == Kind::Extent)
-      buffer.extents[parameter.dimension] = int64_t(slot);
+      buffer.extents[parameter.dimension] = int64_t(word);
     else
-      buffer.strides[parameter.dimension] = int64_t(slot);
+      buffer.strides[parameter.dimension] = int64_t(word);
   }
   for (auto &[argument, buffer] : buffers) {
     buffer.packIfRowMajor(argument.getType());

@@ -50,11 +50,11 @@ ThreadBeliefs::Run ThreadBeliefs::record(AccessOp access,
   return recorded;
 }
 
-ThreadBeliefs::Meeting ThreadBeliefs::findFarthest(const Run &earlier,
-                                                   int64_t earlierBytes,
-                                                   const Run &later,
-                                                   int64_t laterBytes) {
-  Meeting farthest;
+ThreadBeliefs::Conflict ThreadBeliefs::findFarthest(const Run &earlier,
+                                                    int64_t earlierBytes,
+                                                    const Run &later,
+                                                    int64_t laterBytes) {
+  Conflict farthest;
   ArrayRef<Touch> rest = later.touches;
   for (const Touch &a : earlier.touches) {
     rest = rest.drop_while(
@@ -80,9 +80,9 @@ void ThreadBeliefs::compare(AccessOp earlier, const Run &earlierRun,
       b.back().address + getBytes(later) <= a.front().address)
     return;
   budget -= int64_t(a.size() + b.size());
-  Meeting meeting =
+  Conflict conflict =
       findFarthest(earlierRun, getBytes(earlier), laterRun, getBytes(later));
-  if (meeting.reach == Reach::None)
+  if (conflict.reach == Reach::None)
     return;
 
   Distance distance;
@@ -93,7 +93,7 @@ void ThreadBeliefs::compare(AccessOp earlier, const Run &earlierRun,
   // What is said of all later iterations covers the very next one.
   Reach believed = std::min(collisions.find(earlier, later, distance),
                             collisions.find(earlier, later, {distance.loop}));
-  if (believed >= meeting.reach)
+  if (believed >= conflict.reach)
     return;
   Finding finding = {
       Belief::Threads, later.getLoc(),
@@ -101,11 +101,11 @@ void ThreadBeliefs::compare(AccessOp earlier, const Run &earlierRun,
                     believed == Reach::None ? "threads" : "warps",
                     getAccessNoun(later), getAccessNoun(earlier)),
       llvm::formatv("threads {0} and {1} do, at {2} address {3:x}",
-                    meeting.later, meeting.earlier,
-                    isShared(later) ? "shared" : "global", meeting.address)};
+                    conflict.later, conflict.earlier,
+                    isShared(later) ? "shared" : "global", conflict.address)};
   finding.notes.emplace_back(
       earlier.getLoc(),
-      llvm::formatv("thread {0} touched it here{1}", meeting.earlier,
+      llvm::formatv("thread {0} touched it here{1}", conflict.earlier,
                     distance.loop ? ", in an earlier iteration" : ""));
   findings.add(finding, run);
 }

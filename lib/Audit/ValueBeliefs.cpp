@@ -64,7 +64,8 @@ void ValueBeliefs::checkTerm(Value value, const Interpreter &run,
 static bool mayHaveInvariants(Term variable) {
   const Symbol &symbol = variable->symbol;
   return symbol.role == Symbol::Role::Carried ||
-         (symbol.role == Symbol::Role::Trips && isa<scf::WhileOp>(symbol.op));
+         (symbol.role == Symbol::Role::IterationCount &&
+          isa<scf::WhileOp>(symbol.op));
 }
 
 /// The prover only gives out facts that bear on a question, joined to it. So

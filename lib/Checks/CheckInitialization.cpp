@@ -147,8 +147,8 @@ Verdict BufferChecker::check(AccessOp read) {
     return Verdict::Written;
 
   // An example is a proof only if nothing in it depends on memory, or on a
-  // later trip of a loop that may have ended; or if nothing at all has been
-  // written.
+  // later iteration of a loop that may have ended; or if nothing at all has
+  // been written.
   unwritten = reads & ~coverage.possibly;
   for (Term variable :
        getVariables(unwritten & prover.facts.getPathCondition(read))) {
@@ -156,7 +156,7 @@ Verdict BufferChecker::check(AccessOp read) {
       return Verdict::Unknown;
     if (isa_and_nonnull<scf::WhileOp>(variable->symbol.op) &&
         !variable->hasData) {
-      if (variable->symbol.instance)
+      if (variable->symbol.iteration)
         return Verdict::Unknown;
       unwritten = unwritten & isZero(variable);
     }

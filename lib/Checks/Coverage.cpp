@@ -21,15 +21,15 @@ Positions::Positions(Prover &prover, LocalAllocOp buffer, int64_t unit)
 Term Positions::getTouched(AccessOp access, const Point &point,
                            unsigned group) {
   int64_t size = getElementBytes(getBufferElement(getBuffer(access).getType()));
-  return quotient(
-             prover.values.getByteOffset(access, point.element, point.instance),
-             Int(unit)) +
+  return quotient(prover.values.getByteOffset(access, point.element,
+                                              point.iteration),
+                  Int(unit)) +
          prover.values.getDigit(0, llvm::Log2_64(size / unit), group + 2);
 }
 
 namespace {
 /// A write's position and condition, over variables that range over its
-/// elements and trips, and others that are fixed when the read runs.
+/// elements and iterations, and others that are fixed when the read runs.
 struct Write {
   Term position, condition;
   TermSet own;
@@ -149,21 +149,24 @@ static std::optional<Coverage> enumerate(const Write &write, Term target) {
 
 Coverage Positions::compute(AccessOp access, Operation *loop, bool earlier) {
   SymbolicValues &values = prover.values;
-  const Instance *instance =
-      earlier ? values.getInstance(loop, Instance::Trip::Earlier, nullptr)
-              : nullptr;
+  const LoopIteration *iteration =
+      earlier
+          ? values.getLoopIteration(loop, LoopIteration::When::Earlier, nullptr)
+          : nullptr;
   Type type = access.getPointer().getType();
   Point point = {access, values.getAnyElement(type, 1), getElementCount(type),
-                 instance};
+                 iteration};
   Write write = {getTouched(access, point, 1),
-                 values.getMask(access.getMask(), point.element, instance) &
-                     prover.facts.getPathCondition(access, instance),
+                 values.getMask(access.getMask(), point.element, iteration) &
+                     prover.facts.getPathCondition(access, iteration),
                  {}};
   if (earlier)
-    write.condition = write.condition & less(values.getTrips(loop, instance),
-                                             values.getTrips(loop, nullptr));
+    write.condition =
+        write.condition & less(values.getIterationCount(loop, iteration),
+                               values.getIterationCount(loop, nullptr));
 
-  // A trip surely ran only in a counted loop, and what it loaded is unknown.
+  // An iteration surely ran only in a counted loop, and what it loaded is
+  // unknown.
   bool isSure = true;
   for (Operation *around = access; loop && around != loop->getParentOp();
        around = around->getParentOp())
@@ -180,9 +183,11 @@ Coverage Positions::compute(AccessOp access, Operation *loop, bool earlier) {
         (symbol.op ? loop->isAncestor(symbol.op)
                    : symbol.value && isDefinedInside(symbol.value, loop));
     if (symbol.role == Role::Element ||
-        (symbol.role == Role::Trips && isInside && symbol.instance == instance))
+        (symbol.role == Role::IterationCount && isInside &&
+         symbol.iteration == iteration))
       write.own.insert(part);
-    else if (isInside && (symbol.role != Role::Trips || symbol.instance))
+    else if (isInside &&
+             (symbol.role != Role::IterationCount || symbol.iteration))
       isSure = false;
   }
 

@@ -1,10 +1,10 @@
 //===- Coverage.h - Which positions of a shared buffer a write reaches ----===//
 //
-// "Some element of some trip wrote position p" has an existential in it, which
-// the solver cannot take under a negation. But most writes can be inverted: if
-// the position is 1024 * trip + lane, then the only candidate is trip = p /
-// 1024 and lane = p % 1024, and the question is whether that element was
-// enabled.
+// "Some element of some iteration wrote position p" has an existential in it,
+// which the solver cannot take under a negation. But most writes can be
+// inverted: if the position is 1024 * iteration + lane, then the only candidate
+// is iteration = p / 1024 and lane = p % 1024, and the question is whether that
+// element was enabled.
 //
 //===----------------------------------------------------------------------===//
 
@@ -31,9 +31,9 @@ public:
   /// A position that the element `point` of `access` touches.
   Term getTouched(AccessOp access, const Point &point, unsigned group);
 
-  /// What `write` reaches in all the trips of `loop`, or in one run if that is
-  /// null. With `earlier`, only the trips of `loop` before the current one
-  /// count.
+  /// What `write` reaches in all the iterations of `loop`, or in one run if
+  /// that is null. With `earlier`, only the iterations of `loop` before the
+  /// current one count.
   Coverage getCoverage(AccessOp write, Operation *loop, bool earlier);
 
 private:

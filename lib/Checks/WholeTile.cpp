@@ -65,12 +65,12 @@ Value mlir::kernel::testWholeTile(Value condition, TileBuilder &builder,
   Term any =
       values.get(condition, getBitwiseElement(condition.getType(), values));
   for (Term test : getConjuncts(any)) {
-    if (!test->marks)
+    if (!test->elementBits)
       continue;
     if (!test->is(TermNode::Kind::NotNegative))
       return {};
     uint32_t corner = 0;
-    for (uint32_t bit : splitBits(test->marks)) {
+    for (uint32_t bit : splitBits(test->elementBits)) {
       std::optional<Int> step = getCoefficient(test->operands[0], bit);
       if (!step)
         return {};

@@ -13,7 +13,7 @@ kernel_library(KernelConversion
   LowerCollectives.cpp
   LowerControl.cpp
   LowerFloats.cpp
-  LowerProducts.cpp
+  LowerMatmuls.cpp
   LowerReports.cpp
   LowerSwizzled.cpp
   LowerTiles.cpp

@@ -13,7 +13,7 @@ using enum LLVM::ICmpPredicate;
 
 static Value widenToHalf(Value byte, Type from, ThreadBuilder &builder) {
   Type half = builder.getF16Type();
-  Value bits = builder.resize(byte, 16, false);
+  Value bits = builder.resize(byte, 16, /*isSigned=*/false);
   if (isa<Float8E5M2Type>(from))
     return builder.bitcast(builder.apply<LLVM::ShlOp>(bits, 8), half);
   if (builder.target.has(Feature::Float8)) {

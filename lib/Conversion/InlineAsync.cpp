@@ -121,7 +121,7 @@ static void write(ptx::BulkLoadOp op, Assembly &out) {
 }
 
 static void write(ptx::BulkStoreOp op, Assembly &out) {
-  // The copy engine goes around L1, so only a hint for L2 means anything.
+  // TMA goes around L1, so only a hint for L2 means anything.
   CacheHint hint = op.getCache() == CacheHint::Streaming ? CacheHint::EvictFirst
                                                          : op.getCache();
   bool hasPolicy =

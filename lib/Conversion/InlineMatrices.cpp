@@ -90,7 +90,7 @@ private:
 };
 } // namespace
 
-static StringRef spellFactor(Type type) {
+static StringRef spellOperand(Type type) {
   return TypeSwitch<Type, StringRef>(type)
       .Case([](Float16Type) { return "f16"; })
       .Case([](BFloat16Type) { return "bf16"; })
@@ -100,12 +100,12 @@ static StringRef spellFactor(Type type) {
       .Default(StringRef("s8"));
 }
 
-static StringRef spellSum(Type factor) {
-  return factor.isInteger() ? "s32" : "f32";
+static StringRef spellAccumulator(Type operand) {
+  return operand.isInteger() ? "s32" : "f32";
 }
 
-static unsigned getDepth(Type factor) {
-  return 256 / factor.getIntOrFloatBitWidth();
+static unsigned getK(Type operand) {
+  return 256 / operand.getIntOrFloatBitWidth();
 }
 
 static std::string spellMatrices(size_t count, bool transposed) {
@@ -130,10 +130,11 @@ static void convert(ptx::StoreMatricesOp op) {
 
 static void convert(ptx::MmaOp op) {
   Assembly assembly(op);
-  std::string text = llvm::formatv(
-      "mma.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{3}.{1} {4}",
-      getDepth(op.getAType()), spellSum(op.getAType()),
-      spellFactor(op.getAType()), spellFactor(op.getBType()), assembly.results);
+  std::string text =
+      llvm::formatv("mma.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{3}.{1} {4}",
+                    getK(op.getAType()), spellAccumulator(op.getAType()),
+                    spellOperand(op.getAType()), spellOperand(op.getBType()),
+                    assembly.results);
   for (ValueRange fragment : {op.getA(), op.getB(), op.getC()})
     text += ", " + assembly.addList(fragment);
   assembly.replace(text + ";", /*touchesMemory=*/false);
@@ -143,30 +144,30 @@ static void convert(ptx::WgmmaOp op) {
   Assembly assembly(op);
   if (!matchPattern(op.getAccumulates(), m_Zero()))
     assembly.tie(op.getC());
-  Type factor = op.getAType();
+  Type operand = op.getAType();
   bool describesA = op.getA().size() == 1;
   std::string text = llvm::formatv(
       "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}",
-      2 * op.getNumResults(), getDepth(factor), spellSum(factor),
-      spellFactor(factor), spellFactor(op.getBType()), assembly.results);
+      2 * op.getNumResults(), getK(operand), spellAccumulator(operand),
+      spellOperand(operand), spellOperand(op.getBType()), assembly.results);
   text += ", " + (describesA ? assembly.add(op.getA()[0])
                              : assembly.addList(op.getA()));
   text += ", " + assembly.add(op.getB());
   text += ", " + assembly.add(op.getAccumulates());
-  // Floats take a sign for each factor, and 16-bit ones a flag for each
+  // Floats take a sign for each operand, and 16-bit ones a flag for each
   // descriptor.
-  if (!factor.isInteger())
+  if (!operand.isInteger())
     text += ", 1, 1";
-  if (factor.isFloat(16) && describesA)
+  if (operand.isFloat(16) && describesA)
     text += op.getTransposeA() ? ", 1" : ", 0";
-  if (factor.isFloat(16))
+  if (operand.isFloat(16))
     text += op.getTransposeB() ? ", 1" : ", 0";
   assembly.replace(text + ";");
 }
 
 static void convert(ptx::WgmmaWaitOp op) {
   Assembly assembly(op);
-  assembly.tie(op.getSums());
+  assembly.tie(op.getAccumulator());
   assembly.replace("wgmma.wait_group.sync.aligned " +
                    std::to_string(op.getPending()) + ";");
 }

@@ -3,8 +3,8 @@
 // An access that LLVM can express becomes a load or a store, which it can then
 // optimise. Any other becomes exactly one PTX instruction:
 //
-//   %x = ptx.load streaming %p if %live else %fill {read_only}
-//   @$3 ld.global.cs.nc.b32 $0, [$2];      with $0 and $1 (the fill) tied
+//   %x = ptx.load streaming %p if %live else %other {read_only}
+//   @$3 ld.global.cs.nc.b32 $0, [$2];      with $0 and $1 (%other) tied
 //
 //===----------------------------------------------------------------------===//
 
@@ -65,16 +65,16 @@ class Instruction {
 public:
   explicit Instruction(Operation *op) : builder(op->getLoc(), op) {}
 
-  /// The result keeps the value `fill`, if any, where the predicate is false.
-  std::string addResult(Type type, Value fill) {
+  /// The result keeps the value `other`, if any, where the predicate is false.
+  std::string addResult(Type type, Value other) {
     resultType = type;
     auto vector = dyn_cast<VectorType>(type);
     outputs.assign(vector ? vector.getNumElements() : 1, getRegisterType(type));
     SmallVector<std::string> names;
     for (Type output : outputs)
       names.push_back(addConstraint("=" + getConstraint(output)));
-    if (fill)
-      for (auto [number, part] : llvm::enumerate(split(fill)))
+    if (other)
+      for (auto [number, part] : llvm::enumerate(split(other)))
         addOperand(part, std::to_string(number));
     return joinRegisters(names);
   }
@@ -341,10 +341,10 @@ static Value convert(ptx::AtomicOp op) {
   SmallVector<std::string> arguments;
   if (!isReduction(op)) {
     ImplicitLocOpBuilder builder(op.getLoc(), op);
-    Value fill;
+    Value other;
     if (predicate && !op.use_empty())
-      fill = LLVM::ZeroOp::create(builder, op.getType());
-    arguments.push_back(atomic.addResult(op.getType(), fill));
+      other = LLVM::ZeroOp::create(builder, op.getType());
+    arguments.push_back(atomic.addResult(op.getType(), other));
   }
   arguments.push_back(atomic.addAddress(op.getAddress()));
   if (op.getKind() == AtomicKind::CompareAndSwap && op.getExpected())

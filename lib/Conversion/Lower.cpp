@@ -4,7 +4,7 @@
 #include "kernel/Conversion/Passes.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
-#include "kernel/Dialect/Signature.h"
+#include "kernel/Dialect/EntryPoint.h"
 #include "kernel/Dialect/Target.h"
 
 #include "mlir/IR/Iterators.h"
@@ -64,7 +64,7 @@ static void bindParameters(ArrayRef<Parameter> parameters, ValueRange passed,
       addBuffer(argument, lowering.buffers[argument], lowering);
 }
 
-/// The copy engine reads a `grid_constant` parameter where it lies.
+/// TMA reads a `grid_constant` parameter where it lies.
 static void passMapByValue(LLVM::LLVMFuncOp function, unsigned number) {
   Builder builder(function.getContext());
   function.setArgAttr(number, LLVM::LLVMDialect::getByValAttrName(),

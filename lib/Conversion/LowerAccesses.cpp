@@ -94,7 +94,7 @@ AccessLowering::AccessLowering(AccessOp access, Lowering &lowering)
   if (access.getVector().value_or(1) > 1 &&
       plan.getMask() != MaskShape::Uniform)
     for (Value &enabled : mask)
-      enabled = lowering.seal(enabled);
+      enabled = lowering.freezeIfLarge(enabled);
   if (runsInOwnersOnly(access))
     isOwner = lowering.isOwner(layout);
 
@@ -187,7 +187,8 @@ Value AccessLowering::isLeftOver(const Vector &vector, unsigned number) {
 
 Value AccessLowering::pack(ArrayRef<Value> elements) {
   auto toMemory = [&](Value value) {
-    return element.isInteger(1) ? lowering.resize(value, 8, false) : value;
+    return element.isInteger(1) ? lowering.resize(value, 8, /*isSigned=*/false)
+                                : value;
   };
   if (elements.size() == 1)
     return lowering.getBits(toMemory(elements[0]));
@@ -239,11 +240,11 @@ Registers AccessLowering::load(LoadOp op) {
   Registers results = op.getOther() ? lowering.get(op.getOther())
                                     : Registers(layout.getRegisterCount(),
                                                 lowering.zero(element));
-  SmallVector<Value> fills = llvm::map_to_vector(
+  SmallVector<Value> others = llvm::map_to_vector(
       vectors, [&](const Vector &vector) { return gather(results, vector); });
   // The edge comes first, so that whole tiles never wait here for their data.
   if (Value isBroken = isAnyBroken())
-    fills = lowering.when(isBroken, fills, [&] {
+    others = lowering.when(isBroken, others, [&] {
       return llvm::map_to_vector(vectors, [&](const Vector &vector) {
         SmallVector<Value> elements;
         for (auto [i, number] : llvm::enumerate(vector.registers))
@@ -254,9 +255,9 @@ Registers AccessLowering::load(LoadOp op) {
         return pack(elements);
       });
     });
-  for (auto [vector, fill] : llvm::zip(vectors, fills)) {
+  for (auto [vector, other] : llvm::zip(vectors, others)) {
     Value bits =
-        read(vector.address, lowering.both(isOwner, vector.isWhole), fill);
+        read(vector.address, lowering.both(isOwner, vector.isWhole), other);
     for (auto [number, value] :
          llvm::zip(vector.registers, unpack(bits, vector.registers.size())))
       results[number] = value;

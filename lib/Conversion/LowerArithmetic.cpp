@@ -117,14 +117,17 @@ static Value lowerInteger(Operation *op, Value a, Value b,
       .Case([&](arith::MaxSIOp) { return builder.apply<LLVM::SMaxOp>(a, b); })
       .Case([&](arith::MinUIOp) { return builder.apply<LLVM::UMinOp>(a, b); })
       .Case([&](arith::MaxUIOp) { return builder.apply<LLVM::UMaxOp>(a, b); })
-      .Case(
-          [&](arith::DivSIOp) { return divide(a, b, true, builder).quotient; })
-      .Case(
-          [&](arith::DivUIOp) { return divide(a, b, false, builder).quotient; })
-      .Case(
-          [&](arith::RemSIOp) { return divide(a, b, true, builder).remainder; })
+      .Case([&](arith::DivSIOp) {
+        return divide(a, b, /*isSigned=*/true, builder).quotient;
+      })
+      .Case([&](arith::DivUIOp) {
+        return divide(a, b, /*isSigned=*/false, builder).quotient;
+      })
+      .Case([&](arith::RemSIOp) {
+        return divide(a, b, /*isSigned=*/true, builder).remainder;
+      })
       .Case([&](arith::RemUIOp) {
-        return divide(a, b, false, builder).remainder;
+        return divide(a, b, /*isSigned=*/false, builder).remainder;
       })
       .Case([&](arith::FloorDivSIOp) {
         return divideRounding(a, b, true, false, builder);
@@ -138,7 +141,9 @@ static Value lowerInteger(Operation *op, Value a, Value b,
       .Case([&](arith::ShLIOp) { return shift<LLVM::ShlOp>(a, b, builder); })
       .Case([&](arith::ShRUIOp) { return shift<LLVM::LShrOp>(a, b, builder); })
       .Case([&](arith::ShRSIOp) { return shift<LLVM::AShrOp>(a, b, builder); })
-      .Case([&](arith::ExtUIOp) { return builder.resize(a, bits, false); })
+      .Case([&](arith::ExtUIOp) {
+        return builder.resize(a, bits, /*isSigned=*/false);
+      })
       .Case<arith::ExtSIOp, arith::TruncIOp>(
           [&](Operation *) { return builder.resize(a, bits); })
       .Case([&](arith::CmpIOp comparison) {

@@ -91,7 +91,7 @@ static Value always(Lowering &lowering) {
   return lowering.constant(lowering.getI1Type(), 1);
 }
 
-/// The warp whose elected lane talks to the copy engine. The others branch past
+/// The warp whose elected lane talks to TMA. The others branch past
 /// that, and its arithmetic.
 static void inFirstWarp(Lowering &lowering, function_ref<void()> body) {
   lowering.when(lowering.negate(lowering.hasBit(-warpSize)), body);

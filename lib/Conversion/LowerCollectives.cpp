@@ -151,7 +151,7 @@ void mlir::kernel::lowerReduce(ReduceOp reduce, Lowering &lowering) {
   // The halves of a pair meet last, unless the order is a region's to see.
   bool keepsPairs = combine.kind && getElementBytes(input.getType()) == 2;
   for (uint32_t rest = layout.findRegister(axis); rest;) {
-    uint32_t bit = keepsPairs ? llvm::bit_floor(rest) : rest & -rest;
+    uint32_t bit = keepsPairs ? llvm::bit_floor(rest) : lowestOne(rest);
     SmallVector<Element> left, right;
     for (auto [i, element] : llvm::enumerate(elements))
       (i & bit ? right : left).push_back(element);
@@ -201,10 +201,10 @@ public:
     uint32_t axis =
         getDimensionBits(getTileShape(scan.getType(0)), scan.getAxis());
     while (axis) {
-      bool inRegisters = layout.getRegisterBits() & axis & -axis;
+      bool inRegisters = layout.getRegisterBits() & lowestOne(axis);
       uint32_t bits = axis & (inRegisters ? layout.getRegisterBits()
                                           : layout.getLaneBits());
-      uint32_t run = bits & ~(bits + (bits & -bits));
+      uint32_t run = lowestRunOfOnes(bits);
       axis &= ~run;
       unsigned registers = layout.findRegister(run);
       for (unsigned first = 0; first < totals.size(); ++first) {

@@ -141,7 +141,7 @@ static void lowerOp(Operation *op, Lowering &lowering) {
       })
       .Case([&](AccessOp access) { lowerAccess(access, lowering); })
       .Case<DotOp, AsyncDotOp, DotWaitOp>(
-          [&](Operation *) { lowerProduct(op, lowering); })
+          [&](Operation *) { lowerMatmul(op, lowering); })
       .Case([&](ReduceOp reduce) { lowerReduce(reduce, lowering); })
       .Case([&](ScanOp scan) { lowerScan(scan, lowering); })
       .Case([&](ExpandedScanOp scan) {

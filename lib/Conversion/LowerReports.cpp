@@ -1,8 +1,8 @@
 //===- LowerReports.cpp - Faults and printing -----------------------------===//
 
 #include "LowerAsync.h"
+#include "kernel/Dialect/EntryPoint.h"
 #include "kernel/Dialect/GridCounter.h"
-#include "kernel/Dialect/Signature.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -76,7 +76,7 @@ static void reportFailures(Operation *site, Value passes, Lowering &lowering) {
   Registers verdicts = lowering.get(passes);
   Value allPass;
   for (Value verdict : verdicts)
-    allPass = lowering.both(allPass, lowering.seal(verdict));
+    allPass = lowering.both(allPass, lowering.freezeIfLarge(verdict));
   lowering.when(lowering.negate(allPass), [&] {
     auto pickFirst = [&](function_ref<Value(unsigned)> get) {
       Value picked = get(verdicts.size() - 1);

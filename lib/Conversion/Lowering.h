@@ -76,9 +76,9 @@ Value getSwizzledAddress(AccessOp access, const LinearMap &threads,
 /// By `ldmatrix` or `stmatrix`.
 void lowerMatrixAccess(AccessOp access, Lowering &lowering);
 
-// LowerProducts.cpp
+// LowerMatmuls.cpp
 /// A `dot`, an `async_dot` or a `dot_wait`.
-void lowerProduct(Operation *op, Lowering &lowering);
+void lowerMatmul(Operation *op, Lowering &lowering);
 
 // AggregateAtomics.cpp
 /// The old value for each of `amounts`. An entry of `enabled` is null if it is

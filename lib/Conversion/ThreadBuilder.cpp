@@ -75,7 +75,7 @@ Value ThreadBuilder::negate(Value condition) {
   return apply<LLVM::XOrOp>(condition, -1);
 }
 
-Value ThreadBuilder::seal(Value condition) {
+Value ThreadBuilder::freezeIfLarge(Value condition) {
   constexpr unsigned mostTests = 5;
   unsigned tests = 0;
   for (SmallVector<Value> parts = {condition}; !parts.empty();) {
@@ -207,7 +207,7 @@ Value ThreadBuilder::shuffle(Value value, Value lane, NVVM::ShflKind kind) {
   unsigned bits = type.getIntOrFloatBitWidth();
   auto shuffleWord = [&](Value word) -> Value {
     return NVVM::ShflOp::create(*this, getI32Type(), i32(-1),
-                                resize(word, 32, false), lane,
+                                resize(word, 32, /*isSigned=*/false), lane,
                                 i32(warpSize - 1), kind, UnitAttr());
   };
   value = getBits(value);

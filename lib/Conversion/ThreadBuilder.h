@@ -46,7 +46,7 @@ public:
   /// The same condition, but opaque to LLVM if it joins many tests. LLVM tries
   /// each test against each other one, over and over, wherever two conditions
   /// are joined.
-  Value seal(Value condition);
+  Value freezeIfLarge(Value condition);
   Value resize(Value value, unsigned bits, bool isSigned = true);
   Value bitcast(Value value, Type type);
   /// The integer with the bits of `value`.

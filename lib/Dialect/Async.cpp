@@ -16,7 +16,7 @@ LogicalResult TensorMapOp::verify() {
   if (!isElement(buffer.getElementType()) || !getBoxes(*this).isValid() ||
       std::cmp_not_equal(getTile().size(), buffer.getRank()) ||
       getBufferStrides(buffer).back() != 1)
-    return emitOpError("the copy engine cannot move such boxes");
+    return emitOpError("TMA cannot move such boxes");
   return success();
 }
 

@@ -13,17 +13,17 @@ kernel_library(KernelDialect
   Diagnostics.cpp
   DotOps.cpp
   Effects.cpp
+  EntryPoint.cpp
   Forms.cpp
   KernelDialect.cpp
   KernelOps.cpp
   KernelPass.cpp
   KernelTypes.cpp
   LaunchOps.cpp
-  Products.cpp
-  Projections.cpp
+  Matmuls.cpp
   PTX.cpp
+  Projections.cpp
   SchedDialect.cpp
-  Signature.cpp
   Statistics.cpp
   Supported.cpp
   Target.cpp

@@ -1,12 +1,12 @@
-//===- DotOps.cpp - Matrix products ---------------------------------------===//
+//===- DotOps.cpp - Matmuls -----------------------------------------------===//
 
-#include "kernel/Dialect/Products.h"
+#include "kernel/Dialect/Matmuls.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
 
-/// Null if there is no such product.
-static Type getSumType(Type a, Type b) {
+/// Null if there is no such matmul.
+static Type getAccumulatorType(Type a, Type b) {
   Builder builder(a.getContext());
   if (a.isFloat(8) && b.isFloat(8))
     return builder.getF32Type();
@@ -19,7 +19,7 @@ static Type getSumType(Type a, Type b) {
   return a.isF64() ? a : builder.getF32Type();
 }
 
-static LogicalResult verifyProduct(Operation *op) {
+static LogicalResult verifyMatmul(Operation *op) {
   for (Value matrix : op->getOperands().take_front(3)) {
     auto buffer = dyn_cast<SharedType>(matrix.getType());
     if (buffer &&
@@ -31,27 +31,28 @@ static LogicalResult verifyProduct(Operation *op) {
     if (!buffer && !isData(matrix.getType()))
       return op->emitOpError("cannot multiply pointers");
   }
-  Product product(op);
-  if (product.b.depth != product.k)
-    return op->emitOpError() << "K is " << product.k << " in 'a' but "
-                             << product.b.depth << " in 'b'";
-  if (getTileShape(product.c.getType()) != ArrayRef({product.m, product.n}))
-    return op->emitOpError() << "the result must be " << product.m << " x "
-                             << product.n << ", not " << product.c.getType();
-  Type a = product.a.getElementType(), b = product.b.getElementType();
-  Type sum = getSumType(a, b);
-  if (!sum)
+  Matmul matmul(op);
+  if (matmul.b.inner != matmul.k)
+    return op->emitOpError() << "K is " << matmul.k << " in 'a' but "
+                             << matmul.b.inner << " in 'b'";
+  if (getTileShape(matmul.c.getType()) != ArrayRef({matmul.m, matmul.n}))
+    return op->emitOpError() << "the result must be " << matmul.m << " x "
+                             << matmul.n << ", not " << matmul.c.getType();
+  Type a = matmul.a.getElementType(), b = matmul.b.getElementType();
+  Type accumulator = getAccumulatorType(a, b);
+  if (!accumulator)
     return op->emitOpError() << "cannot multiply " << a << " by " << b;
-  if (sum != getElementTypeOrSelf(product.c))
-    return op->emitOpError() << "products of " << a << " are summed in " << sum
-                             << ", not " << getElementTypeOrSelf(product.c);
+  if (accumulator != getElementTypeOrSelf(matmul.c))
+    return op->emitOpError()
+           << "a matmul of " << a << " accumulates in " << accumulator
+           << ", not " << getElementTypeOrSelf(matmul.c);
   return success();
 }
 
 LogicalResult DotOp::verify() {
   if (getTf32() && !getA().getType().getElementType().isF32())
     return emitOpError("'tf32' needs f32 operands");
-  return verifyProduct(*this);
+  return verifyMatmul(*this);
 }
 
-LogicalResult AsyncDotOp::verify() { return verifyProduct(*this); }
+LogicalResult AsyncDotOp::verify() { return verifyMatmul(*this); }

@@ -8,7 +8,7 @@
 #include "kernel/Dialect/Composites.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Limits.h"
-#include "kernel/Dialect/Products.h"
+#include "kernel/Dialect/Matmuls.h"
 
 #include "mlir/IR/Dominance.h"
 
@@ -73,7 +73,7 @@ static StringRef findIndirection(Operation *op, unsigned) {
 }
 
 /// What is wrong with the layouts of `op`, or nothing.
-static StringRef findLayoutFlaw(Operation *op, unsigned warps) {
+static StringRef findLayoutViolation(Operation *op, unsigned warps) {
   if (isa<DescriptorLoadOp, DescriptorStoreOp>(op))
     return "has been given no instruction";
   SmallVector<Type> types(op->getResultTypes());
@@ -99,7 +99,7 @@ static StringRef findLayoutFlaw(Operation *op, unsigned warps) {
         projectLayout(op, layoutOf(op->getOperand(0))) != layoutOf(result))
       return "would move data";
   }
-  return findProductFlaw(op, warps);
+  return findMatmulViolation(op, warps);
 }
 
 /// What `op` still exchanges between warps, or nothing.
@@ -138,15 +138,15 @@ static StringRef findMissingOffset(Operation *op, unsigned) {
 }
 
 static LogicalResult
-refuseFlaws(FuncOp kernel,
-            function_ref<StringRef(Operation *, unsigned)> find) {
+refuseViolations(FuncOp kernel,
+                 function_ref<StringRef(Operation *, unsigned)> find) {
   auto check = [&](Operation *op) -> WalkResult {
-    StringRef flaw = find(op, kernel.getNumWarps());
-    if (flaw.empty())
+    StringRef violation = find(op, kernel.getNumWarps());
+    if (violation.empty())
       return success();
     InFlightDiagnostic error =
         report(op->getLoc(), Tag::Unsupported,
-               "this '" + op->getName().getStringRef() + "' " + flaw);
+               "this '" + op->getName().getStringRef() + "' " + violation);
     error.attachNote(kernel.getLoc())
         << "yet the kernel's stage is '" << stringifyStage(getStage(kernel))
         << "'";
@@ -176,17 +176,18 @@ static bool hasViewBeforeItsSource(FuncOp kernel) {
 
 LogicalResult mlir::kernel::checkStage(FuncOp kernel) {
   Stage stage = getStage(kernel);
-  if (stage <= Stage::Normal && failed(refuseFlaws(kernel, findSchedule)))
+  if (stage <= Stage::Normal && failed(refuseViolations(kernel, findSchedule)))
     return failure();
   if (stage == Stage::Source || hasViewBeforeItsSource(kernel))
     return success();
   if (failed(checkSupported(kernel)))
     return failure();
-  for (auto [first, find] : {std::pair(Stage::Normal, &findIndirection),
-                             std::pair(Stage::Distributed, &findLayoutFlaw),
-                             std::pair(Stage::Expanded, &findExchange),
-                             std::pair(Stage::Allocated, &findMissingOffset)})
-    if (stage >= first && failed(refuseFlaws(kernel, find)))
+  for (auto [first, find] :
+       {std::pair(Stage::Normal, &findIndirection),
+        std::pair(Stage::Distributed, &findLayoutViolation),
+        std::pair(Stage::Expanded, &findExchange),
+        std::pair(Stage::Allocated, &findMissingOffset)})
+    if (stage >= first && failed(refuseViolations(kernel, find)))
       return failure();
   if (stage < Stage::Distributed)
     return success();

@@ -109,11 +109,11 @@ LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
            << "a layout has five lane bits and up to five warp bits";
   uint32_t seen = 0;
   for (uint32_t basis : llvm::concat<const uint32_t>(registers, lanes, warps)) {
-    if ((basis & (basis - 1)) || (basis & seen))
+    if (llvm::popcount(basis) > 1 || (basis & seen))
       return emitError() << "each basis must be 0 or a bit that no other has";
     seen |= basis;
   }
-  if ((seen & (seen + 1)) || !llvm::is_sorted(registers) ||
+  if ((seen && !llvm::isMask_32(seen)) || !llvm::is_sorted(registers) ||
       llvm::is_contained(registers, 0U))
     return emitError() << "registers must take, in order, the bits left over";
   return success();

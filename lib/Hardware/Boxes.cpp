@@ -1,4 +1,4 @@
-//===- Boxes.cpp - How the copy engine lays a tile in shared memory -------===//
+//===- Boxes.cpp - How TMA lays a tile in shared memory -------------------===//
 //
 // The limits are those of `cuTensorMapEncodeTiled`, and the swizzle is that of
 // the PTX manual's "Swizzling Modes".

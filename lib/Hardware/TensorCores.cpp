@@ -10,9 +10,10 @@ using namespace mlir;
 using namespace mlir::kernel;
 
 /// The instruction transposes only 16-bit elements, and whole lines of a panel.
-bool OperandShape::isReadable(const Panels &panels, int64_t lines) const {
-  return isDepthContiguous(panels) ||
-         (elementBytes == 2 && panels.swizzleBytes <= elementBytes * lines);
+bool OperandShape::isReadable(const SwizzledTile &swizzled,
+                              int64_t lines) const {
+  return isKMajor(swizzled) ||
+         (elementBytes == 2 && swizzled.swizzleBytes <= elementBytes * lines);
 }
 
 LinearLayout
@@ -32,7 +33,7 @@ AccumulatorShape::getFragmentLayout(const OperandShape &operand, bool isB,
                                    operand.at(2, 0), operand.at(4, 0)};
   for (uint32_t basis : accumulator.getWarps())
     threads.push_back(operand.at(isB ? basis % n : basis / n, 0));
-  return {llvm::Log2_64(operand.outer * operand.depth), threads};
+  return {llvm::Log2_64(operand.outer * operand.inner), threads};
 }
 
 int64_t

@@ -1,2 +1,2 @@
-kernel_library(KernelLayout LinearLayout.cpp LinearMap.cpp Panels.cpp
-               Swizzle.cpp)
+kernel_library(KernelLayout LinearLayout.cpp LinearMap.cpp Swizzle.cpp
+               SwizzledTile.cpp)

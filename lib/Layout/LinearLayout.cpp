@@ -15,7 +15,7 @@ uint32_t mlir::kernel::getDimensionBits(ArrayRef<int64_t> shape,
 
 LinearLayout::LinearLayout(unsigned tileBits, ArrayRef<uint32_t> threads)
     : tileBits(tileBits), threads(threads) {
-  uint32_t all = (1U << tileBits) - 1;
+  uint32_t all = lowOnes(tileBits);
   registers = LinearMap(splitBits(all & ~this->threads.getReachedBits()));
 }
 

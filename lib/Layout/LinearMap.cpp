@@ -11,7 +11,7 @@ using namespace mlir;
 using namespace mlir::kernel;
 
 LinearMap LinearMap::identity(unsigned bits) {
-  return LinearMap(splitBits((uint64_t(1) << bits) - 1));
+  return LinearMap(splitBits(lowOnes(bits)));
 }
 
 uint32_t LinearMap::operator()(uint32_t input) const {
@@ -80,7 +80,7 @@ uint32_t LinearMap::getReachedBits() const {
 
 SmallVector<uint32_t, 10> mlir::kernel::splitBits(uint32_t mask) {
   SmallVector<uint32_t, 10> bits;
-  for (; mask; mask &= mask - 1)
-    bits.push_back(mask & -mask);
+  for (; mask; mask ^= lowestOne(mask))
+    bits.push_back(lowestOne(mask));
   return bits;
 }

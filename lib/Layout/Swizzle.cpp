@@ -37,7 +37,7 @@ LinearMap mlir::kernel::chooseSwizzle(const LinearLayout &stored,
       LinearMap(stored.getLanes().take_front(together)).getReachedBits();
   uint32_t load =
       LinearMap(loaded.getLanes().take_front(together)).getReachedBits();
-  uint32_t all = (1U << tileBits) - 1;
+  uint32_t all = lowOnes(tileBits);
   SmallVector<uint32_t> safe(splitBits(all & ~vector & ~store & ~load));
   for (auto [a, b] :
        llvm::zip(splitBits(store & ~load), splitBits(load & ~store)))

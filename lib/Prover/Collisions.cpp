@@ -14,8 +14,9 @@
 // reach is a warp, and a warp barrier is enough.
 //
 // If a loop has gone round in between, the earlier access takes its values from
-// an earlier iteration, and `relateTrips` says how the two iterations relate.
-// That is how s[k % 2][i] is seen not to meet the same access one iteration on.
+// an earlier iteration, and `relateIterations` says how the two iterations
+// relate. That is how s[k % 2][i] is seen not to meet the same access one
+// iteration on.
 //
 // Most pairs never get that far: `areApart` compares their footprints, which
 // are computed once for each access.
@@ -57,7 +58,8 @@ static bool isSwizzled(Value root) {
 
 /// Makes an element's number from digits that each belong to one level of the
 /// layout and one dimension, so that threads can be compared digit by digit.
-Collisions::Side Collisions::describe(AccessOp access, const Instance *instance,
+Collisions::Side Collisions::describe(AccessOp access,
+                                      const LoopIteration *iteration,
                                       unsigned group) {
   SymbolicValues &values = prover.values;
   Type type = access.getPointer().getType();
@@ -70,7 +72,7 @@ Collisions::Side Collisions::describe(AccessOp access, const Instance *instance,
 
   Term zero = prover.terms.constant(0);
   Side side = {
-      access, {access, zero, getElementCount(type), instance}, zero, zero};
+      access, {access, zero, getElementCount(type), iteration}, zero, zero};
   auto place = [&](Term digit, unsigned thread) {
     if (thread >= warpSize)
       side.warp = side.warp + digit * (thread / warpSize);
@@ -96,27 +98,27 @@ Collisions::Side Collisions::describe(AccessOp access, const Instance *instance,
 }
 
 const Collisions::Footprint &Collisions::getFootprint(AccessOp access) {
-  std::unique_ptr<Footprint> &slot = footprints[access];
-  if (slot)
-    return *slot;
-  slot = std::make_unique<Footprint>();
-  Footprint &footprint = *slot;
+  std::unique_ptr<Footprint> &cached = footprints[access];
+  if (cached)
+    return *cached;
+  cached = std::make_unique<Footprint>();
+  Footprint &footprint = *cached;
   SymbolicValues &values = prover.values;
   footprint.buffer = getBuffer(access);
   footprint.root = getRoot(footprint.buffer);
   Side side = describe(access, nullptr, 1);
   Term element = side.point.element;
 
-  footprint.signature = {side.lane, side.warp,
-                         values.getMask(access.getMask(), element)};
+  footprint.key = {side.lane, side.warp,
+                   values.getMask(access.getMask(), element)};
   for (Value index : getIndices(access)) {
     Term exact = values.get(index, element);
-    footprint.signature.push_back(exact);
+    footprint.key.push_back(exact);
     Polynomial base(stripWraps(exact, 32)), offset;
     llvm::copy_if(base.monomials, std::back_inserter(offset.monomials),
-                  [](const Monomial &x) { return x.factor->marks; });
+                  [](const Monomial &x) { return x.factor->elementBits; });
     llvm::erase_if(base.monomials,
-                   [](const Monomial &x) { return x.factor->marks; });
+                   [](const Monomial &x) { return x.factor->elementBits; });
     Term varying = prover.terms.sum(offset);
     Term shifted = varying + std::exchange(base.constant, Int(0));
     footprint.indices.push_back({prover.terms.sum(base), exact->range,
@@ -186,7 +188,7 @@ Term Collisions::getOverlap(const Side &earlier, const Side &later,
   SymbolicValues &values = prover.values;
   Value a = getBuffer(earlier.access), b = getBuffer(later.access);
   auto get = [&](const Side &side, Value value) {
-    return values.get(value, side.point.element, side.point.instance);
+    return values.get(value, side.point.element, side.point.iteration);
   };
   Term overlap = prover.terms.truth(true);
   if (isIndexedAlike(a, b, distance)) {
@@ -202,7 +204,7 @@ Term Collisions::getOverlap(const Side &earlier, const Side &later,
   auto getAddress = [&](const Side &side) {
     Value root = getRoot(getBuffer(side.access));
     return values.getByteOffset(side.access, side.point.element,
-                                side.point.instance) +
+                                side.point.iteration) +
            (isShared ? getSharedOffset(root) : 0);
   };
   int64_t first = getElementBytes(getBufferElement(a.getType()));
@@ -213,18 +215,18 @@ Term Collisions::getOverlap(const Side &earlier, const Side &later,
   return within(gap, Interval::of(1 - second, first - 1));
 }
 
-Term Collisions::relateTrips(Term question, Distance distance,
-                             const Instance *earlier) {
+Term Collisions::relateIterations(Term question, Distance distance,
+                                  const LoopIteration *earlier) {
   SymbolicValues &values = prover.values;
-  Term before = values.getTrips(distance.loop, earlier);
-  Term now = values.getTrips(distance.loop, nullptr);
+  Term before = values.getIterationCount(distance.loop, earlier);
+  Term now = values.getIterationCount(distance.loop, nullptr);
   if (!distance.once)
     return less(before, now);
   Term relation = equal(before + 1, now);
   for (Term variable : getVariables(question)) {
     const Symbol &symbol = variable->symbol;
     if (symbol.role != Role::Carried || symbol.op != distance.loop ||
-        symbol.instance)
+        symbol.iteration)
       continue;
     Term element = variable->operands.empty() ? Term() : variable->operands[0];
     if (std::optional<Carried> carried = findCarried(symbol.value))
@@ -238,10 +240,10 @@ Term Collisions::relateTrips(Term question, Distance distance,
 Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance,
                         bool isOrderedInWarps) {
   SymbolicValues &values = prover.values;
-  const Instance *before =
-      distance.loop
-          ? values.getInstance(distance.loop, Instance::Trip::Earlier, nullptr)
-          : nullptr;
+  const LoopIteration *before =
+      distance.loop ? values.getLoopIteration(
+                          distance.loop, LoopIteration::When::Earlier, nullptr)
+                    : nullptr;
   Side a = describe(earlier, before, 1), b = describe(later, nullptr, 2);
   Term meet = getOverlap(a, b, distance) &
               values.getMask(earlier.getMask(), a.point.element, before) &
@@ -250,9 +252,9 @@ Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance,
 
   // Loading back what was just stored is common, and needs no facts.
   const Footprint &x = getFootprint(earlier), &y = getFootprint(later);
-  if (!distance.loop && x.signature == y.signature &&
+  if (!distance.loop && x.key == y.key &&
       isIndexedAlike(x.buffer, y.buffer, distance)) {
-    auto [entry, isNew] = isPrivate.try_emplace(x.signature);
+    auto [entry, isNew] = isPrivate.try_emplace(x.key);
     if (isNew)
       entry->second = prover.solver.refutes(meet & (otherWarp | otherLane));
     if (entry->second)
@@ -267,7 +269,7 @@ Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance,
     --questionsLeft;
   }
   if (distance.loop)
-    meet = meet & relateTrips(meet, distance, before);
+    meet = meet & relateIterations(meet, distance, before);
   // Z3 is slow on products, and a barrier that runs once costs next to nothing.
   TermSet parts;
   collectParts(meet, parts);
@@ -291,9 +293,8 @@ Reach Collisions::find(AccessOp earlier, AccessOp later, Distance distance,
   const Footprint &a = getFootprint(earlier), &b = getFootprint(later);
   if (areApart(a, b, distance))
     return Reach::None;
-  if (!distance.loop && a.signature == b.signature &&
-      isIndexedAlike(a.buffer, b.buffer, distance) &&
-      isPrivate.lookup(a.signature))
+  if (!distance.loop && a.key == b.key &&
+      isIndexedAlike(a.buffer, b.buffer, distance) && isPrivate.lookup(a.key))
     return Reach::None;
   Question key = {earlier, later, distance.loop, distance.once,
                   isOrderedInWarps};

@@ -13,7 +13,7 @@ using Role = Symbol::Role;
 /// What facts about `variable` are filed under, whichever run it comes from.
 static Symbol getKey(Term variable) {
   Symbol key = variable->symbol;
-  key.instance = nullptr;
+  key.iteration = nullptr;
   // Any element's digits are one key: an assert may speak of nothing else.
   if (key.role == Role::Element)
     key.detail = {};
@@ -44,7 +44,7 @@ Facts::Facts(SymbolicValues &values) : values(values) {
   });
 }
 
-Term Facts::getPathCondition(Operation *op, const Instance *instance) {
+Term Facts::getPathCondition(Operation *op, const LoopIteration *iteration) {
   SmallVector<Term> conditions;
   for (Region *region = op->getParentRegion();
        !isa<FuncOp>(region->getParentOp());
@@ -52,34 +52,34 @@ Term Facts::getPathCondition(Operation *op, const Instance *instance) {
     Operation *parent = region->getParentOp();
     bool first = region->getRegionNumber() == 0;
     if (auto branch = dyn_cast<scf::IfOp>(parent)) {
-      Term condition = values.get(branch.getCondition(), {}, instance);
+      Term condition = values.get(branch.getCondition(), {}, iteration);
       conditions.push_back(first ? condition : ~condition);
     } else if (auto counted = dyn_cast<scf::ForOp>(parent)) {
       Term counter = values.getCounter(
-          counted, values.getTrips(counted, instance), instance);
+          counted, values.getIterationCount(counted, iteration), iteration);
       Value variable = counted.getInductionVar();
-      conditions.push_back(values.getContinuation(counted, counter, instance));
+      conditions.push_back(values.getContinuation(counted, counter, iteration));
       if (!counted.getUnsignedCmp())
         conditions.push_back(
-            equal(values.getInteger(variable, {}, instance), counter));
+            equal(values.getInteger(variable, {}, iteration), counter));
     } else if (auto general = dyn_cast<scf::WhileOp>(parent);
                general && !first) {
       conditions.push_back(
-          values.get(general.getConditionOp().getCondition(), {}, instance));
+          values.get(general.getConditionOp().getCondition(), {}, iteration));
     }
   }
   return values.getTerms().all(conditions);
 }
 
-Term Facts::getExitCondition(const Instance *instance) {
-  auto loop = instance && instance->trip == Instance::Trip::Final
-                  ? dyn_cast<scf::WhileOp>(instance->loop)
+Term Facts::getExitCondition(const LoopIteration *iteration) {
+  auto loop = iteration && iteration->when == LoopIteration::When::Final
+                  ? dyn_cast<scf::WhileOp>(iteration->loop)
                   : nullptr;
   if (!loop)
     return values.getTerms().truth(true);
   return implies(
-      getPathCondition(loop, instance->outer),
-      ~values.get(loop.getConditionOp().getCondition(), {}, instance));
+      getPathCondition(loop, iteration->outer),
+      ~values.get(loop.getConditionOp().getCondition(), {}, iteration));
 }
 
 void Facts::addAssert(AssertOp assertion, Term element, int64_t elements,
@@ -95,7 +95,7 @@ void Facts::addAssert(AssertOp assertion, Term element, int64_t elements,
   if (chosen.empty())
     chosen = {terms.constant(0), terms.constant(count - 1)};
   for (Term at : chosen)
-    facts.push_back(values.get(condition, at, point.instance));
+    facts.push_back(values.get(condition, at, point.iteration));
 }
 
 void Facts::addAsserts(Term variable, const Point &point,
@@ -128,7 +128,7 @@ void Facts::addAsserts(Term variable, const Point &point,
 Term Facts::addFacts(Term question, ArrayRef<Point> points) {
   SmallVector<Term> facts = {question};
   for (const Point &point : points)
-    facts.push_back(getPathCondition(point.op, point.instance));
+    facts.push_back(getPathCondition(point.op, point.iteration));
 
   // Facts bring in new variables, which have facts of their own.
   TermSet parts;
@@ -145,7 +145,7 @@ Term Facts::addFacts(Term question, ArrayRef<Point> points) {
         facts.push_back(atMost(variable, variable->limit));
       if (!budgets::facts.allows(facts.size()))
         continue;
-      facts.push_back(getExitCondition(variable->symbol.instance));
+      facts.push_back(getExitCondition(variable->symbol.iteration));
       if (auto listed = requirements.find(getKey(variable));
           listed != requirements.end())
         llvm::append_range(facts, ArrayRef(listed->second)

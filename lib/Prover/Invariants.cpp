@@ -18,13 +18,13 @@ static Operation *getLatch(Operation *loop) {
 }
 
 /// The carried integers that `variable` is, or that it determines. A counted
-/// loop's trips are bounded already, and need no invariant.
+/// loop's iterations are bounded already, and need no invariant.
 static SmallVector<Carried> getSubjects(Term variable) {
   const Symbol &symbol = variable->symbol;
   SmallVector<Carried> subjects;
   if (symbol.role == Role::Carried)
     llvm::append_range(subjects, ArrayRef(*findCarried(symbol.value)));
-  else if (symbol.role == Role::Trips && isa<scf::WhileOp>(symbol.op))
+  else if (symbol.role == Role::IterationCount && isa<scf::WhileOp>(symbol.op))
     subjects =
         llvm::filter_to_vector(getCarried(symbol.op), [](const Carried &x) {
           return getIncrements(x).has_value();
@@ -144,21 +144,21 @@ SmallVector<Invariants::Invariant> Invariants::guess(const Carried &subject) {
 }
 
 Term Invariants::state(const Invariant &invariant, Moment moment, Term element,
-                       const Instance *instance) {
+                       const LoopIteration *iteration) {
   Operation *loop = getLoop(invariant.subject);
   auto get = [&](Value value) {
     std::optional<Carried> carried = findCarried(value);
-    if (carried && getLoop(*carried) == loop && moment != Moment::Trip)
+    if (carried && getLoop(*carried) == loop && moment != Moment::Iteration)
       value = moment == Moment::Entry ? carried->initial : carried->next;
-    return prover.values.get(value, element, instance);
+    return prover.values.get(value, element, iteration);
   };
   Term bound = invariant.fixed ? invariant.fixed : prover.terms.constant(0);
   if (invariant.value)
     bound = bound + get(invariant.value);
-  if (invariant.perTrip && moment != Moment::Entry)
-    bound =
-        bound + invariant.perTrip * (prover.values.getTrips(loop, instance) +
-                                     (moment == Moment::NextTrip ? 1 : 0));
+  if (invariant.perIteration && moment != Moment::Entry)
+    bound = bound + invariant.perIteration *
+                        (prover.values.getIterationCount(loop, iteration) +
+                         (moment == Moment::NextIteration ? 1 : 0));
   return notNegative((bound - get(invariant.subject.argument)) *
                          invariant.sign -
                      invariant.gap);
@@ -225,7 +225,7 @@ bool Invariants::infer(Term question) {
     for (const Carried &subject : subjects) {
       SmallVector<Invariant> kept = bySubject[subject.argument];
       llvm::erase_if(kept, [&](const Invariant &invariant) {
-        return !check(invariant, Moment::NextTrip) ||
+        return !check(invariant, Moment::NextIteration) ||
                !check(invariant, Moment::Entry);
       });
       dropped |= kept.size() != bySubject[subject.argument].size();
@@ -249,7 +249,7 @@ Term Invariants::addTo(Term question, const Point &point,
     Term variable = parts[i];
     if (!variable->is(TermNode::Kind::Variable))
       continue;
-    const Instance *instance = variable->symbol.instance;
+    const LoopIteration *iteration = variable->symbol.iteration;
     for (const Carried &subject : getSubjects(variable)) {
       Operation *loop = getLoop(subject);
       int64_t elements = getElementCount(subject.argument.getType());
@@ -258,12 +258,12 @@ Term Invariants::addTo(Term question, const Point &point,
                          ? point.element
                          : prover.terms.constant(0);
       // A loop that has ended may be in a branch that was not taken.
-      Term ran = instance && instance->loop == loop
-                     ? prover.facts.getPathCondition(loop, instance->outer)
+      Term ran = iteration && iteration->loop == loop
+                     ? prover.facts.getPathCondition(loop, iteration->outer)
                      : prover.terms.truth(true);
       for (const Invariant &invariant : bySubject.lookup(subject.argument)) {
-        facts.push_back(
-            implies(ran, state(invariant, Moment::Trip, element, instance)));
+        facts.push_back(implies(
+            ran, state(invariant, Moment::Iteration, element, iteration)));
         for (Term launchCheck : checksOfRuns[invariant.run])
           if (!llvm::is_contained(checks, launchCheck))
             checks.push_back(launchCheck);

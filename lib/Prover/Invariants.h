@@ -1,7 +1,7 @@
 //===- Invariants.h - Inferring what stays true in loops ------------------===//
 //
 // Guess many simple inequalities about each carried value, assume them all, and
-// drop any that fails on entry or is not kept by a trip, until none does
+// drop any that fails on entry or is not kept by an iteration, until none does
 // (Houdini: Flanagan and Leino, FME 2001). For a binary search, 0 <= lo,
 // lo <= hi and hi <= n survive.
 //
@@ -36,17 +36,17 @@ private:
     /// A value from before the loop, or another that it carries.
     Value value = {};
     Term fixed = {};
-    /// Counted once for each trip so far.
-    Term perTrip = {};
+    /// Counted once for each iteration so far.
+    Term perIteration = {};
     /// The run of `infer` that found it, whose launch checks it needs.
     size_t run = 0;
   };
-  enum class Moment { Entry, Trip, NextTrip };
+  enum class Moment { Entry, Iteration, NextIteration };
 
   SmallVector<Carried> findRelevant(Term question);
   SmallVector<Invariant> guess(const Carried &subject);
   Term state(const Invariant &invariant, Moment moment, Term element,
-             const Instance *instance);
+             const LoopIteration *iteration);
   bool check(const Invariant &invariant, Moment moment);
 
   Prover &prover;

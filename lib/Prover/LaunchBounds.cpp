@@ -233,8 +233,8 @@ Term Bounds::boundAtom(Term atom, bool above) {
   if (atom->isLaunchValue)
     return atom;
   const Int &end = above ? atom->range.high : atom->range.low;
-  bool isModest = abs(end) <= modest ||
-                  (!atom->hasData && atom->marks && atom->is(Kind::Variable));
+  bool isModest = abs(end) <= modest || (!atom->hasData && atom->elementBits &&
+                                         atom->is(Kind::Variable));
   Term own = isModest ? terms.constant(end) : Term();
   // Looking inside would only add conditions on arithmetic that may well wrap.
   bool isTight = atom->is(Kind::Wrap) || (!above && end == 0) ||

@@ -58,9 +58,9 @@ struct Assumption {
 
 /// Shows that `failing` never holds, with as few launch checks as it can.
 Proof Prover::refute(Operation *op, Term failing, Effort effort) {
-  if (Decision glance = solver.decide(failing, Effort::Glance);
-      glance.isNever())
-    return {std::move(glance), failing};
+  if (Decision search = solver.decide(failing, Effort::Minimal);
+      search.isNever())
+    return {std::move(search), failing};
 
   TermSet parts;
   collectParts(failing, parts);
@@ -121,7 +121,7 @@ static Proof proveParts(Term goal, Effort effort,
   Proof proved = {{Answer::Never}}, undecided;
   SmallVector<Term> launchChecks;
   SmallVector<Term, 4> open = getConjuncts(goal);
-  for (Effort now : {Effort::Glance, Effort::Quick, effort}) {
+  for (Effort now : {Effort::Minimal, Effort::Quick, effort}) {
     for (Term part : std::exchange(open, {})) {
       Proof proof = refute(~part, now);
       if (proof.failure.answer == Answer::Possible)

@@ -115,10 +115,10 @@ static Decision search(Term condition, unsigned steps) {
 
 Decision Solver::attempt(Term condition, Effort effort) {
   switch (effort) {
-  case Effort::Glance:
+  case Effort::Minimal:
     return contradictsItself(condition)
                ? Decision{Answer::Never}
-               : search(condition, budgets::glanceSteps);
+               : search(condition, budgets::shortSearchSteps);
   case Effort::Quick: {
     if (refuteLinearly(addLemmas(settled[condition] = settleWraps(condition))))
       return {.answer = Answer::Never, .method = Method::Simplex};

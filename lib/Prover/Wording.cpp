@@ -41,8 +41,8 @@ static std::string describeCarried(const Symbol &symbol,
                                    const std::string &number) {
   std::string loop = "the loop" + describePlace(symbol.op);
   if (StringRef name = getVariableName(symbol.value); !name.empty()) {
-    bool hasEnded = symbol.instance && symbol.instance->loop == symbol.op &&
-                    symbol.instance->trip == Instance::Trip::Final;
+    bool hasEnded = symbol.iteration && symbol.iteration->loop == symbol.op &&
+                    symbol.iteration->when == LoopIteration::When::Final;
     return llvm::formatv("{0} is {1} {2} {3}", name, number,
                          hasEnded ? "after" : "in", loop);
   }
@@ -69,7 +69,7 @@ static std::string describe(const Symbol &symbol, const Int &value) {
                          number);
   case Role::Element:
     return "";
-  case Role::Trips:
+  case Role::IterationCount:
     return llvm::formatv("the loop{0} has run {1} time{2}",
                          describePlace(symbol.op), number,
                          value == 1 ? "" : "s");
@@ -104,7 +104,7 @@ SmallVector<std::string> mlir::kernel::describeExample(Term term,
 
 std::string mlir::kernel::describeLimits(const Decision &decision) {
   if (decision.limits.empty())
-    return "the prover only glanced at this";
+    return "the prover made only a short search";
   auto names = llvm::map_to_vector(decision.limits, [](const Counter *limit) {
     return (limit->name + " (" + limit->meaning + ")").str();
   });

@@ -118,7 +118,7 @@ public:
   }
 
 private:
-  /// Inside a loop the search goes on from its other end, as the next trip
+  /// Inside a loop the search goes on from its other end, as the next iteration
   /// does.
   SmallVector<size_t> findNearest(size_t row, StringRef side, bool isForwards) {
     constexpr size_t most = 8;

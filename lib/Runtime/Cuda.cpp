@@ -279,11 +279,11 @@ Status GpuKernel::run(const Grid &grid, std::span<uint64_t> parameters,
   if (record)
     parameters.back() = reinterpret_cast<uintptr_t>(record);
   Scratch<void *> pointers(parameters.size());
-  for (size_t slot = 0; slot < parameters.size(); ++slot)
-    pointers[slot] = getDescription().parameters[slot].kind ==
-                             ParameterDescription::Kind::TensorMap
-                         ? std::bit_cast<void *>(parameters[slot])
-                         : &parameters[slot];
+  for (size_t position = 0; position < parameters.size(); ++position)
+    pointers[position] = getDescription().parameters[position].kind ==
+                                 ParameterDescription::Kind::TensorMap
+                             ? std::bit_cast<void *>(parameters[position])
+                             : &parameters[position];
   const KernelDescription &kernel = getDescription();
   ContextScope scope = gpu.enter(stream);
   Result<Handle> function = getFunction(scope);
@@ -470,7 +470,7 @@ Status Gpu::synchronize() {
 }
 
 Status Gpu::takeFault(Stream stream) {
-  if (!faults.glance())
+  if (!faults.poll())
     return {};
   ContextScope scope = enter(stream);
   int isCapturing = 0;

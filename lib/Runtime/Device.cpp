@@ -99,9 +99,9 @@ Status Kernel::launch(const Grid &grid, std::span<const Argument> arguments,
           status.failed())
         return status;
     Scratch<uint64_t> parameters(description.parameters.size());
-    for (size_t slot = 0; slot < parameters.size(); ++slot)
-      parameters[slot] = getParameter(description.parameters[slot], arguments,
-                                      *layout, workspace, maps);
+    for (size_t position = 0; position < parameters.size(); ++position)
+      parameters[position] = getParameter(description.parameters[position],
+                                          arguments, *layout, workspace, maps);
     return run(grid, parameters, options.stream);
   };
 

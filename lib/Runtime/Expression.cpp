@@ -55,11 +55,13 @@ static SignedBits wrap(Bits bits, unsigned width) {
 }
 
 /// x / 0 is 0, x % 0 is x, and the most negative number over -1 wraps.
+static bool isPowerOfTwo(SignedBits x) { return x > 0 && (x & (x - 1)) == 0; }
+
 static Bits divideSigned(Opcode opcode, SignedBits x, SignedBits y) {
   if (y == 0)
     return opcode == Opcode::RemS ? x : 0;
   // The compiler's own requires ask whether a number is a multiple of 16.
-  if (opcode == Opcode::RemS && x >= 0 && y > 0 && (y & (y - 1)) == 0)
+  if (opcode == Opcode::RemS && x >= 0 && isPowerOfTwo(y))
     return x & (y - 1);
   if (y == -1)
     return opcode == Opcode::RemS ? 0 : -Bits(x);

@@ -12,10 +12,10 @@ static uint32_t getState(FaultRecord &record) {
 
 Result<FaultRecord *> FaultRecords::acquire(const KernelDescription &kernel) {
   std::scoped_lock lock(mutex);
-  for (Slot &slot : slots) {
-    if (slot.isRetired && getState(*slot.record) == FaultRecord::Clear) {
-      slot = {slot.record, kernel};
-      return slot.record;
+  for (Entry &entry : entries) {
+    if (entry.isRetired && getState(*entry.record) == FaultRecord::Clear) {
+      entry = {entry.record, kernel};
+      return entry.record;
     }
   }
   if (spare.empty()) {
@@ -25,40 +25,40 @@ Result<FaultRecord *> FaultRecords::acquire(const KernelDescription &kernel) {
       return memory;
     spare = {*memory, count};
   }
-  slots.push_back({std::construct_at(spare.data()), kernel});
+  entries.push_back({std::construct_at(spare.data()), kernel});
   spare = spare.subspan(1);
-  hasSlots = true;
-  return slots.back().record;
+  hasEntries = true;
+  return entries.back().record;
 }
 
 void FaultRecords::retire(const FaultRecord *record) {
   std::scoped_lock lock(mutex);
-  for (Slot &slot : slots)
-    slot.isRetired |= slot.record == record;
+  for (Entry &entry : entries)
+    entry.isRetired |= entry.record == record;
 }
 
-bool FaultRecords::glance() {
-  if (!hasSlots)
+bool FaultRecords::poll() {
+  if (!hasEntries)
     return false;
   constexpr size_t most = 64;
   std::scoped_lock lock(mutex);
-  for (size_t left = std::min(most, slots.size()); left > 0; --left) {
-    if (getState(*slots[next].record) == FaultRecord::Complete)
+  for (size_t left = std::min(most, entries.size()); left > 0; --left) {
+    if (getState(*entries[next].record) == FaultRecord::Complete)
       return true;
-    next = next + 1 == slots.size() ? 0 : next + 1;
+    next = next + 1 == entries.size() ? 0 : next + 1;
   }
   return false;
 }
 
 Status FaultRecords::take() {
   std::scoped_lock lock(mutex);
-  for (Slot &slot : slots) {
-    if (getState(*slot.record) != FaultRecord::Complete)
+  for (Entry &entry : entries) {
+    if (getState(*entry.record) != FaultRecord::Complete)
       continue;
-    Error fault = decodeFault(slot.kernel, *slot.record);
+    Error fault = decodeFault(entry.kernel, *entry.record);
     // An assert writes none of these.
-    slot.record->index = slot.record->extent = slot.record->cause = 0;
-    std::atomic_ref(slot.record->state)
+    entry.record->index = entry.record->extent = entry.record->cause = 0;
+    std::atomic_ref(entry.record->state)
         .store(FaultRecord::Clear, std::memory_order_release);
     return fault;
   }

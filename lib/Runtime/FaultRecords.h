@@ -29,12 +29,12 @@ public:
 
   /// Looks at a bounded number of records, going on from where it last stopped,
   /// so that a launch costs the same however many kernels are loaded.
-  bool glance();
+  bool poll();
   /// Decodes and clears one complete record.
   Status take();
 
 private:
-  struct Slot {
+  struct Entry {
     FaultRecord *record;
     KernelDescription kernel;
     bool isRetired = false;
@@ -42,9 +42,9 @@ private:
 
   Allocator allocator;
   std::mutex mutex;
-  std::vector<Slot> slots;
+  std::vector<Entry> entries;
   /// Saves locking where no kernel can fault.
-  std::atomic<bool> hasSlots = false;
+  std::atomic<bool> hasEntries = false;
   std::span<FaultRecord> spare;
   size_t next = 0;
 };

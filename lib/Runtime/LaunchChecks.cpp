@@ -69,8 +69,8 @@ static std::string spellLayout(const Argument &given) {
 
 /// What is wrong with a buffer's extents and strides, as the end of a sentence;
 /// empty if nothing is.
-static std::string findFlaw(const ArgumentDescription &wanted,
-                            const Argument &given) {
+static std::string findViolation(const ArgumentDescription &wanted,
+                                 const Argument &given) {
   size_t rank = given.extents.size();
   if (rank != wanted.extents.size())
     return "must have rank " + to_string(wanted.extents.size()) +
@@ -182,8 +182,9 @@ private:
                       describe(given));
       if (!given.isBuffer)
         continue;
-      if (std::string flaw = findFlaw(wanted, given); !flaw.empty())
-        return refuse(name(number) + " " + flaw);
+      if (std::string violation = findViolation(wanted, given);
+          !violation.empty())
+        return refuse(name(number) + " " + violation);
     }
     return {};
   }
@@ -317,7 +318,7 @@ private:
             __builtin_add_overflow(layout.bytes + (workspaceAlignment - 1),
                                    *bytes, &layout.bytes))
           return refuseWorkspace(workspace);
-        layout.bytes &= -workspaceAlignment;
+        layout.bytes -= layout.bytes % workspaceAlignment;
       }
       if (zeroed)
         layout.zeroedBytes = layout.bytes;

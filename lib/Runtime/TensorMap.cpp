@@ -1,4 +1,4 @@
-//===- TensorMap.cpp - What the copy engine is told of a buffer -----------===//
+//===- TensorMap.cpp - What TMA is told of a buffer -----------------------===//
 
 #include "kernel/Runtime/TensorMap.h"
 
@@ -39,7 +39,7 @@ TensorMap kernelopt::makeTensorMap(const TensorMapDescription &recipe,
   }
   // An empty buffer gets one element in all, which its copies keep away from.
   if (!map.isEncodable()) {
-    map.address = std::max(map.address & -alignment, alignment);
+    map.address = std::max(map.address - map.address % alignment, alignment);
     map.extents.fill(1);
     map.strides.fill(alignment);
   }

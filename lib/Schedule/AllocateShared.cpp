@@ -17,7 +17,7 @@ using namespace mlir;
 using namespace mlir::kernel;
 
 namespace {
-struct Slot {
+struct Allocation {
   Lifetime life;
   int64_t bytes, alignment, offset = 0;
   /// Its position in the text, which settles ties.
@@ -27,52 +27,56 @@ struct Slot {
 };
 
 struct Packing {
-  std::vector<Slot> slots;
+  std::vector<Allocation> allocations;
   int64_t bytes = 0;
 };
 } // namespace
 
-static Packing packApart(std::vector<Slot> slots) {
+static Packing packApart(std::vector<Allocation> allocations) {
   int64_t end = 0;
-  for (Slot &slot : slots) {
-    slot.offset = int64_t(llvm::alignTo(end, slot.alignment));
-    end = slot.getEnd();
+  for (Allocation &allocation : allocations) {
+    allocation.offset = int64_t(llvm::alignTo(end, allocation.alignment));
+    end = allocation.getEnd();
   }
-  return {std::move(slots), end};
+  return {std::move(allocations), end};
 }
 
 /// Places each buffer, in order of `rank`, in the lowest gap that fits it.
 template <typename Rank>
-static Packing packTogether(std::vector<Slot> slots, Rank rank) {
-  llvm::sort(slots, [&](const Slot &a, const Slot &b) {
+static Packing packTogether(std::vector<Allocation> allocations, Rank rank) {
+  llvm::sort(allocations, [&](const Allocation &a, const Allocation &b) {
     return std::pair(rank(a), a.number) < std::pair(rank(b), b.number);
   });
   int64_t end = 0;
-  SmallVector<const Slot *> byOffset;
-  for (Slot &slot : slots) {
-    for (const Slot *other : byOffset) {
-      if (slot.getEnd() <= other->offset)
+  SmallVector<const Allocation *> byOffset;
+  for (Allocation &allocation : allocations) {
+    for (const Allocation *other : byOffset) {
+      if (allocation.getEnd() <= other->offset)
         break;
-      if (slot.life.overlaps(other->life))
-        slot.offset = std::max<int64_t>(
-            slot.offset, llvm::alignTo(other->getEnd(), slot.alignment));
+      if (allocation.life.overlaps(other->life))
+        allocation.offset = std::max<int64_t>(
+            allocation.offset,
+            llvm::alignTo(other->getEnd(), allocation.alignment));
     }
     byOffset.insert(llvm::partition_point(byOffset,
-                                          [&](const Slot *other) {
-                                            return other->offset <= slot.offset;
+                                          [&](const Allocation *other) {
+                                            return other->offset <=
+                                                   allocation.offset;
                                           }),
-                    &slot);
-    end = std::max(end, slot.getEnd());
+                    &allocation);
+    end = std::max(end, allocation.getEnd());
   }
-  return {std::move(slots), end};
+  return {std::move(allocations), end};
 }
 
 /// The moment at which most bytes are live, and how many.
-static std::pair<int64_t, int64_t> findPeak(ArrayRef<Slot> slots) {
+static std::pair<int64_t, int64_t> findPeak(ArrayRef<Allocation> allocations) {
   std::map<int64_t, int64_t> changes;
-  for (const Slot &slot : slots) {
-    changes[slot.life.begin] += slot.life.first ? slot.bytes : 0;
-    changes[slot.life.end + 1] -= slot.life.first ? slot.bytes : 0;
+  for (const Allocation &allocation : allocations) {
+    changes[allocation.life.begin] +=
+        allocation.life.first ? allocation.bytes : 0;
+    changes[allocation.life.end + 1] -=
+        allocation.life.first ? allocation.bytes : 0;
   }
   std::pair<int64_t, int64_t> peak;
   int64_t live = 0;
@@ -82,18 +86,22 @@ static std::pair<int64_t, int64_t> findPeak(ArrayRef<Slot> slots) {
   return peak;
 }
 
-static Packing packTightly(const std::vector<Slot> &slots) {
-  Packing best =
-      packTogether(slots, [](const Slot &slot) { return -slot.bytes; });
-  int64_t peak = findPeak(slots).second;
+static Packing packTightly(const std::vector<Allocation> &allocations) {
+  Packing best = packTogether(allocations, [](const Allocation &allocation) {
+    return -allocation.bytes;
+  });
+  int64_t peak = findPeak(allocations).second;
   auto consider = [&](auto rank) {
     if (best.bytes <= peak)
       return;
-    if (Packing other = packTogether(slots, rank); other.bytes < best.bytes)
+    if (Packing other = packTogether(allocations, rank);
+        other.bytes < best.bytes)
       best = std::move(other);
   };
-  consider([](const Slot &slot) { return slot.life.begin - slot.life.end; });
-  consider([](const Slot &slot) { return slot.life.begin; });
+  consider([](const Allocation &allocation) {
+    return allocation.life.begin - allocation.life.end;
+  });
+  consider([](const Allocation &allocation) { return allocation.life.begin; });
   return best;
 }
 
@@ -114,67 +122,70 @@ static LogicalResult reportCapacity(FuncOp kernel, Packing packing,
       kernel.getLoc(), Tag::SharedCapacity,
       llvm::formatv("the kernel needs {0} bytes of shared memory; {1} has {2}",
                     packing.bytes, target.name, target.sharedBytes));
-  int64_t moment = findPeak(packing.slots).first;
-  llvm::erase_if(packing.slots, [&](const Slot &slot) {
-    return slot.life.first ? slot.life.begin > moment || slot.life.end < moment
-                           : slot.bytes <= target.sharedBytes;
+  int64_t moment = findPeak(packing.allocations).first;
+  llvm::erase_if(packing.allocations, [&](const Allocation &allocation) {
+    return allocation.life.first
+               ? allocation.life.begin > moment || allocation.life.end < moment
+               : allocation.bytes <= target.sharedBytes;
   });
-  llvm::sort(packing.slots, [](const Slot &a, const Slot &b) {
+  llvm::sort(packing.allocations, [](const Allocation &a, const Allocation &b) {
     return std::pair(-a.bytes, a.number) < std::pair(-b.bytes, b.number);
   });
   constexpr size_t mostNotes = 12;
-  for (Slot slot : ArrayRef(packing.slots).take_front(mostNotes))
-    error.attachNote(slot.life.buffer.getLoc())
-        << (slot.life.buffer.getScratch()
+  for (Allocation allocation :
+       ArrayRef(packing.allocations).take_front(mostNotes))
+    error.attachNote(allocation.life.buffer.getLoc())
+        << (allocation.life.buffer.getScratch()
                 ? "scratch for moving this tile between threads"
-                : "'" + getBufferName(slot.life.buffer) + "'")
-        << " is live at the peak, with " << slot.bytes << " bytes";
+                : "'" + getBufferName(allocation.life.buffer) + "'")
+        << " is live at the peak, with " << allocation.bytes << " bytes";
   error.attachNote()
       << "use smaller buffers, or finish with one before starting on the next";
   return error;
 }
 
-static void remarkOn(Slot slot) {
-  InFlightDiagnostic remark = emitRemark(slot.life.buffer.getLoc())
-                              << "'" << getBufferName(slot.life.buffer)
-                              << "' has bytes " << slot.offset << " to "
-                              << slot.getEnd() - 1;
-  if (!slot.life.first)
+static void remarkOn(Allocation allocation) {
+  InFlightDiagnostic remark = emitRemark(allocation.life.buffer.getLoc())
+                              << "'" << getBufferName(allocation.life.buffer)
+                              << "' has bytes " << allocation.offset << " to "
+                              << allocation.getEnd() - 1;
+  if (!allocation.life.first)
     return;
-  remark.attachNote(slot.life.first->getLoc()) << "it is live from here";
-  remark.attachNote(slot.life.last->getLoc()) << "to here";
+  remark.attachNote(allocation.life.first->getLoc()) << "it is live from here";
+  remark.attachNote(allocation.life.last->getLoc()) << "to here";
 }
 
-static std::vector<Slot> getSlots(FuncOp kernel) {
-  std::vector<Slot> slots;
+static std::vector<Allocation> getAllocations(FuncOp kernel) {
+  std::vector<Allocation> allocations;
   for (Lifetime life : computeLifetimes(kernel))
-    slots.push_back({life, getSharedBytes(life.buffer.getType()),
-                     getBufferAlignment(life.buffer), 0, slots.size()});
-  return slots;
+    allocations.push_back({life, getSharedBytes(life.buffer.getType()),
+                           getBufferAlignment(life.buffer), 0,
+                           allocations.size()});
+  return allocations;
 }
 
 int64_t mlir::kernel::getLeastSharedBytes(FuncOp kernel) {
-  std::vector<Slot> slots = getSlots(kernel);
-  return std::min(packApart(slots).bytes, packTightly(slots).bytes);
+  std::vector<Allocation> allocations = getAllocations(kernel);
+  return std::min(packApart(allocations).bytes, packTightly(allocations).bytes);
 }
 
 static LogicalResult allocateShared(FuncOp kernel, const Architecture &target,
                                     bool forceReuse, bool remarks) {
-  std::vector<Slot> slots = getSlots(kernel);
-  Packing packing = packApart(slots);
+  std::vector<Allocation> allocations = getAllocations(kernel);
+  Packing packing = packApart(allocations);
   int64_t occupancy = getOccupancy(packing.bytes, kernel, target);
   if (forceReuse || occupancy < getOccupancy(0, kernel, target)) {
-    Packing tight = packTightly(slots);
+    Packing tight = packTightly(allocations);
     if (forceReuse || !occupancy ||
         occupancy < getOccupancy(tight.bytes, kernel, target))
       packing = std::move(tight);
   }
   if (packing.bytes > target.sharedBytes)
     return reportCapacity(kernel, std::move(packing), target);
-  for (Slot &slot : packing.slots) {
-    slot.life.buffer.setOffset(slot.offset);
+  for (Allocation &allocation : packing.allocations) {
+    allocation.life.buffer.setOffset(allocation.offset);
     if (remarks)
-      remarkOn(slot);
+      remarkOn(allocation);
   }
   return success();
 }

@@ -11,13 +11,13 @@ kernel_library(KernelSchedule
   FitStages.cpp
   LayoutCosts.cpp
   LayoutPlan.cpp
+  MatmulLayouts.cpp
   OrderAsync.cpp
-  OverlapProducts.cpp
+  OverlapMatmuls.cpp
   PipelineLoops.cpp
   PlaceBarriers.cpp
   PlaceClusterBarriers.cpp
   PlanFaults.cpp
   Producer.cpp
-  ProductLayouts.cpp
   StageDots.cpp
   Vectorize.cpp)

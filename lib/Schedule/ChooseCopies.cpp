@@ -1,6 +1,6 @@
-//===- ChooseCopies.cpp - Which accesses the copy engine makes ------------===//
+//===- ChooseCopies.cpp - Which accesses TMA makes ------------------------===//
 //
-// The engine faults on a base, a pitch or an inner coordinate that is not a
+// TMA faults on a base, a pitch or an inner coordinate that is not a
 // multiple of 16 bytes, and a store that it clips rounds the inner extent up to
 // one. So each of these is proved, at the earliest place to which the pipeliner
 // might move the copy.
@@ -123,19 +123,19 @@ static std::string findMisalignment(Operation *access, Prover &prover) {
   return "";
 }
 
-/// Why the copy engine cannot make `access`; empty if it can.
+/// Why TMA cannot make `access`; empty if it can.
 static std::string findObstacle(Operation *access, const Architecture &target,
                                 Prover &prover) {
   Value buffer = access->getOperand(0);
   RankedTensorType box = getBox(access);
   if (!target.has(Feature::TMA))
-    return target.name.str() + " has no copy engine";
+    return target.name.str() + " has no TMA";
   if (getBufferStrides(buffer.getType()).back() != 1)
     return "the last stride of '" + getBufferName(buffer) + "' is not 1";
   if (box.getNumElements() * getElementBytes(box) > target.sharedBytes)
     return "the box is larger than shared memory";
   if (getBoxChoices(box).empty())
-    return "the copy engine needs a box of 128 bytes, in rows of 16";
+    return "TMA needs a box of 128 bytes, in rows of 16";
   if (!isFixedAtLaunch(buffer) && !target.has(Feature::DeviceTensorMaps))
     return target.name.str() + " cannot build a tensor map on the device";
   if (std::string obstacle =
@@ -187,7 +187,7 @@ static void storeInBulk(DescriptorStoreOp store, MapMaker &maps) {
   store.erase();
 }
 
-/// Boxes that a product can read as they arrive are preferred.
+/// Boxes that a matmul can read as they arrive are preferred.
 static Fetch planFetch(DescriptorLoadOp load, MapMaker &maps) {
   SmallVector<Boxes, 4> choices = getBoxChoices(load.getType());
   for (StoreOp staging : findStagings(load))
@@ -224,8 +224,7 @@ SmallVector<Fetch> mlir::kernel::chooseCopies(FuncOp kernel,
     if (obstacle.empty())
       obstacle = masked.lookup(getRoot(access->getOperand(0)));
     if (!obstacle.empty())
-      decline(expandDescriptorAccess(access),
-              "the copy engine is not used: " + obstacle);
+      decline(expandDescriptorAccess(access), "TMA is not used: " + obstacle);
     else if (auto load = dyn_cast<DescriptorLoadOp>(access))
       fetches.push_back(planFetch(load, maps));
     else

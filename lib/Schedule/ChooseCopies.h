@@ -1,4 +1,4 @@
-//===- ChooseCopies.h - Which accesses the copy engine makes --------------===//
+//===- ChooseCopies.h - Which accesses TMA makes --------------------------===//
 
 #ifndef KERNEL_SCHEDULE_CHOOSECOPIES_H
 #define KERNEL_SCHEDULE_CHOOSECOPIES_H
@@ -16,7 +16,7 @@ struct Fetch {
   Value map = {};
   /// From an element's number to its place in the slot.
   LinearMap positions = {};
-  /// A store that only puts the tile, laid so, in scratch for a product. The
+  /// A store that only puts the tile, laid so, in scratch for a matmul. The
   /// slot takes that scratch's place.
   StoreOp staging = {};
   Value ring = {}, slots = {};
@@ -29,13 +29,13 @@ struct Fetch {
   }
 };
 
-/// The stores that put `tile`, as it is or reshaped, in scratch for a product.
+/// The stores that put `tile`, as it is or reshaped, in scratch for a matmul.
 SmallVector<StoreOp, 1> findStagings(Value tile);
 
 /// The map from an element's number to its place in that scratch.
 LinearMap getStagedPositions(StoreOp staging);
 
-/// Scratch of `count` tiles, aligned for the copy engine and the tensor cores.
+/// Scratch of `count` tiles, aligned for TMA and the tensor cores.
 Value allocateTiles(ImplicitLocOpBuilder &builder, RankedTensorType tile,
                     int64_t count, StringRef label,
                     ArrayRef<uint32_t> swizzle = {});
@@ -45,7 +45,7 @@ Value allocateTiles(ImplicitLocOpBuilder &builder, RankedTensorType tile,
 void decline(Operation *op, const Twine &reason);
 
 /// Turns each descriptor store into a bulk store, and gives each descriptor
-/// load a map. Those that the copy engine cannot make become masked accesses.
+/// load a map. Those that TMA cannot make become masked accesses.
 SmallVector<Fetch> chooseCopies(FuncOp kernel, const Architecture &target);
 
 } // namespace mlir::kernel

@@ -1,6 +1,6 @@
-//===- ExpandDot.cpp - Products without the tensor cores ------------------===//
+//===- ExpandDot.cpp - Matmuls without the tensor cores -------------------===//
 //
-// Both factors go to scratch, and a loop over K adds the outer product of a
+// Both operands go to scratch, and a loop over K adds the outer product of a
 // column of `a` and a row of `b`. Those are ordinary ops, so they get their
 // layouts, vectors and barriers as any others do.
 //
@@ -8,7 +8,7 @@
 
 #include "Exchange.h"
 #include "Steps.h"
-#include "kernel/Dialect/Products.h"
+#include "kernel/Dialect/Matmuls.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -16,7 +16,7 @@
 using namespace mlir;
 using namespace mlir::kernel;
 
-/// An operand as a number of the sums' type.
+/// An operand as a number of the accumulator's type.
 static Value widen(Value tile, DotOp dot, Exchange &builder) {
   Type type = getLike(tile.getType(), dot.getType().getElementType());
   if (dot.getTf32()) {
@@ -34,43 +34,43 @@ static Value widen(Value tile, DotOp dot, Exchange &builder) {
 }
 
 void mlir::kernel::expandDot(DotOp dot) {
-  Product product(dot);
+  Matmul matmul(dot);
   Exchange builder(dot, dot->getParentOfType<FuncOp>().getNumWarps());
-  auto save = [&](const Factor &factor) {
-    Type type = factor.tile.getType();
+  auto save = [&](const MatmulOperand &operand) {
+    Type type = operand.tile.getType();
     Value buffer =
-        builder.allocate(getElementCount(type), factor.getElementType());
-    builder.store(buffer, builder.iota(type), factor.tile);
+        builder.allocate(getElementCount(type), operand.getElementType());
+    builder.store(buffer, builder.iota(type), operand.tile);
     return buffer;
   };
-  Value a = save(product.a), b = save(product.b);
+  Value a = save(matmul.a), b = save(matmul.b);
 
   Type i32 = builder.getI32Type();
   Value first = builder.constant(i32, 0);
-  Value end = builder.constant(i32, product.k);
+  Value end = builder.constant(i32, matmul.k);
   auto loop = scf::ForOp::create(builder, first, end, builder.constant(i32, 1),
-                                 product.c);
+                                 matmul.c);
   builder.setInsertionPointToStart(loop.getBody());
-  auto spread = [&](const Factor &factor, Value buffer,
+  auto spread = [&](const MatmulOperand &operand, Value buffer,
                     ArrayRef<int64_t> shape) -> Value {
     Value outer = builder.apply<arith::MulIOp>(
-        builder.iota(RankedTensorType::get(shape, i32)), factor.at(1, 0));
-    Value depth =
-        builder.apply<arith::MulIOp>(loop.getInductionVar(), factor.at(0, 1));
+        builder.iota(RankedTensorType::get(shape, i32)), operand.at(1, 0));
+    Value inner =
+        builder.apply<arith::MulIOp>(loop.getInductionVar(), operand.at(0, 1));
     Value line =
-        builder.load(buffer, builder.apply<arith::AddIOp>(outer, depth));
+        builder.load(buffer, builder.apply<arith::AddIOp>(outer, inner));
     return builder.createOrFold<BroadcastOp>(dot.getType(),
                                              widen(line, dot, builder));
   };
-  Value column = spread(product.a, a, {product.m, 1});
-  Value row = spread(product.b, b, {1, product.n});
-  Value sums = loop.getRegionIterArg(0);
+  Value column = spread(matmul.a, a, {matmul.m, 1});
+  Value row = spread(matmul.b, b, {1, matmul.n});
+  Value accumulator = loop.getRegionIterArg(0);
   if (isIndices(dot.getType()))
-    sums = builder.apply<arith::AddIOp>(
-        builder.apply<arith::MulIOp>(column, row), sums);
+    accumulator = builder.apply<arith::AddIOp>(
+        builder.apply<arith::MulIOp>(column, row), accumulator);
   else
-    sums = math::FmaOp::create(builder, column, row, sums);
-  scf::YieldOp::create(builder, sums);
+    accumulator = math::FmaOp::create(builder, column, row, accumulator);
+  scf::YieldOp::create(builder, accumulator);
   dot.replaceAllUsesWith(loop.getResult(0));
   dot.erase();
 }

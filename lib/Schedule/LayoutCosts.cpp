@@ -46,7 +46,7 @@ LogicalResult AccessCosts::checkDemand() const {
     reason << "an atomic updates one element at a time";
   else if (wanted > uint64_t(widestVectorBytes / elementBytes))
     reason << "an instruction moves at most " << widestVectorBytes << " bytes";
-  else if (llvm::none_of(splitBits((1U << tileBits) - 1), [&](uint32_t bit) {
+  else if (llvm::none_of(splitBits(lowOnes(tileBits)), [&](uint32_t bit) {
              return pattern.getStep(bit) == pattern.getAlignment();
            }))
     reason << "the tile's elements are proved adjacent only in runs of "
@@ -65,7 +65,7 @@ LogicalResult AccessCosts::checkDemand() const {
 SmallVector<LinearLayout, 2> AccessCosts::getCandidates() const {
   // Lanes take the bits that move the address least; a bit that does not move
   // it at all is of no help.
-  SmallVector<uint32_t, 10> order = splitBits((1U << tileBits) - 1);
+  SmallVector<uint32_t, 10> order = splitBits(lowOnes(tileBits));
   auto rank = [&](uint32_t bit) {
     std::optional<int64_t> step = pattern.getStep(bit);
     return std::pair(!step   ? INT64_MAX - 1

@@ -37,7 +37,7 @@ private:
   std::optional<LinearMap> swizzle;
 };
 
-/// Whether shuffles and selects do better than a trip through shared memory.
+/// Whether shuffles and selects do better than going through shared memory.
 bool convertsByShuffles(const LinearLayout &from, const LinearLayout &to);
 Cost getConversionCost(const LinearLayout &from, const LinearLayout &to);
 Cost getCollectiveCost(Operation *collective, const LinearLayout &layout);

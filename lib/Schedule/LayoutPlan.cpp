@@ -1,9 +1,43 @@
 //===- LayoutPlan.cpp - Choosing a layout for each op ---------------------===//
+//
+// Take a kernel of four warps that divides each row of a tile by its sum:
+//
+//   %x    = load in[%row, %column]      32 x 128 floats, rows contiguous
+//   %sum  = reduce add %x axis 1        32
+//   %wide = broadcast %sum              32 x 128
+//   %y    = divf %x, %wide
+//   store out[%row, %column], %y
+//
+// 1. `add` gives a node to each bound tile and to each op that reads one. %row
+//    and %column come from iotas, so they are free and get none. %wide is free
+//    too, but remembers its source, %sum.
+// 2. An op joins the nodes of the tiles that it needs in one layout. That
+//    leaves two groups: {load, %x, reduce, divf, %y, store} and {%sum}.
+// 3. A link ties two groups whose layouts should be projections of each other.
+//    The reduce makes one, and the divf another through %wide.
+// 4. The groups choose in turn, the larger first. Its candidates are those that
+//    coalesce its accesses, such as four adjacent floats to a lane and a row to
+//    a warp, and the plain ones of `getCandidates`. Each is priced by its
+//    registers, the sectors that its accesses touch and the shuffles of its
+//    reduce, and the cheapest wins.
+// 5. {%sum} is offered that layout with the column bits dropped, in which all
+//    lanes of a warp hold copies of its rows' sums. Both links then cost
+//    nothing, so it wins, and the kernel has no conversion.
+//
+// Had the store been to out[%column, %row], the two accesses would want
+// different layouts. `chooseForAccess` lets one of them leave the group's, if a
+// conversion is cheaper than the wasted sectors.
+//
+// A matmul adds anchors: layouts that the tensor cores dictate. Groups with
+// anchors choose first. No choice is ever revisited, and every cost is weighted
+// by a guess at how often its op runs.
+//
+//===----------------------------------------------------------------------===//
 
 #include "LayoutPlan.h"
 
 #include "LayoutCosts.h"
-#include "ProductLayouts.h"
+#include "MatmulLayouts.h"
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Buffers.h"
@@ -43,7 +77,7 @@ struct Access {
   unsigned conversions;
   Cost weight;
   /// Whether another access has the same elements at the same places.
-  bool hasTwin = false;
+  bool sharesPattern = false;
 };
 
 /// A tile of this node must be in this layout, or be converted.
@@ -79,8 +113,8 @@ private:
   void use(Value tile, unsigned node, Cost weight);
   LogicalResult add(Operation *op);
   LogicalResult addAccess(AccessOp access, unsigned node, Cost weight);
-  void linkTwins(Access &access);
-  LogicalResult addProduct(const Product &product, Cost weight);
+  void linkSamePattern(Access &access);
+  LogicalResult addMatmul(const Matmul &matmul, Cost weight);
   void formGroups();
   SmallVector<LinearLayout> getCandidates(unsigned group);
   std::pair<Cost, LinearLayout> chooseForAccess(const Access &access,
@@ -102,10 +136,10 @@ private:
   std::deque<Access> accesses;
   std::deque<Link> links;
   std::deque<Anchor> anchors;
-  /// The layouts that products dictate.
+  /// The layouts that matmuls dictate.
   LayoutPlan dictated;
   /// The latest access to each buffer with each pattern of indices.
-  DenseMap<std::tuple<Value, Term, unsigned>, Access *> twins;
+  DenseMap<std::tuple<Value, Term, unsigned>, Access *> latestByPattern;
   SmallVector<Operation *> collectives;
   std::vector<Group> groups;
 };
@@ -178,53 +212,58 @@ LogicalResult Planner::addAccess(AccessOp access, unsigned node, Cost weight) {
   }));
   accesses.push_back(
       {AccessCosts(access, values, warpBits), node, bound, weight});
-  linkTwins(accesses.back());
+  linkSamePattern(accesses.back());
   return accesses.back().costs.checkDemand();
 }
 
-/// In one layout, twins touch each element by one thread, and need no barrier.
-void Planner::linkTwins(Access &access) {
+/// Two accesses with the same elements at the same places need no barrier if
+/// they have one layout, since one thread then touches each place.
+void Planner::linkSamePattern(Access &access) {
   AccessOp op = access.costs.access;
   Value buffer = getBuffer(op);
   Term pattern = getVaryingPart(values.getByteOffset(
       op, getBitwiseElement(op.getPointer().getType(), values)));
   unsigned bits = getTileBits(op.getPointer());
-  Access *twin = std::exchange(twins[{buffer, pattern, bits}], &access);
-  if (!twin || (!writes(op) && !writes(twin->costs.access) && !twin->hasTwin))
+  Access *earlier =
+      std::exchange(latestByPattern[{buffer, pattern, bits}], &access);
+  if (!earlier || (!writes(op) && !writes(earlier->costs.access) &&
+                   !earlier->sharesPattern))
     return;
-  access.hasTwin = twin->hasTwin = true;
-  links.push_back({access.node, twin->node, LinearMap::identity(bits),
-                   std::min(access.weight, twin->weight)});
+  access.sharesPattern = earlier->sharesPattern = true;
+  links.push_back({access.node, earlier->node, LinearMap::identity(bits),
+                   std::min(access.weight, earlier->weight)});
 }
 
-/// Whether `op` loads panels, which suit any layout, for products alone.
-static bool loadsFactor(Operation *op) {
+/// Whether `op` loads a swizzled tile, which suits any layout, for matmuls
+/// alone.
+static bool loadsMatmulOperand(Operation *op) {
   auto load = dyn_cast<LoadOp>(op);
   auto buffer =
       load ? dyn_cast<SharedType>(getBuffer(load).getType()) : nullptr;
   return buffer && !buffer.getSwizzle().empty() && !op->use_empty() &&
          llvm::all_of(op->getUses(), [](OpOperand &use) {
-           return Product::is(use.getOwner()) && use.getOperandNumber() < 2;
+           return Matmul::is(use.getOwner()) && use.getOperandNumber() < 2;
          });
 }
 
-LogicalResult Planner::addProduct(const Product &product, Cost weight) {
-  Operation *op = product.op;
+LogicalResult Planner::addMatmul(const Matmul &matmul, Cost weight) {
+  Operation *op = matmul.op;
   unsigned warps = kernel.getNumWarps();
   bool isAsync = isa<AsyncDotOp>(op);
-  if (isAsync ? !product.fitsWarpgroups(warps) : !product.fitsWarps())
+  if (isAsync ? !matmul.fitsWarpgroups(warps) : !matmul.fitsWarps())
     return report(op->getLoc(), Tag::Unsupported,
-                  "this product needs --kernel-stage-dots first");
-  LinearLayout sums = isAsync ? shareAmongWarpgroups(product, warps)
-                              : shareAmongWarps(product, warps);
+                  "this matmul needs --kernel-stage-dots first");
+  LinearLayout accumulator = isAsync ? shareAmongWarpgroups(matmul, warps)
+                                     : shareAmongWarps(matmul, warps);
   unsigned node = 0;
   for (OpOperand &operand : op->getOpOperands().take_front(3)) {
     Value tile = operand.get();
     if (!isTile(tile.getType()))
       continue;
     LinearLayout layout = dictated.wanted[&operand] =
-        product.getOperandLayout(operand.getOperandNumber(), sums);
-    if (Operation *load = tile.getDefiningOp(); load && loadsFactor(load)) {
+        matmul.getOperandLayout(operand.getOperandNumber(), accumulator);
+    if (Operation *load = tile.getDefiningOp();
+        load && loadsMatmulOperand(load)) {
       dictated.made[tile] = dictated.wanted[&load->getOpOperand(0)] = layout;
       continue;
     }
@@ -232,23 +271,23 @@ LogicalResult Planner::addProduct(const Product &product, Cost weight) {
     use(tile, node, weight);
     anchors.push_back({node, layout, weight});
   }
-  // Sums that are in flight cannot be converted at any price.
+  // An accumulator in flight cannot be converted at any price.
   constexpr Cost prohibitive = 1e6;
   anchors.back().weight *= isAsync ? prohibitive : 2;
   use(op->getResult(0), node, weight);
-  dictated.made[op->getResult(0)] = sums;
+  dictated.made[op->getResult(0)] = accumulator;
   for (Operation *user : op->getUsers())
     if (isa<DotWaitOp>(user))
       dictated.made[user->getResult(0)] =
-          dictated.wanted[&user->getOpOperand(0)] = sums;
+          dictated.wanted[&user->getOpOperand(0)] = accumulator;
   return success();
 }
 
 LogicalResult Planner::add(Operation *op) {
   Cost weight = getWeight(op);
-  if (Product::is(op))
-    return addProduct(Product(op), weight);
-  if (loadsFactor(op))
+  if (Matmul::is(op))
+    return addMatmul(Matmul(op), weight);
+  if (loadsMatmulOperand(op))
     return success();
   if (isa<scf::SCFDialect>(op->getDialect())) {
     for (OpOperand &operand : op->getOpOperands()) {
@@ -335,7 +374,7 @@ SmallVector<LinearLayout> Planner::getCandidates(unsigned number) {
       add(narrow->extend(link->elements));
   }
   // Elements in turn to each thread; and a run of them to each.
-  SmallVector<uint32_t, 10> order = splitBits((1U << group.tileBits) - 1);
+  SmallVector<uint32_t, 10> order = splitBits(lowOnes(group.tileBits));
   add(LinearLayout::distribute(order, 0, warpBits));
   if (!group.collectives.empty() && group.tileBits > laneBits + warpBits)
     add(LinearLayout(group.tileBits,
@@ -348,7 +387,7 @@ Planner::chooseForAccess(const Access &access, const LinearLayout &layout) {
   LinearLayout own = access.costs.getCandidates().front();
   Cost staying = access.costs.get(layout);
   Cost leaving =
-      access.costs.get(own) + (access.conversions + access.hasTwin) *
+      access.costs.get(own) + (access.conversions + access.sharesPattern) *
                                   access.costs.getDetour(layout, own);
   return staying <= leaving ? std::pair(staying, layout)
                             : std::pair(leaving, own);

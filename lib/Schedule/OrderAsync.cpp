@@ -3,7 +3,7 @@
 // Walk forwards with the touches of shared memory that a later one could still
 // race with. Before an op that conflicts with one of them go, as needed:
 //
-//   sched.store_wait      if the copy engine may still be at work on it
+//   sched.store_wait      if TMA may still be at work on it
 //   sched.proxy_fence     if a thread made it, and the hardware comes next
 //   kernel.barrier         if none has passed since it ended
 //
@@ -33,7 +33,7 @@ struct Pending {
   bool isOrdinary = false;
   /// The waits of its ring since.
   int64_t age = 0;
-  /// While a product or a store is at work, the products that have begun since.
+  /// While a matmul or a store is at work, the matmuls that have begun since.
   std::optional<int64_t> running = {};
   bool isFenced = false, isSynced = false;
   /// For a store that has read its tile and may still be writing, the wait.
@@ -174,7 +174,7 @@ void AsyncOrderer::consider(const Pending &earlier, Operation *op,
                 : map && map.getOnDevice() && first.getMap() == map);
     need(remedy.waitsForReads, isa<ReturnOp>(op) && earlier.running);
   }
-  // Only the pipeliner leaves a product running, and it keeps out of its way.
+  // Only the pipeliner leaves a matmul running, and it keeps out of its way.
   for (const SharedUse &use : getSharedUses(op)) {
     if (!conflicts(earlier, op, use, state) ||
         (earlier.running && !earlier.isStoring()))
@@ -226,7 +226,7 @@ bool AsyncOrderer::order(Operation *op, State &state) {
 
 static void advance(Pending &touch, Operation *op) {
   constexpr int64_t mostPending = 7;
-  bool isProduct = touch.running && isa<AsyncDotOp>(touch.op);
+  bool isMatmul = touch.running && isa<AsyncDotOp>(touch.op);
   auto finish = [&] {
     touch.running.reset();
     touch.loop = nullptr;
@@ -238,9 +238,9 @@ static void advance(Pending &touch, Operation *op) {
   } else if (auto wait = dyn_cast<StoreWaitOp>(op); wait && touch.isStoring()) {
     touch.partialWait = wait.getReads() ? wait : StoreWaitOp();
     finish();
-  } else if (isa<AsyncDotOp>(op) && isProduct) {
+  } else if (isa<AsyncDotOp>(op) && isMatmul) {
     touch.running = std::min(touch.running.value_or(0) + 1, mostPending);
-  } else if (auto wait = dyn_cast<DotWaitOp>(op); wait && isProduct) {
+  } else if (auto wait = dyn_cast<DotWaitOp>(op); wait && isMatmul) {
     if (touch.running >= wait.getPending())
       finish();
   } else if (auto wait = dyn_cast<RingWaitOp>(op);
@@ -294,23 +294,23 @@ void AsyncOrderer::apply(Operation *op, State &state) {
 }
 
 bool AsyncOrderer::walkLoop(Operation *loop, State &state) {
-  State trip = state;
-  for (Pending &touch : trip.touches)
+  State iteration = state;
+  for (Pending &touch : iteration.touches)
     touch.loop = touch.loop ? touch.loop : loop;
   Control control = Control::of(loop);
   if (!control.mayBeSkipped)
     state.touches.clear();
 
   bool isNew = loops.try_emplace(loop).second;
-  for (; loops[loop].first.join(trip) || isNew; isNew = false) {
-    trip.touches = loops[loop].first.touches;
+  for (; loops[loop].first.join(iteration) || isNew; isNew = false) {
+    iteration.touches = loops[loop].first.touches;
     for (Region *region : control.regions) {
-      if (!walk(*region, trip))
+      if (!walk(*region, iteration))
         return false;
       if (region == control.regions.front())
-        loops[loop].second.join(trip);
+        loops[loop].second.join(iteration);
     }
-    for (Pending &touch : trip.touches)
+    for (Pending &touch : iteration.touches)
       touch.wentRound = touch.isStoring();
   }
   for (Pending touch : loops[loop].second.touches) {

@@ -1,30 +1,43 @@
 //===- PipelineLoops.cpp - Loading tiles some iterations ahead ------------===//
 //
-// Each load that can be asynchronous gets a ring
-// (kernel/Dialect/SchedCopies.td). The wait stands just before the tile's first
-// reader, and every fill at the end of the trip, so that one barrier a trip
-// frees all the slots. With N slots the producer is N trips ahead, or N - 1 if
-// a product still reads the last one:
+// Each load that can be asynchronous gets a ring of slots in shared memory
+// (kernel/Dialect/SchedCopies.td). A fill starts a copy into the next slot.
+// With four stages, the loop on the left becomes the one on the right:
 //
-//   fill, fill, fill                         N = 4
-//   for {
-//     ring_wait
-//     async_dot; dot_wait pending 1          the previous trip's slot is free
-//     fill
-//   }
-//   dot_wait pending 0; ring_wait {all}
+//                             fill a[0]; fill a[1]; fill a[2]
+//   for i in 0..n {           for i in 0..n {
+//     %a = load a[i]            ring_wait                    a[i] has arrived
+//     %c = dot %a, %b, %c       %c = async_dot slot, %b, %c
+//                               dot_wait pending 1           a[i - 1] is used
+//                               fill a[i + 3] if i + 3 < n   its slot is free
+//   }                         }
+//                             dot_wait pending 0; ring_wait {all}
+//
+//   at the end of    slot 0     slot 1     slot 2     slot 3
+//   the prologue     filling 0  filling 1  filling 2  free
+//   iteration 0      reading 0  filling 1  filling 2  filling 3
+//   iteration 1      filling 4  reading 1  filling 2  filling 3
+//
+// With N slots the fills are N iterations ahead, or N - 1 if, as here, a matmul
+// still reads the last slot. The wait stands just before the tile's first
+// reader, and every fill at the end of the iteration, so that one barrier per
+// iteration frees the slots of all rings.
+//
+// `gatherLoops` finds the loads, `countFitting` the slots that there is room
+// for, and `consume` rewrites the readers. Producer.h computes `a[i + 3]`.
+// Barriers and fences are left to --kernel-order-async.
 //
 //===----------------------------------------------------------------------===//
 
 #include "ChooseCopies.h"
-#include "OverlapProducts.h"
+#include "OverlapMatmuls.h"
 #include "Producer.h"
 #include "Steps.h"
 #include "kernel/Analysis/AccessPattern.h"
 #include "kernel/Analysis/CopyObstacles.h"
 #include "kernel/Analysis/Liveness.h"
 #include "kernel/Dialect/Buffers.h"
-#include "kernel/Dialect/Products.h"
+#include "kernel/Dialect/Matmuls.h"
 #include "kernel/Schedule/Passes.h"
 #include "kernel/Transforms/Steps.h"
 
@@ -156,7 +169,7 @@ public:
   }
 
   /// Returns the loads whose copies turned out impossible, if any did. The
-  /// kernel is then spoilt.
+  /// kernel must then be discarded.
   SmallVector<Operation *> run();
 
 private:
@@ -181,7 +194,7 @@ private:
 };
 } // namespace
 
-/// A plain load is worth a ring if a product reads it, or if its loop asks.
+/// A plain load is worth a ring if a matmul reads it, or if its loop asks.
 static std::optional<Fetch> planCopy(LoadOp load) {
   if (!isTile(load.getType()) || isa<SharedType>(getBuffer(load).getType()))
     return std::nullopt;
@@ -303,7 +316,7 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
   if (loop->getParentOfType<LoopLikeOpInterface>()) {
     StringRef reason;
     if (!llvm::all_of(group, [](const Fetch &fetch) { return fetch.map; }))
-      reason = "only the copy engine's loads can be";
+      reason = "only TMA loads can be";
     else if (!isAlone)
       reason = "another loop there needs the memory";
     else if (countFitting(loop->getParentOp(), group) < 2)
@@ -325,7 +338,7 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
   if (slots < getAskedStages(loop))
     declineAll("shared memory has room for only " + Twine(slots) + " stages");
 
-  bool overlaps = overlapProducts(loop, group);
+  bool overlaps = overlapMatmuls(loop, group);
   Operation *after = scope->getNextNode();
   while (isa<DotWaitOp>(after))
     after = after->getNextNode();

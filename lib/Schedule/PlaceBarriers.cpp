@@ -3,8 +3,8 @@
 // From each access in turn, walk backwards until a barrier is met. A conflict
 // found on the way gets a barrier as late as possible, but outside any loop
 // that need not repeat it. Back edges come second, so that they find the
-// barriers that one trip needs already there. Last, each barrier is weakened or
-// removed if those placed after it have made that safe.
+// barriers that one iteration needs already there. Last, each barrier is
+// weakened or removed if those placed after it have made that safe.
 //
 //===----------------------------------------------------------------------===//
 
@@ -224,7 +224,7 @@ void BarrierPlacer::write(unsigned place, const Hazard &reason, bool remarks) {
   remark.attachNote(earlier.getLoc())
       << "to order it after this " << getAccessNoun(earlier) << " of '"
       << getBufferName(getBuffer(earlier)) << "'"
-      << (reason.distance.loop ? " on an earlier trip" : "");
+      << (reason.distance.loop ? " on an earlier iteration" : "");
 }
 
 void BarrierPlacer::run(bool remarks) {

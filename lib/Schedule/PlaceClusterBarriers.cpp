@@ -130,16 +130,16 @@ void ClusterBarrierPlacer::walk(Operation *op, Pending &pending) {
     return;
   }
 
-  auto goRound = [&](Pending trip) {
+  auto goRound = [&](Pending iteration) {
     do {
-      heads[op].join(trip);
-      trip = heads[op];
+      heads[op].join(iteration);
+      iteration = heads[op];
       for (Region *region : control.regions)
-        walk(*region, trip);
-    } while (heads[op].join(trip));
+        walk(*region, iteration);
+    } while (heads[op].join(iteration));
   };
-  // Trips are ordered among themselves first. What comes before the loop is
-  // then ordered once, unless every trip has a barrier anyway.
+  // Iterations are ordered among themselves first. What comes before the loop
+  // is then ordered once, unless every iteration has a barrier anyway.
   if (Pending nothing = {{}, false}; heads.try_emplace(op, nothing).second)
     goRound(nothing);
   if (llvm::none_of(llvm::make_pointer_range(op->getRegion(0).front()),

@@ -1,4 +1,4 @@
-//===- Producer.cpp - A loop's addresses, some trips ahead ----------------===//
+//===- Producer.cpp - A loop's addresses, some iterations ahead -----------===//
 
 #include "Producer.h"
 
@@ -8,7 +8,7 @@ using namespace mlir;
 using namespace mlir::kernel;
 using enum arith::CmpIPredicate;
 
-/// Arithmetic is total, so it may run for a trip that never comes.
+/// Arithmetic is total, so it may run for an iteration that never comes.
 static bool isArithmetic(Operation *op) {
   return isElementwise(op) ||
          isa<arith::ConstantOp, IotaOp, SplatOp, ReshapeOp, BroadcastOp,
@@ -93,11 +93,11 @@ StringRef Producer::spanOuterLoop() {
   auto around = dyn_cast<scf::ForOp>(inner.loop->getParentOp());
   if (!around)
     return "the loop is not directly inside a for loop";
-  // Then every outer trip has inner trips, or none has.
+  // Then every outer iteration has inner iterations, or none has.
   Slice slice(around);
   for (Value bound : inner.loop->getOperands().take_front(3))
     if (!isInvariant(bound, around) || !slice.add(bound).empty())
-      return "the inner loop's bounds change with the outer trip";
+      return "the inner loop's bounds change with the outer iteration";
   SetVector<Value> inputs = inner.inputs;
   for (Value argument : inner.arguments)
     inputs.insert(getInitial(inner.loop, argument));
@@ -138,9 +138,9 @@ void Producer::enterInner(IRMapping &mapping, TileBuilder &builder) {
     mapping.map(argument, get(getInitial(inner.loop, argument)));
 }
 
-/// Whether `loop`, with its bounds as in `mapping`, has a first trip.
-static Value hasTrips(scf::ForOp loop, IRMapping &mapping,
-                      TileBuilder &builder) {
+/// Whether `loop`, with its bounds as in `mapping`, has a first iteration.
+static Value hasIterations(scf::ForOp loop, IRMapping &mapping,
+                           TileBuilder &builder) {
   return builder.compare(loop.getUnsignedCmp() ? ult : slt,
                          mapping.lookupOrDefault(loop.getLowerBound()),
                          mapping.lookupOrDefault(loop.getUpperBound()));
@@ -152,14 +152,14 @@ Producer::State Producer::start(TileBuilder &builder) {
   if (outer) {
     for (Value argument : outer->arguments)
       mapping.map(argument, getInitial(outer->loop, argument));
-    runs = hasTrips(outer->loop, mapping, builder);
+    runs = hasIterations(outer->loop, mapping, builder);
   }
   enterInner(mapping, builder);
-  return read(builder.both(runs, hasTrips(inner.loop, mapping, builder)),
+  return read(builder.both(runs, hasIterations(inner.loop, mapping, builder)),
               mapping);
 }
 
-/// Gives `next` the arguments of the trip after that of `now`, and returns
+/// Gives `next` the arguments of the iteration after that of `now`, and returns
 /// whether it runs if that one does. The counter may wrap, but its distance to
 /// the end cannot.
 static Value step(Slice &slice, IRMapping &now, IRMapping &next,
@@ -228,13 +228,13 @@ static SmallVector<Value> carry(scf::ForOp &loop, ValueRange initial,
 void Producer::emit(int64_t ahead, Issue issue) {
   TileBuilder builder(getOutermostLoop());
   State first = start(builder);
-  for (int64_t trip = 0; trip < ahead; ++trip)
+  for (int64_t iteration = 0; iteration < ahead; ++iteration)
     first = advance(first, builder, issue);
 
-  State atOuterTrip = outer ? addArguments(outer->loop, first) : first;
+  State atOuterIteration = outer ? addArguments(outer->loop, first) : first;
   builder.setInsertionPoint(inner.loop.getBody()->getTerminator());
   State next = advance(addArguments(inner.loop, first), builder, issue);
-  State last = carry(inner.loop, atOuterTrip, next);
+  State last = carry(inner.loop, atOuterIteration, next);
   if (outer)
     carry(outer->loop, first, last);
 }

@@ -1,10 +1,24 @@
-//===- Producer.h - A loop's addresses, some trips ahead ------------------===//
+//===- Producer.h - A loop's addresses, some iterations ahead -------------===//
 //
 // The producer is a second copy of the arithmetic that a loop's loads need,
-// with counters and carried values of its own. It may span a loop around as
-// well: where the inner loop would end, it moves on to the next outer trip. The
-// loops themselves stay nested, so a persistent kernel loads its next tile
-// under the epilogue while the epilogue stays outside the hot loop.
+// with counters and carried values of its own. Its state is whether its
+// iteration runs, and those values. Two iterations ahead of
+//
+//   for i in 0..n carrying p = 0 { load x[p]; p += stride }
+//
+// it is:
+//
+//   s = (runs: 0 < n, i: 0, p: 0)                                  `start`
+//   twice: fill x[s.p] if s.runs; s = next(s)                      `advance`
+//   for i in 0..n carrying p = 0, s { ...; fill x[s.p] if s.runs; s = next(s) }
+//
+// where next(s) = (s.runs and n - s.i > 1, s.i + 1, s.p + stride). Arithmetic
+// is total, so the state may run on past the end. Only the fill must not.
+//
+// It may span a loop around as well: where the inner loop would end, next(s)
+// moves on to the first inner iteration of the next outer one. The loops
+// themselves stay nested, so a persistent kernel loads its next tile under the
+// epilogue while the epilogue stays outside the hot loop.
 //
 //===----------------------------------------------------------------------===//
 
@@ -39,8 +53,8 @@ private:
 
 class Producer {
 public:
-  /// Starts one trip's copies. The mapping gives that trip's values, and the
-  /// `i1` whether the trip will run.
+  /// Starts one iteration's copies. The mapping gives that iteration's values,
+  /// and the `i1` whether the iteration will run.
   using Issue = function_ref<void(TileBuilder &, IRMapping &, Value)>;
 
   /// `needed` must all be computable early.
@@ -50,12 +64,12 @@ public:
   StringRef spanOuterLoop();
   scf::ForOp getOutermostLoop() { return outer ? outer->loop : inner.loop; }
 
-  /// Issues `ahead` trips before the loops, and one more at the end of each
-  /// trip. The loop ops are replaced; their bodies stay.
+  /// Issues `ahead` iterations before the loops, and one more at the end of
+  /// each iteration. The loop ops are replaced; their bodies stay.
   void emit(int64_t ahead, Issue issue);
 
 private:
-  /// Whether the trip runs, then a value for each of `tracked`.
+  /// Whether the iteration runs, then a value for each of `tracked`.
   using State = SmallVector<Value>;
 
   IRMapping bind(const State &state);
@@ -67,7 +81,7 @@ private:
   SmallVector<Value> needed;
   Slice inner;
   std::optional<Slice> outer;
-  /// The loops' arguments, and what the outer trip computes for the inner.
+  /// The loops' arguments, and what the outer iteration computes for the inner.
   SetVector<Value> tracked;
 };
 

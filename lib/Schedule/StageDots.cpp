@@ -1,19 +1,19 @@
-//===- StageDots.cpp - Choosing each product's instruction ----------------===//
+//===- StageDots.cpp - Choosing each matmul's instruction -----------------===//
 //
-// A factor that comes from memory goes through panels in scratch:
+// An operand that comes from memory goes through a swizzled tile in scratch:
 //
 //   %x = kernel.load %global
-//   kernel.store %panels[%iota], %x
-//   %started = sched.async_dot %a, %panels, %c
-//   %sums = sched.dot_wait %started pending 0
+//   kernel.store %swizzled[%iota], %x
+//   %started = sched.async_dot %a, %swizzled, %c
+//   %accumulator = sched.dot_wait %started pending 0
 //
-// The panels keep the contiguous dimension of the source wherever the
+// The tile keeps the contiguous dimension of the source wherever the
 // instruction allows, so the pipeliner can turn the first two into one copy.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Exchange.h"
-#include "ProductLayouts.h"
+#include "MatmulLayouts.h"
 #include "Steps.h"
 #include "kernel/Analysis/AccessPattern.h"
 #include "kernel/Analysis/Loops.h"
@@ -32,14 +32,14 @@ using namespace mlir;
 using namespace mlir::kernel;
 
 /// `x + dot(a, b, 0)` becomes `dot(a, b, x)`, where the order of the sum is
-/// open anyway. Not for 8-bit floats: their sums are short of bits on the
+/// open anyway. Not for 8-bit floats: their accumulator is short of bits on the
 /// tensor cores, and a separate addition is the remedy.
 static void absorbAddition(DotOp dot) {
-  Product product(dot);
-  if (!dot->hasOneUse() || !product.fitsWarps() ||
-      product.a.getElementType().isFloat(8) ||
-      !(matchPattern(product.c, m_PosZeroFloat()) ||
-        matchPattern(product.c, m_Zero())))
+  Matmul matmul(dot);
+  if (!dot->hasOneUse() || !matmul.fitsWarps() ||
+      matmul.a.getElementType().isFloat(8) ||
+      !(matchPattern(matmul.c, m_PosZeroFloat()) ||
+        matchPattern(matmul.c, m_Zero())))
     return;
   OpOperand &use = *dot->use_begin();
   Operation *addition = use.getOwner();
@@ -101,43 +101,45 @@ public:
 private:
   void stage(DotOp dot);
   void widenFloat8(DotOp dot);
-  Panels choosePanels(const Factor &factor, int64_t outerPerInstruction) const;
-  Value reload(Value tile, const Panels &panels, DotOp dot, bool inPlace);
+  SwizzledTile chooseSwizzledTile(const MatmulOperand &operand,
+                                  int64_t outerPerInstruction) const;
+  Value reload(Value tile, const SwizzledTile &swizzled, DotOp dot,
+               bool inPlace);
 
   FuncOp kernel;
   const Architecture &target;
   unsigned warps;
   DenseSet<Value> columnMajor;
-  /// Products that share a factor share its panels.
+  /// Matmuls that share an operand share its scratch.
   DenseMap<std::tuple<Value, int64_t, unsigned>, Value> buffers;
 };
 } // namespace
 
 /// The instructions transpose only 16-bit elements.
-Panels Stager::choosePanels(const Factor &factor,
-                            int64_t outerPerInstruction) const {
-  int64_t rows = factor.getExtent(0), columns = factor.getExtent(1);
-  int64_t bytes = getElementBytes(factor.tile.getType());
-  if (bytes == 2 && columnMajor.contains(factor.tile) != factor.isDepthFirst)
-    if (std::optional<Panels> panels =
-            Panels::choose(rows, columns, bytes, !factor.isDepthFirst,
-                           bytes * outerPerInstruction))
-      return *panels;
-  return Panels::choose(rows, columns, bytes, factor.isDepthFirst)
-      .value_or(Panels());
+SwizzledTile Stager::chooseSwizzledTile(const MatmulOperand &operand,
+                                        int64_t outerPerInstruction) const {
+  int64_t rows = operand.getExtent(0), columns = operand.getExtent(1);
+  int64_t bytes = getElementBytes(operand.tile.getType());
+  if (bytes == 2 && columnMajor.contains(operand.tile) != operand.isKFirst)
+    if (std::optional<SwizzledTile> swizzled =
+            SwizzledTile::choose(rows, columns, bytes, !operand.isKFirst,
+                                 bytes * outerPerInstruction))
+      return *swizzled;
+  return SwizzledTile::choose(rows, columns, bytes, operand.isKFirst)
+      .value_or(SwizzledTile());
 }
 
 /// The store stands beside the definition, and so outside any loop that does
 /// not change the tile.
-Value Stager::reload(Value tile, const Panels &panels, DotOp dot,
+Value Stager::reload(Value tile, const SwizzledTile &swizzled, DotOp dot,
                      bool inPlace) {
   Exchange builder(dot, warps);
-  Value &buffer = buffers[{tile, panels.swizzleBytes, panels.columnMajor}];
+  Value &buffer = buffers[{tile, swizzled.swizzleBytes, swizzled.columnMajor}];
   if (!buffer) {
     builder.setInsertionPointAfterValue(tile);
     buffer = builder.allocate(getElementCount(tile.getType()),
                               getElementTypeOrSelf(tile),
-                              panels.getSwizzle().getBases());
+                              swizzled.getSwizzle().getBases());
     builder.store(buffer, builder.iota(tile.getType()), tile);
     builder.setInsertionPoint(dot);
   }
@@ -157,10 +159,10 @@ void Stager::widenFloat8(DotOp dot) {
 }
 
 void Stager::stage(DotOp dot) {
-  if (!Product(dot).fitsWarps())
+  if (!Matmul(dot).fitsWarps())
     return expandDot(dot);
   bool isAsync =
-      target.has(Feature::Wgmma) && Product(dot).fitsWarpgroups(warps);
+      target.has(Feature::Wgmma) && Matmul(dot).fitsWarpgroups(warps);
   // A tile that the kernel computes is best left in its registers.
   bool stagesA = isFetched(dot.getA()), stagesB = isFetched(dot.getB());
   // But for `wgmma`, one that a loop does not change would only tie them up.
@@ -170,22 +172,21 @@ void Stager::stage(DotOp dot) {
       dot.getA().getType().getElementType().isFloat(8))
     widenFloat8(dot);
 
-  Product product(dot);
+  Matmul matmul(dot);
   int64_t columns =
-      isAsync
-          ? product.getWarpgroupColumns(shareAmongWarpgroups(product, warps))
-          : product.n;
-  Value a = product.a.tile, b = product.b.tile;
+      isAsync ? matmul.getWarpgroupColumns(shareAmongWarpgroups(matmul, warps))
+              : matmul.n;
+  Value a = matmul.a.tile, b = matmul.b.tile;
   if (stagesA)
-    a = reload(a, choosePanels(product.a, warpgroupRows), dot, isAsync);
+    a = reload(a, chooseSwizzledTile(matmul.a, warpgroupRows), dot, isAsync);
   if (stagesB || isAsync)
-    b = reload(b, choosePanels(product.b, columns), dot, isAsync);
+    b = reload(b, chooseSwizzledTile(matmul.b, columns), dot, isAsync);
   if (!isAsync)
-    return dot->setOperands({a, b, product.c});
+    return dot->setOperands({a, b, matmul.c});
 
   TileBuilder builder(dot);
   Value started =
-      AsyncDotOp::create(builder, dot.getType(), a, b, product.c,
+      AsyncDotOp::create(builder, dot.getType(), a, b, matmul.c,
                          dot.getTransposeA(), dot.getTransposeB(), Value());
   dot->replaceAllUsesWith(
       DotWaitOp::create(builder, dot.getType(), started, /*pending=*/0U));
@@ -206,7 +207,7 @@ void Stager::run() {
     SymbolicValues values(kernel, terms);
     for (DotOp dot : dots)
       for (Value tile : dot->getOperands().take_front(2))
-        if (Product(dot).fitsWarps() && isColumnMajor(tile, values))
+        if (Matmul(dot).fitsWarps() && isColumnMajor(tile, values))
           columnMajor.insert(tile);
   }
   for (DotOp dot : dots)

@@ -12,7 +12,7 @@ void remarkOnDeclined(FuncOp kernel);
 /// The bytes of shared memory that the tightest packing of its buffers needs.
 int64_t getLeastSharedBytes(FuncOp kernel);
 
-/// Replaces a product by a loop of multiply-adds.
+/// Replaces a matmul by a loop of multiply-adds.
 void expandDot(DotOp dot);
 
 void placeClusterBarriers(FuncOp kernel, bool remarks);

@@ -58,7 +58,7 @@ void Block::beginBuffer(Thread &thread, uint32_t buffer, Address address,
   Window &window = thread.windows[buffer];
   bool isShared = launch.sites.buffers[buffer].shared;
   if (isShared)
-    window.instance = ++thread.instance;
+    window.generation = ++thread.generation;
   if (window.begin == address && window.bytes == bytes)
     return;
   window.begin = address;
@@ -135,15 +135,15 @@ bool Block::accessShared(const Access &access) {
 bool Block::performShared(const Access &access, Block &home) {
   const AccessSite &site = access.site;
   uint64_t offset = access.address - sharedBase;
-  uint64_t instance =
-      home.threads[access.thread.threadId].windows[site.buffer].instance;
+  uint64_t generation =
+      home.threads[access.thread.threadId].windows[site.buffer].generation;
   for (uint32_t byte = 0; byte < site.bytes; byte += 1U << sharedShift) {
     uint64_t &owner = home.sharedOwners[(offset + byte) >> sharedShift];
-    if (site.reads && owner != instance) {
+    if (site.reads && owner != generation) {
       reportUnwritten(access, access.address + byte);
       return false;
     }
-    owner = site.zeroFill ? 0 : instance;
+    owner = site.zeroFill ? 0 : generation;
   }
   perform(site, &home.shared[offset], access.thread);
   return true;

@@ -48,14 +48,14 @@ void Block::start(const std::array<uint32_t, 3> &blockId) {
     copies->start();
   for (MatrixUnit &unit : matrixUnits)
     unit.reset();
-  uint64_t instance = 0;
+  uint64_t generation = 0;
   for (const Thread &thread : threads)
-    instance = std::max(instance, thread.instance);
+    generation = std::max(generation, thread.generation);
   for (Thread &thread : threads) {
     thread.blockId = blockId;
     thread.writes = 0;
     thread.state = State::Ready;
-    thread.instance = instance;
+    thread.generation = generation;
     thread.polls = {};
     thread.fiber.start(launch.stacks, thread.threadId, runThread, &thread);
   }
@@ -67,7 +67,7 @@ void Block::runThread(void *thread) {
   const Launch &launch = self->block->launch;
   hooks::step(self);
   launch.entry(self, launch.parameters.data());
-  self->block->checkProductsRetired(*self);
+  self->block->checkMatmulsRetired(*self);
   hooks::exit(self);
 }
 
@@ -98,10 +98,10 @@ void hooks::exit(Registers *thread) {
   self.fiber.pause();
 }
 
-uint32_t hooks::meet(Registers *thread, uint32_t site, uint32_t value,
-                     uint32_t lane, uint32_t clamp) {
+uint32_t hooks::synchronize(Registers *thread, uint32_t site, uint32_t value,
+                            uint32_t lane, uint32_t clamp) {
   auto &self = static_cast<Thread &>(*thread);
-  self.state = State::Meeting;
+  self.state = State::Waiting;
   self.site = site;
   self.value = value;
   self.lane = lane;
@@ -125,15 +125,15 @@ std::span<Thread> Block::getWarp(uint32_t warp) {
   return rest.first(std::min<size_t>(warpSize, rest.size()));
 }
 
-const MeetingSite *Block::findMeeting(std::span<const Thread> group) const {
+const SyncSite *Block::findSync(std::span<const Thread> group) const {
   auto first = llvm::find_if(group, isLive);
   auto isThere = [&](const Thread &thread) {
     return !isLive(thread) ||
-           (thread.state == State::Meeting && thread.site == first->site);
+           (thread.state == State::Waiting && thread.site == first->site);
   };
   if (first == group.end() || !llvm::all_of(group, isThere))
     return nullptr;
-  return &launch.sites.meetings[first->site];
+  return &launch.sites.syncs[first->site];
 }
 
 bool Block::runWarp(uint32_t warp) {
@@ -145,14 +145,14 @@ bool Block::runWarp(uint32_t warp) {
         resume(thread);
       polling |= thread.state == State::Ready;
     }
-    const MeetingSite *meeting = findMeeting(lanes);
-    if (!meeting || meeting->kind == MeetingSite::Kind::Barrier ||
-        meeting->kind == MeetingSite::Kind::ClusterBarrier)
+    const SyncSite *sync = findSync(lanes);
+    if (!sync || sync->kind == SyncSite::Kind::Barrier ||
+        sync->kind == SyncSite::Kind::ClusterBarrier)
       return polling;
-    if (meeting->kind == MeetingSite::Kind::WarpBarrier)
+    if (sync->kind == SyncSite::Kind::WarpBarrier)
       warpTicks[warp] = ++clock;
     else
-      exchange(meeting->kind, lanes);
+      exchange(sync->kind, lanes);
     wake(lanes);
   }
 }
@@ -191,14 +191,14 @@ Block::Outcome Block::run() {
       return Outcome::Polling;
     if (llvm::none_of(threads, isLive))
       return !copies || copies->finish() ? Outcome::Finished : Outcome::Faulted;
-    const MeetingSite *meeting = findMeeting(threads);
-    if (!meeting) {
+    const SyncSite *sync = findSync(threads);
+    if (!sync) {
       reportDeadlock();
       return Outcome::Faulted;
     }
     beginEpoch();
     wake(threads);
-    if (meeting->kind == MeetingSite::Kind::ClusterBarrier)
+    if (sync->kind == SyncSite::Kind::ClusterBarrier)
       return Outcome::Waiting;
   }
 }

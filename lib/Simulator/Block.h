@@ -27,7 +27,7 @@ struct Window {
   /// In global memory: null only if nothing is usable.
   Region *region = nullptr;
   /// In shared memory: unique to this life of the buffer, and never 0.
-  uint64_t instance = 0;
+  uint64_t generation = 0;
 };
 
 /// Notices that a thread polls the same addresses again and again, as Brent's
@@ -49,17 +49,18 @@ private:
 };
 
 struct Thread : Registers {
-  enum class State : uint8_t { Ready, Yielded, Meeting, Faulted, Exited };
+  enum class State : uint8_t { Ready, Yielded, Waiting, Faulted, Exited };
 
   Block *block = nullptr;
   Fiber fiber;
   State state = State::Exited;
-  /// The meeting that it waits at, or the access at which it gave up its turn.
+  /// The sync site that it waits at, or the access at which it gave up its
+  /// turn.
   uint32_t site = 0;
-  /// The operands of the meeting. `value` becomes the result.
+  /// The operands of the sync site. `value` becomes the result.
   uint32_t value = 0, lane = 0, clamp = 0;
-  /// The last `Window::instance` that it began. All threads count alike.
-  uint64_t instance = 0;
+  /// The last `Window::generation` that it began. All threads count alike.
+  uint64_t generation = 0;
   /// One for each buffer.
   Window *windows = nullptr;
   PollHistory polls;
@@ -97,7 +98,7 @@ public:
                    int64_t bytes);
   void access(Thread &thread, uint32_t site, Address address);
   void runMatrixInstruction(Thread &thread, uint32_t site, uint32_t *words);
-  void checkProductsRetired(Thread &thread);
+  void checkMatmulsRetired(Thread &thread);
   void stopAtRace(Thread &thread, const std::string &text,
                   const SourceLocation &location);
   /// Returns false after holding a fault.
@@ -123,8 +124,8 @@ private:
   /// which case it returns true.
   bool runWarp(uint32_t warp);
   std::span<Thread> getWarp(uint32_t warp);
-  /// The meeting that every live one of `group` waits at, or null.
-  const MeetingSite *findMeeting(std::span<const Thread> group) const;
+  /// The sync site that every live one of `group` waits at, or null.
+  const SyncSite *findSync(std::span<const Thread> group) const;
   /// Orders all accesses so far before all later ones.
   void beginEpoch();
 
@@ -175,7 +176,7 @@ private:
   unsigned sharedShift, globalShift;
   std::vector<std::byte> shared;
   std::vector<Cell> sharedCells;
-  /// For each granule, the `Window::instance` that last wrote it, or 0.
+  /// For each granule, the `Window::generation` that last wrote it, or 0.
   std::vector<uint64_t> sharedOwners;
   SparseShadow globalCells, peerCells;
 };

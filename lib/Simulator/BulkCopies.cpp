@@ -1,4 +1,4 @@
-//===- BulkCopies.cpp - The copy engine -----------------------------------===//
+//===- BulkCopies.cpp - TMA -----------------------------------------------===//
 //
 // A box lies in shared memory row after row. A swizzle of W bytes then XORs the
 // bits of each address from 7 up into those from 4 up, below W (PTX manual,
@@ -15,8 +15,8 @@ using namespace kernelopt;
 using namespace kernelopt::sim;
 
 /// What makes the hardware refuse a copy; null if nothing does.
-static const char *findFlaw(const CopySite &site, const TensorMap &map,
-                            Address shared, const uint64_t *coordinates) {
+static const char *findViolation(const CopySite &site, const TensorMap &map,
+                                 Address shared, const uint64_t *coordinates) {
   if (map.rank != site.count || !map.isEncodable())
     return "its tensor map is not valid";
   uint32_t row = map.box[0] * map.elementBytes;
@@ -36,9 +36,10 @@ static const char *findFlaw(const CopySite &site, const TensorMap &map,
 bool Copies::forEachChunk(const CopySite &site, const Box &box,
                           llvm::function_ref<bool(Chunk)> visit) {
   const TensorMap &map = box.map;
-  if (const char *flaw = findFlaw(site, map, box.shared, box.coordinates))
+  if (const char *violation =
+          findViolation(site, map, box.shared, box.coordinates))
     return fail(site.location,
-                std::string("the copy engine refuses this copy: ") + flaw,
+                std::string("TMA refuses this copy: ") + violation,
                 "misaligned-vector");
   uint64_t elements = 1;
   for (uint32_t axis = 0; axis < map.rank; ++axis)
@@ -96,7 +97,7 @@ bool Copies::load(Thread &thread, const CopySite &site, const Box &box,
                   reinterpret_cast<const void *>(chunk.global), chunk.bytes);
     }
     chunk.bytes = chunkBytes;
-    chunk.instance = write.getWindow().instance;
+    chunk.generation = write.getWindow().generation;
     for (Granule &granule : getGranules(chunk.shared, chunkBytes))
       granule.copySite = site.shared;
     track(*mbarrier, chunk);

@@ -189,7 +189,7 @@ void Copies::land(Mbarrier &mbarrier) {
     size_t offset = chunk.shared - sharedBase;
     std::memcpy(&block.shared[offset], chunk.data.data(), chunk.bytes);
     std::fill_n(&block.sharedOwners[offset >> block.sharedShift],
-                chunk.bytes >> block.sharedShift, chunk.instance);
+                chunk.bytes >> block.sharedShift, chunk.generation);
     for (Granule &granule : getGranules(chunk.shared, chunk.bytes)) {
       stamp.site = granule.copySite;
       granule.write = granule.touch = chunk.isByThread ? stamp : Stamp();
@@ -226,7 +226,7 @@ bool Copies::copy(Thread &thread, const CopySite &site, Address to,
   Block::Access write = makeAccess(thread, site.shared, to);
   Chunk chunk = {.shared = to,
                  .bytes = write.site.bytes,
-                 .instance = write.getWindow().instance,
+                 .generation = write.getWindow().generation,
                  .isByThread = true};
   if (reads) {
     block.access(thread, site.global, from);

@@ -63,7 +63,7 @@ private:
   struct Chunk {
     Address shared = 0, global = 0;
     uint32_t bytes = 0;
-    uint64_t instance = 0;
+    uint64_t generation = 0;
     std::array<std::byte, chunkBytes> data = {};
     bool isByThread = false;
   };

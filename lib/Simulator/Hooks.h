@@ -51,7 +51,7 @@ struct Registers {
   uint32_t writes = 0;
 };
 
-/// A kernel, given one 64-bit slot for each of its parameters.
+/// A kernel, given one 64-bit word for each of its parameters.
 using Entry = void (*)(Registers *, const uint64_t *);
 constexpr llvm::StringLiteral entryName = "simulator.entry";
 
@@ -82,7 +82,7 @@ struct AccessSite {
 };
 
 /// An instruction at which a thread waits for others.
-struct MeetingSite {
+struct SyncSite {
   enum class Kind : uint8_t {
     Barrier,
     ClusterBarrier,
@@ -119,7 +119,7 @@ struct MatrixSite {
   };
 
   Kind kind = Kind::Load;
-  /// The registers that it moves, sums in, or passes through.
+  /// The registers that it moves, accumulates in, or passes through.
   uint32_t count = 0;
   uint32_t pending = 0;
   ElementType aType = ElementType::F16, bType = ElementType::F16;
@@ -128,7 +128,7 @@ struct MatrixSite {
   bool transposeA = false, transposeB = false;
   /// The sites of `a` and `b`; or of one element, and of a whole row.
   std::array<uint32_t, 2> accesses = {};
-  uint32_t meeting = 0;
+  uint32_t sync = 0;
   SourceLocation location = {};
 };
 
@@ -165,7 +165,7 @@ struct Sites {
 
   std::vector<Buffer> buffers;
   std::vector<AccessSite> accesses;
-  std::vector<MeetingSite> meetings;
+  std::vector<SyncSite> syncs;
   std::vector<MatrixSite> matrices;
   std::vector<CopySite> copies;
   uint32_t clusterSize = 1;
@@ -179,8 +179,8 @@ void beginBuffer(Registers *thread, uint32_t buffer, Address address,
 void access(Registers *thread, uint32_t site, Address address,
             uint32_t enabled);
 /// `lane` and `clamp` are a shuffle's operands `b` and `c`.
-uint32_t meet(Registers *thread, uint32_t site, uint32_t value, uint32_t lane,
-              uint32_t clamp);
+uint32_t synchronize(Registers *thread, uint32_t site, uint32_t value,
+                     uint32_t lane, uint32_t clamp);
 /// `words` are the operands, one after another, and become the results.
 void matrix(Registers *thread, uint32_t site, uint32_t *words);
 void copy(Registers *thread, uint32_t site, const uint64_t *operands);

@@ -3,9 +3,9 @@
 // No rewrite adds a branch, and data goes through the thread's `Registers`, so
 // that one hook serves every width and kind of access:
 //
-//   %x = ptx.load %p if %live else %fill
+//   %x = ptx.load %p if %live else %other
 //
-//   llvm.store %fill, %thread
+//   llvm.store %other, %thread
 //   llvm.call @simulator.access(%thread, SITE, %p, %live)
 //   %x = llvm.load %thread
 //
@@ -54,7 +54,7 @@ public:
   }
 
 private:
-  using Meeting = MeetingSite::Kind;
+  using SyncKind = SyncSite::Kind;
 
   /// Moves the kernel's body to an `Entry`, and drops what only a GPU knows.
   void makeEntry(LLVM::LLVMFuncOp kernel) {
@@ -65,12 +65,12 @@ private:
     Block &first = entry.getBody().front();
     unsigned parameters = first.getNumArguments();
     thread = first.addArgument(pointer, module.getLoc());
-    Value slots = first.addArgument(pointer, module.getLoc());
+    Value words = first.addArgument(pointer, module.getLoc());
     builder.setInsertionPointToStart(&first);
     for (unsigned number : llvm::seq(parameters)) {
       Value parameter = first.getArgument(number);
       parameter.replaceAllUsesWith(
-          load(parameter.getType(), advance(slots, number * sizeof(uint64_t))));
+          load(parameter.getType(), advance(words, number * sizeof(uint64_t))));
     }
     first.eraseArguments(0, parameters);
 
@@ -262,7 +262,7 @@ private:
   }
 
   LogicalResult convert(NVVM::Barrier0Op op) {
-    meet(Meeting::Barrier);
+    synchronize(SyncKind::Barrier);
     return replace(op, {});
   }
 
@@ -270,7 +270,7 @@ private:
   LogicalResult convert(NVVM::ClusterArriveOp op) {
     if (!isa<NVVM::ClusterWaitOp>(op->getNextNode()))
       return failure();
-    meet(Meeting::ClusterBarrier);
+    synchronize(SyncKind::ClusterBarrier);
     return replace(op, {});
   }
 
@@ -285,32 +285,32 @@ private:
   LogicalResult convert(NVVM::SyncWarpOp op) {
     if (!isWholeWarp(op.getMask()))
       return failure();
-    meet(Meeting::WarpBarrier);
+    synchronize(SyncKind::WarpBarrier);
     return replace(op, {});
   }
 
   LogicalResult convert(NVVM::ShflOp op) {
     if (!isWholeWarp(op.getThreadMask()) || op.getType() != i32)
       return failure();
-    return replace(op, meet(getMeetingKind(op.getKind()), op.getVal(),
-                            op.getOffset(), op.getMaskAndClamp()));
+    return replace(op, synchronize(getSyncKind(op.getKind()), op.getVal(),
+                                   op.getOffset(), op.getMaskAndClamp()));
   }
 
   LogicalResult convert(NVVM::VoteSyncOp op) {
-    std::optional<Meeting> kind = getMeetingKind(op.getKind());
+    std::optional<SyncKind> kind = getSyncKind(op.getKind());
     if (!isWholeWarp(op.getMask()) || !kind)
       return failure();
-    Value result = meet(*kind, widen(op.getPred()));
+    Value result = synchronize(*kind, widen(op.getPred()));
     if (op.getType() != i32)
       result = LLVM::TruncOp::create(builder, op.getType(), result);
     return replace(op, result);
   }
 
   LogicalResult convert(NVVM::ReduxOp op) {
-    std::optional<Meeting> kind = getMeetingKind(op.getKind());
+    std::optional<SyncKind> kind = getSyncKind(op.getKind());
     if (!isWholeWarp(op.getMaskAndClamp()) || !kind)
       return failure();
-    return replace(op, meet(*kind, op.getVal()));
+    return replace(op, synchronize(*kind, op.getVal()));
   }
 
   LogicalResult convert(NVVM::Exit op) {
@@ -323,10 +323,10 @@ private:
     return matchPattern(mask, m_ConstantInt(&lanes)) && lanes.isAllOnes();
   }
 
-  Value meet(Meeting kind, Value value = {}, Value lane = {},
-             Value clamp = {}) {
+  Value synchronize(SyncKind kind, Value value = {}, Value lane = {},
+                    Value clamp = {}) {
     auto orZero = [&](Value given) { return given ? given : constant(0); };
-    return call("meet", i32,
+    return call("synchronize", i32,
                 {thread, constant(table.add(kind, builder.getLoc())),
                  orZero(value), orZero(lane), orZero(clamp)});
   }

@@ -41,7 +41,7 @@ static size_t getResidentLimit(const KernelDescription &kernel) {
 
 /// How many turns may pass without a change to global memory. Nothing tells an
 /// endless wait from a long one, so this is generous.
-static size_t getPatience(size_t waitingBlocks) {
+static size_t getIdleTurnLimit(size_t waitingBlocks) {
   return std::max<size_t>(1 << 14, 64 * waitingBlocks);
 }
 
@@ -85,7 +85,7 @@ Status sim::runGrid(Launch &launch) {
     }
     size_t running = (waiting.size() + 1) * size;
     idleTurns = launch.progress ? 0 : idleTurns + 1;
-    if (idleTurns > getPatience(running))
+    if (idleTurns > getIdleTurnLimit(running))
       return cluster->getCurrent().reportEndlessPoll(running, total - started);
     waiting.push_back(std::move(cluster));
   }

@@ -112,7 +112,7 @@ struct Library {
   void addHooks() {
     add("access", hooks::access);
     add("beginBuffer", hooks::beginBuffer);
-    add("meet", hooks::meet);
+    add("synchronize", hooks::synchronize);
     add("matrix", hooks::matrix);
     add("mapToPeer", getPeerAddress);
     add("copy", hooks::copy);

@@ -12,16 +12,16 @@ using namespace kernelopt::sim;
 using Kind = MatrixSite::Kind;
 
 constexpr uint32_t warpRows = 16, chunkBytes = 16;
-/// A ticket has the register's number in its low bits, then the product's.
+/// A ticket has the register's number in its low bits, then the matmul's.
 constexpr uint32_t ticketBase = 0x7fd80000, ticketRegisters = 128,
-                   ticketProducts = 4096;
+                   ticketMatmuls = 4096;
 
 static uint32_t getLane(const Thread &thread) {
   return thread.threadId % warpSize;
 }
 
 static void meetLanes(Thread &thread, const MatrixSite &site) {
-  hooks::meet(&thread, site.meeting, 0, 0, 0);
+  hooks::synchronize(&thread, site.sync, 0, 0, 0);
 }
 
 /// Has the first lane do `work` while the others wait.
@@ -49,19 +49,21 @@ std::vector<Line> MatrixUnit::getLines(size_t first, size_t count) const {
   return lines;
 }
 
-/// The row-major place of one of a lane's `count` sums.
-static size_t placeSum(size_t lane, size_t word, size_t count) {
+/// The row-major place of one of a lane's `count` accumulator registers.
+static size_t placeInAccumulator(size_t lane, size_t word, size_t count) {
   size_t row = lane / 4 + 8 * (word / 2 % 2);
   size_t column = 8 * (word / 4) + 2 * (lane % 4) + word % 2;
   return row * 2 * count + column;
 }
 
-std::vector<uint32_t> MatrixUnit::getSums(size_t first, size_t count) const {
-  std::vector<uint32_t> sums(warpSize * count);
+std::vector<uint32_t> MatrixUnit::getAccumulator(size_t first,
+                                                 size_t count) const {
+  std::vector<uint32_t> accumulator(warpSize * count);
   for (size_t lane = 0; lane < warpSize; ++lane)
     for (size_t word = 0; word < count; ++word)
-      sums[placeSum(lane, word, count)] = lanes[lane][first + word];
-  return sums;
+      accumulator[placeInAccumulator(lane, word, count)] =
+          lanes[lane][first + word];
+  return accumulator;
 }
 
 /// A thread's access to each element counts as its own, wherever the address
@@ -96,12 +98,12 @@ void MatrixUnit::moveMatrices(Thread &thread, const MatrixSite &site,
 
 void MatrixUnit::multiplyNow(const MatrixSite &site) {
   constexpr size_t aWords = 4, bWords = 2, cWords = 4;
-  std::vector<uint32_t> sums = getSums(aWords + bWords, cWords);
+  std::vector<uint32_t> accumulator = getAccumulator(aWords + bWords, cWords);
   multiply(getLines(0, aWords), site.aType, getLines(aWords, bWords),
-           site.bType, sums);
+           site.bType, accumulator);
   for (size_t lane = 0; lane < warpSize; ++lane)
     for (size_t word = 0; word < cWords; ++word)
-      lanes[lane][word] = sums[placeSum(lane, word, cWords)];
+      lanes[lane][word] = accumulator[placeInAccumulator(lane, word, cWords)];
 }
 
 //===----------------------------------------------------------------------===//
@@ -154,74 +156,75 @@ static void readLines(Thread &thread, uint32_t site, uint64_t descriptor,
   }
 }
 
-void MatrixUnit::readFactors(Thread &thread, Product &product) {
-  const MatrixSite &site = *product.site;
+void MatrixUnit::readOperands(Thread &thread, Matmul &matmul) {
+  const MatrixSite &site = *matmul.site;
   if (site.describesA)
-    readLines(thread, site.accesses[0], product.aDescriptor, site.transposeA,
-              thread.threadId / warpSize % 4 * warpRows, product.a);
-  readLines(thread, site.accesses[1], product.bDescriptor, site.transposeB, 0,
-            product.b);
+    readLines(thread, site.accesses[0], matmul.aDescriptor, site.transposeA,
+              thread.threadId / warpSize % 4 * warpRows, matmul.a);
+  readLines(thread, site.accesses[1], matmul.bDescriptor, site.transposeB, 0,
+            matmul.b);
 }
 
 //===----------------------------------------------------------------------===//
-// Asynchronous products
+// Asynchronous matmuls
 //===----------------------------------------------------------------------===//
 
-template <typename Products>
-static auto *findTicket(Products &products, uint32_t ticket) {
-  auto found = std::ranges::find(products, ticket - ticket % ticketRegisters,
-                                 &Products::value_type::ticket);
-  return found == products.end() ? nullptr : &*found;
+template <typename Matmuls>
+static auto *findTicket(Matmuls &matmuls, uint32_t ticket) {
+  auto found = std::ranges::find(matmuls, ticket - ticket % ticketRegisters,
+                                 &Matmuls::value_type::ticket);
+  return found == matmuls.end() ? nullptr : &*found;
 }
 
 void MatrixUnit::start(const MatrixSite &site) {
-  size_t atB = site.describesA ? 2 : 4, atSums = atB + 2;
-  Product product;
-  product.site = &site;
-  product.group = commits;
-  product.ticket = ticketBase + started++ % ticketProducts * ticketRegisters;
-  std::memcpy(&product.aDescriptor, lanes[0], sizeof(uint64_t));
-  std::memcpy(&product.bDescriptor, lanes[0] + atB, sizeof(uint64_t));
-  product.a = site.describesA ? std::vector<Line>(warpRows) : getLines(0, atB);
-  product.b.resize(2 * size_t{site.count});
-  product.sums.resize(size_t{warpSize} * site.count);
+  size_t atB = site.describesA ? 2 : 4, atAccumulator = atB + 2;
+  Matmul matmul;
+  matmul.site = &site;
+  matmul.group = commits;
+  matmul.ticket = ticketBase + started++ % ticketMatmuls * ticketRegisters;
+  std::memcpy(&matmul.aDescriptor, lanes[0], sizeof(uint64_t));
+  std::memcpy(&matmul.bDescriptor, lanes[0] + atB, sizeof(uint64_t));
+  matmul.a = site.describesA ? std::vector<Line>(warpRows) : getLines(0, atB);
+  matmul.b.resize(2 * size_t{site.count});
+  matmul.accumulator.resize(size_t{warpSize} * site.count);
 
-  const uint32_t *old = lanes[0] + atSums;
+  const uint32_t *old = lanes[0] + atAccumulator;
   bool accumulates = old[site.count], continues = true;
   for (uint32_t word = 0; word < site.count; ++word)
     continues &= old[word] == old[0] + word;
-  const Product *earlier = continues ? findTicket(inFlight, old[0]) : nullptr;
-  const Product *done = continues ? findTicket(retired, old[0]) : nullptr;
+  const Matmul *earlier = continues ? findTicket(inFlight, old[0]) : nullptr;
+  const Matmul *done = continues ? findTicket(retired, old[0]) : nullptr;
   if (accumulates && earlier)
-    product.continued = earlier->ticket;
-  else if (accumulates && done && done->sums.size() == product.sums.size())
-    product.sums = done->sums;
+    matmul.continued = earlier->ticket;
+  else if (accumulates && done &&
+           done->accumulator.size() == matmul.accumulator.size())
+    matmul.accumulator = done->accumulator;
   else if (accumulates)
-    product.sums = getSums(atSums, site.count);
+    matmul.accumulator = getAccumulator(atAccumulator, site.count);
 
   if (!isFenced && !(earlier && site.describesA))
     complaint =
         "a wgmma uses registers with no wgmma.fence since the last wait";
   for (uint32_t *words : lanes)
-    if (!std::equal(words + (site.describesA ? 0 : atB), words + atSums,
+    if (!std::equal(words + (site.describesA ? 0 : atB), words + atAccumulator,
                     lanes[0] + (site.describesA ? 0 : atB)))
       complaint = "the threads of a warp give a wgmma different descriptors";
   for (uint32_t *words : lanes)
     for (uint32_t word = 0; word < site.count; ++word)
-      words[word] = product.ticket + word;
-  inFlight.push_back(std::move(product));
+      words[word] = matmul.ticket + word;
+  inFlight.push_back(std::move(matmul));
 }
 
 void MatrixUnit::retireOldest() {
-  Product product = std::move(inFlight.front());
+  Matmul matmul = std::move(inFlight.front());
   inFlight.pop_front();
-  multiply(product.a, product.site->aType, product.b, product.site->bType,
-           product.sums);
+  multiply(matmul.a, matmul.site->aType, matmul.b, matmul.site->bType,
+           matmul.accumulator);
   bool isContinued = false;
-  for (Product &later : inFlight) {
-    if (later.continued == product.ticket &&
-        later.sums.size() == product.sums.size()) {
-      later.sums = product.sums;
+  for (Matmul &later : inFlight) {
+    if (later.continued == matmul.ticket &&
+        later.accumulator.size() == matmul.accumulator.size()) {
+      later.accumulator = matmul.accumulator;
       isContinued = true;
     }
   }
@@ -229,7 +232,7 @@ void MatrixUnit::retireOldest() {
     return;
   // No thread has the registers for more than these.
   constexpr size_t mostKept = 256;
-  retired.push_back(std::move(product));
+  retired.push_back(std::move(matmul));
   if (retired.size() > mostKept)
     retired.pop_front();
 }
@@ -240,20 +243,20 @@ void MatrixUnit::wait(Thread &thread, const MatrixSite &site) {
   size_t due = 0;
   for (; due < inFlight.size() && inFlight[due].group + site.pending < commits;
        ++due)
-    readFactors(thread, inFlight[due]);
+    readOperands(thread, inFlight[due]);
   runOnce(thread, site, [&] {
     for (; due > 0; --due)
       retireOldest();
     isFenced = false;
     for (size_t word = 0; word < site.count; ++word) {
       uint32_t ticket = lanes[0][word];
-      const Product *product = findTicket(retired, ticket);
-      if (!product || ticket % ticketRegisters >= product->site->count ||
+      const Matmul *matmul = findTicket(retired, ticket);
+      if (!matmul || ticket % ticketRegisters >= matmul->site->count ||
           lanes[warpSize - 1][word] != ticket)
         continue;
       for (size_t lane = 0; lane < warpSize; ++lane)
-        lanes[lane][word] = product->sums[placeSum(
-            lane, ticket % ticketRegisters, product->site->count)];
+        lanes[lane][word] = matmul->accumulator[placeInAccumulator(
+            lane, ticket % ticketRegisters, matmul->site->count)];
     }
   });
 }
@@ -277,7 +280,7 @@ void MatrixUnit::run(Thread &thread, const MatrixSite &site, uint32_t *words) {
     if (complaint)
       thread.block->stopAtRace(thread, complaint, site.location);
     // The memory is in use from now until the wait, so both ends are checked.
-    return readFactors(thread, inFlight.back());
+    return readOperands(thread, inFlight.back());
   }
 }
 
@@ -300,12 +303,12 @@ void Block::runMatrixInstruction(Thread &thread, uint32_t site,
       thread, launch.sites.matrices[site], words);
 }
 
-void Block::checkProductsRetired(Thread &thread) {
+void Block::checkMatmulsRetired(Thread &thread) {
   if (matrixUnits.empty())
     return;
   if (const MatrixSite *site =
           matrixUnits[thread.threadId / warpSize].findUnretired())
-    stopAtRace(thread, "the block ends while this product is in flight",
+    stopAtRace(thread, "the block ends while this matmul is in flight",
                site->location);
 }
 

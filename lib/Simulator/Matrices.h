@@ -26,7 +26,7 @@ struct Thread;
 /// The matrix instructions of one warp.
 class MatrixUnit {
 public:
-  /// Forgets the products of the last block.
+  /// Forgets the matmuls of the last block.
   void reset();
   /// Runs on the thread's own fiber. `words` are the instruction's operands in
   /// order, and become its results.
@@ -35,13 +35,13 @@ public:
   const MatrixSite *findUnretired() const;
 
 private:
-  struct Product {
+  struct Matmul {
     const MatrixSite *site = nullptr;
     uint64_t aDescriptor = 0, bDescriptor = 0;
     std::vector<Line> a, b;
-    std::vector<uint32_t> sums;
+    std::vector<uint32_t> accumulator;
     uint32_t ticket = 0;
-    /// The ticket of the product whose sums it continues, or 0.
+    /// The ticket of the matmul whose accumulator it continues, or 0.
     uint32_t continued = 0;
     /// How many commits came before it.
     uint64_t group = 0;
@@ -50,16 +50,16 @@ private:
   void moveMatrices(Thread &thread, const MatrixSite &site, uint32_t *words);
   void multiplyNow(const MatrixSite &site);
   void start(const MatrixSite &site);
-  void readFactors(Thread &thread, Product &product);
+  void readOperands(Thread &thread, Matmul &matmul);
   void wait(Thread &thread, const MatrixSite &site);
   void retireOldest();
 
   /// These gather a fragment that begins at word `first` of each lane.
   std::vector<Line> getLines(size_t first, size_t count) const;
-  std::vector<uint32_t> getSums(size_t first, size_t count) const;
+  std::vector<uint32_t> getAccumulator(size_t first, size_t count) const;
 
   std::array<uint32_t *, warpSize> lanes = {};
-  std::deque<Product> inFlight, retired;
+  std::deque<Matmul> inFlight, retired;
   uint32_t started = 0;
   uint64_t commits = 0;
   bool isFenced = false;

@@ -11,7 +11,7 @@ using namespace kernelopt::sim;
 
 using Kind = MatrixSite::Kind;
 
-static ElementType getFactorType(Type type) {
+static ElementType getOperandType(Type type) {
   return TypeSwitch<Type, ElementType>(type)
       .Case([](Float16Type) { return ElementType::F16; })
       .Case([](BFloat16Type) { return ElementType::BF16; })
@@ -31,7 +31,7 @@ uint32_t SiteTable::addMatrixInstruction(Operation *op) {
   MatrixSite site;
   site.count = op->getNumResults();
   site.location = kernel::getSourceLocation(op->getLoc());
-  site.meeting = add(MeetingSite::Kind::Or, op->getLoc());
+  site.sync = add(SyncSite::Kind::Or, op->getLoc());
   auto addAccess = [&](uint32_t buffer, uint32_t bytes) -> uint32_t {
     bool reads = site.kind != Kind::Store;
     sites.accesses.push_back(
@@ -51,24 +51,24 @@ uint32_t SiteTable::addMatrixInstruction(Operation *op) {
     site.accesses = {addAccess(matrices.getBuffer(), site.transposeA ? 2 : 4),
                      addAccess(matrices.getBuffer(), widestAccess)};
   };
-  auto multiply = [&](Kind kind, auto product) {
+  auto multiply = [&](Kind kind, auto matmul) {
     site.kind = kind;
-    site.aType = getFactorType(product.getAType());
-    site.bType = getFactorType(product.getBType());
+    site.aType = getOperandType(matmul.getAType());
+    site.bType = getOperandType(matmul.getBType());
   };
 
   TypeSwitch<Operation *>(op)
       .Case([&](ptx::LoadMatricesOp load) { move(Kind::Load, load); })
       .Case([&](ptx::StoreMatricesOp store) { move(Kind::Store, store); })
-      .Case([&](ptx::MmaOp product) { multiply(Kind::Multiply, product); })
-      .Case([&](ptx::WgmmaOp product) {
-        multiply(Kind::Start, product);
-        site.describesA = product.getA().size() == 1;
-        site.transposeA = product.getTransposeA();
-        site.transposeB = product.getTransposeB();
+      .Case([&](ptx::MmaOp matmul) { multiply(Kind::Multiply, matmul); })
+      .Case([&](ptx::WgmmaOp matmul) {
+        multiply(Kind::Start, matmul);
+        site.describesA = matmul.getA().size() == 1;
+        site.transposeA = matmul.getTransposeA();
+        site.transposeB = matmul.getTransposeB();
         if (site.describesA)
-          site.accesses[0] = addAccess(product.getABuffer(), widestAccess);
-        site.accesses[1] = addAccess(product.getBBuffer(), widestAccess);
+          site.accesses[0] = addAccess(matmul.getABuffer(), widestAccess);
+        site.accesses[1] = addAccess(matmul.getBBuffer(), widestAccess);
       })
       .Case([&](ptx::WgmmaWaitOp wait) {
         site.kind = Kind::Wait;

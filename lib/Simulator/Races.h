@@ -36,7 +36,7 @@ struct Mark {
 
 /// Stands for a set of accesses that cannot race with each other. `epoch` is
 /// the tick of the last block barrier.
-class Witnesses {
+class AccessSet {
 public:
   bool isEmpty(uint32_t epoch) const { return first.tick < epoch; }
   /// The latest, if all are of one warp.
@@ -109,7 +109,7 @@ public:
   }
 
 private:
-  Witnesses readers, writers;
+  AccessSet readers, writers;
   uint32_t writersGroup = 0;
 };
 

@@ -20,11 +20,11 @@ struct Arguments {
       extents.push_back(argument.extents);
       strides.push_back(argument.strides.value_or(argument.extents));
     }
-    for (size_t slot = 0; slot < parameters.size(); ++slot) {
-      auto [kind, index, dimension] = kernel.parameters[slot];
-      auto measure = static_cast<int64_t>(parameters[slot]);
+    for (size_t position = 0; position < parameters.size(); ++position) {
+      auto [kind, index, dimension] = kernel.parameters[position];
+      auto measure = static_cast<int64_t>(parameters[position]);
       if (kind == Kind::Scalar || kind == Kind::Address)
-        values[index].bits = parameters[slot];
+        values[index].bits = parameters[position];
       else if (kind == Kind::Extent)
         extents[index][dimension] = measure;
       else if (kind == Kind::Stride)
@@ -60,18 +60,18 @@ Regions::Regions(const KernelDescription &kernel, const Grid &grid,
   Arguments arguments(kernel, parameters);
   std::vector<SignedBits> rows(kernel.expressions.size());
   evaluate(kernel.expressions, grid, arguments.values, rows);
-  for (size_t slot = 0; slot < parameters.size(); ++slot) {
-    uint32_t index = kernel.parameters[slot].index;
-    if (kernel.parameters[slot].kind == Kind::Address) {
+  for (size_t position = 0; position < parameters.size(); ++position) {
+    uint32_t index = kernel.parameters[position].index;
+    if (kernel.parameters[position].kind == Kind::Address) {
       const Argument &buffer = arguments.values[index];
       add(buffer.bits, getSpan(buffer).value_or(0) * getBytes(buffer.type),
           kernel.arguments[index].written);
-    } else if (kernel.parameters[slot].kind == Kind::Workspace) {
+    } else if (kernel.parameters[position].kind == Kind::Workspace) {
       const WorkspaceDescription &workspace = kernel.workspaces[index];
       Bits bytes = getBytes(workspace.type);
       for (uint32_t row : workspace.extents)
         bytes *= rows[row];
-      add(parameters[slot], static_cast<int64_t>(bytes), /*writable=*/true);
+      add(parameters[position], static_cast<int64_t>(bytes), /*writable=*/true);
     }
   }
   for (std::span<const std::byte> table : tables)

@@ -20,13 +20,13 @@ static llvm::StringRef getVerb(const AccessSite &site) {
   return site.kind == AccessSite::Kind::Load ? "reads" : "writes";
 }
 
-static llvm::StringRef getNoun(const MeetingSite &site) {
+static llvm::StringRef getNoun(const SyncSite &site) {
   switch (site.kind) {
-  case MeetingSite::Kind::Barrier:
+  case SyncSite::Kind::Barrier:
     return "barrier";
-  case MeetingSite::Kind::ClusterBarrier:
+  case SyncSite::Kind::ClusterBarrier:
     return "cluster barrier";
-  case MeetingSite::Kind::WarpBarrier:
+  case SyncSite::Kind::WarpBarrier:
     return "warp barrier";
   default:
     return "shuffle or vote";
@@ -75,7 +75,7 @@ void Block::reportOutOfBounds(const Access &access) {
 
 void Block::reportMisaligned(const Access &access) {
   hold(makeFault(formatv("{0}, an address that is aligned only to {1}",
-                         describe(access), access.address & -access.address),
+                         describe(access), llvm::MinAlign(access.address, 0)),
                  access.site.location, "misaligned-vector"));
 }
 
@@ -87,8 +87,8 @@ void Block::reportUnwritten(const Access &access, Address unwritten) {
   // A buffer that began later has the bytes: it may have taken them too early.
   uint64_t owner = sharedOwners[(unwritten - sharedBase) >> sharedShift];
   for (auto [number, buffer] : llvm::enumerate(launch.sites.buffers))
-    if (owner != 0 && access.thread.windows[number].instance == owner &&
-        owner > access.getWindow().instance)
+    if (owner != 0 && access.thread.windows[number].generation == owner &&
+        owner > access.getWindow().generation)
       addNote(error, access.site.location,
               formatv("or not since '{0}', which lies in the same bytes, was "
                       "written there",
@@ -144,20 +144,20 @@ void Block::reportShadowLimit(const Access &access) {
 
 void Block::reportDeadlock() {
   auto isWaiting = [](const Thread &thread) {
-    return thread.state == Thread::State::Meeting;
+    return thread.state == Thread::State::Waiting;
   };
   // A warp that disagrees is the cause of any wait at a block barrier.
   std::span<const Thread> group = threads;
   for (uint32_t warp : llvm::reverse(llvm::seq<uint32_t>(warpTicks.size())))
-    if (llvm::any_of(getWarp(warp), isWaiting) && !findMeeting(getWarp(warp)))
+    if (llvm::any_of(getWarp(warp), isWaiting) && !findSync(getWarp(warp)))
       group = getWarp(warp);
   const Thread &first = *llvm::find_if(group, isWaiting);
   const Thread &second = *llvm::find_if(group, [&](const Thread &thread) {
     return isWaiting(thread) && thread.site != first.site;
   });
 
-  const MeetingSite &here = launch.sites.meetings[first.site];
-  const MeetingSite &there = launch.sites.meetings[second.site];
+  const SyncSite &here = launch.sites.syncs[first.site];
+  const SyncSite &there = launch.sites.syncs[second.site];
   Error error = makeFault(
       formatv("thread {0} waits at a {1} that thread {2} never reaches",
               first.threadId, getNoun(here), second.threadId),

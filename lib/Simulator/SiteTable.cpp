@@ -8,7 +8,7 @@ using namespace kernelopt;
 using namespace kernelopt::sim;
 using namespace mlir;
 
-using Meeting = MeetingSite::Kind;
+using SyncKind = SyncSite::Kind;
 
 bool sim::isShared(Type type) {
   auto pointer = dyn_cast<LLVM::LLVMPointerType>(type);
@@ -16,51 +16,51 @@ bool sim::isShared(Type type) {
                      pointer.getAddressSpace() == ptx::clusterAddressSpace);
 }
 
-Meeting sim::getMeetingKind(NVVM::ShflKind kind) {
+SyncKind sim::getSyncKind(NVVM::ShflKind kind) {
   switch (kind) {
   case NVVM::ShflKind::bfly:
-    return Meeting::ShuffleButterfly;
+    return SyncKind::ShuffleButterfly;
   case NVVM::ShflKind::idx:
-    return Meeting::ShuffleIndex;
+    return SyncKind::ShuffleIndex;
   case NVVM::ShflKind::up:
-    return Meeting::ShuffleUp;
+    return SyncKind::ShuffleUp;
   case NVVM::ShflKind::down:
-    return Meeting::ShuffleDown;
+    return SyncKind::ShuffleDown;
   }
   llvm_unreachable("unknown shuffle");
 }
 
-std::optional<Meeting> sim::getMeetingKind(NVVM::VoteSyncKind kind) {
+std::optional<SyncKind> sim::getSyncKind(NVVM::VoteSyncKind kind) {
   switch (kind) {
   case NVVM::VoteSyncKind::any:
-    return Meeting::Or;
+    return SyncKind::Or;
   case NVVM::VoteSyncKind::all:
-    return Meeting::And;
+    return SyncKind::And;
   case NVVM::VoteSyncKind::ballot:
-    return Meeting::Ballot;
+    return SyncKind::Ballot;
   default:
     return std::nullopt;
   }
 }
 
-std::optional<Meeting> sim::getMeetingKind(NVVM::ReduxKind kind) {
+std::optional<SyncKind> sim::getSyncKind(NVVM::ReduxKind kind) {
   switch (kind) {
   case NVVM::ReduxKind::ADD:
-    return Meeting::Add;
+    return SyncKind::Add;
   case NVVM::ReduxKind::MIN:
-    return Meeting::Min;
+    return SyncKind::Min;
   case NVVM::ReduxKind::MAX:
-    return Meeting::Max;
+    return SyncKind::Max;
   case NVVM::ReduxKind::UMIN:
-    return Meeting::UMin;
+    return SyncKind::UMin;
   case NVVM::ReduxKind::UMAX:
-    return Meeting::UMax;
+    return SyncKind::UMax;
   case NVVM::ReduxKind::AND:
-    return Meeting::And;
+    return SyncKind::And;
   case NVVM::ReduxKind::OR:
-    return Meeting::Or;
+    return SyncKind::Or;
   case NVVM::ReduxKind::XOR:
-    return Meeting::Xor;
+    return SyncKind::Xor;
   default:
     return std::nullopt;
   }
@@ -142,9 +142,9 @@ uint32_t SiteTable::add(ptx::BeginBufferOp op) {
   return buffer;
 }
 
-uint32_t SiteTable::add(Meeting kind, Location location) {
-  sites.meetings.push_back({kind, kernel::getSourceLocation(location)});
-  return sites.meetings.size() - 1;
+uint32_t SiteTable::add(SyncKind kind, Location location) {
+  sites.syncs.push_back({kind, kernel::getSourceLocation(location)});
+  return sites.syncs.size() - 1;
 }
 
 Result<Sites> SiteTable::take() {

@@ -14,10 +14,10 @@ bool isShared(mlir::Type type);
 bool isMatrixInstruction(mlir::Operation *op);
 bool isCopyInstruction(mlir::Operation *op);
 
-MeetingSite::Kind getMeetingKind(mlir::NVVM::ShflKind kind);
+SyncSite::Kind getSyncKind(mlir::NVVM::ShflKind kind);
 /// These two give nothing for an instruction that lowering never makes.
-std::optional<MeetingSite::Kind> getMeetingKind(mlir::NVVM::VoteSyncKind kind);
-std::optional<MeetingSite::Kind> getMeetingKind(mlir::NVVM::ReduxKind kind);
+std::optional<SyncSite::Kind> getSyncKind(mlir::NVVM::VoteSyncKind kind);
+std::optional<SyncSite::Kind> getSyncKind(mlir::NVVM::ReduxKind kind);
 
 /// Each `add` gives the number that the hook takes.
 class SiteTable {
@@ -26,7 +26,7 @@ public:
   uint32_t add(mlir::ptx::StoreOp op);
   uint32_t add(mlir::ptx::AtomicOp op);
   uint32_t add(mlir::ptx::BeginBufferOp op);
-  uint32_t add(MeetingSite::Kind kind, mlir::Location location);
+  uint32_t add(SyncSite::Kind kind, mlir::Location location);
   uint32_t addMatrixInstruction(mlir::Operation *op);
   uint32_t addCopyInstruction(mlir::Operation *op);
 

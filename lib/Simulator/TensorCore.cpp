@@ -1,4 +1,4 @@
-//===- TensorCore.cpp - The arithmetic of one warp's product --------------===//
+//===- TensorCore.cpp - The arithmetic of one warp's matmul ---------------===//
 
 #include "TensorCore.h"
 
@@ -57,12 +57,12 @@ static float cut(double value, int fractionBits) {
   return std::bit_cast<float>(bits & ~0U << (23 - fractionBits));
 }
 
-template <size_t Depth>
+template <size_t K>
 static float accumulate(const Numbers &a, const Numbers &b, float sum) {
-  constexpr int alignedBits = Depth == lineBytes ? 13 : 25;
+  constexpr int alignedBits = K == lineBytes ? 13 : 25;
   int largest = getExponent(sum, leastSingleExponent);
   double exact = sum;
-  for (size_t k = 0; k < Depth; ++k) {
+  for (size_t k = 0; k < K; ++k) {
     largest = std::max(largest, a.exponents[k] + b.exponents[k]);
     exact += a.values[k] * b.values[k];
   }
@@ -72,14 +72,14 @@ static float accumulate(const Numbers &a, const Numbers &b, float sum) {
   auto scale = std::bit_cast<double>(
       static_cast<uint64_t>(1023 + alignedBits - largest) << 52);
   int64_t total = static_cast<int32_t>(sum * scale);
-  for (size_t k = 0; k < Depth; ++k)
+  for (size_t k = 0; k < K; ++k)
     total += static_cast<int32_t>(a.values[k] * b.values[k] * scale);
   return cut(static_cast<double>(total) / scale, std::min(alignedBits, 23));
 }
 
 static void multiplyIntegers(std::span<const Line> a, std::span<const Line> b,
-                             std::span<uint32_t> sums) {
-  uint32_t *sum = sums.data();
+                             std::span<uint32_t> accumulator) {
+  uint32_t *sum = accumulator.data();
   for (const Line &row : a) {
     for (const Line &column : b) {
       for (size_t k = 0; k < lineBytes; ++k)
@@ -91,9 +91,9 @@ static void multiplyIntegers(std::span<const Line> a, std::span<const Line> b,
 
 void sim::multiply(std::span<const Line> a, ElementType aType,
                    std::span<const Line> b, ElementType bType,
-                   std::span<uint32_t> sums) {
+                   std::span<uint32_t> accumulator) {
   if (aType == ElementType::I8)
-    return multiplyIntegers(a, b, sums);
+    return multiplyIntegers(a, b, accumulator);
   size_t bytes = getBytes(aType);
   auto add = bytes == 1   ? accumulate<lineBytes>
              : bytes == 2 ? accumulate<lineBytes / 2>
@@ -101,7 +101,7 @@ void sim::multiply(std::span<const Line> a, ElementType aType,
   std::vector<Numbers> columns;
   for (const Line &column : b)
     columns.push_back(decode(column, bType));
-  uint32_t *sum = sums.data();
+  uint32_t *sum = accumulator.data();
   for (const Line &line : a) {
     Numbers row = decode(line, aType);
     for (const Numbers &column : columns) {

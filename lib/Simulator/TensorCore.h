@@ -1,4 +1,4 @@
-//===- TensorCore.h - The arithmetic of one warp's product ----------------===//
+//===- TensorCore.h - The arithmetic of one warp's matmul -----------------===//
 //
 // An H100 adds the products of one instruction and the old sum in one step. It
 // aligns them to the largest exponent, cuts each to 25 bits below that, adds
@@ -22,10 +22,10 @@ namespace kernelopt::sim {
 constexpr uint32_t lineBytes = 32;
 using Line = std::array<uint8_t, lineBytes>;
 
-/// Adds `a` times `b` to `sums`, which are row-major. `F32` means tf32.
+/// Adds `a` times `b` to `accumulator`, which is row-major. `F32` means tf32.
 void multiply(std::span<const Line> a, ElementType aType,
               std::span<const Line> b, ElementType bType,
-              std::span<uint32_t> sums);
+              std::span<uint32_t> accumulator);
 
 } // namespace kernelopt::sim
 

@@ -5,7 +5,7 @@
 using namespace kernelopt;
 using namespace kernelopt::sim;
 
-using Kind = MeetingSite::Kind;
+using Kind = SyncSite::Kind;
 
 /// The lane that `thread` reads, by the PTX manual's section on `shfl.sync`.
 static int getSource(Kind kind, const Thread &thread) {

@@ -9,7 +9,7 @@ namespace kernelopt::sim {
 
 /// Replaces the `value` of each lane of a warp by the instruction's result.
 /// `kind` is not a barrier, and lanes that have exited take no part.
-void exchange(MeetingSite::Kind kind, std::span<Thread> lanes);
+void exchange(SyncSite::Kind kind, std::span<Thread> lanes);
 
 } // namespace kernelopt::sim
 

@@ -6,9 +6,9 @@
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/EntryPoint.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
-#include "kernel/Dialect/Signature.h"
 #include "kernel/Input/Messages.h"
 #include "kernel/Runtime/Fault.h"
 

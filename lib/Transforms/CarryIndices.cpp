@@ -502,7 +502,7 @@ LogicalResult mlir::kernel::carryIndices(FuncOp kernel) {
   });
   if (hasDirectAccesses(kernel))
     return success();
-  // The copy engine cannot choose between buffers.
+  // TMA cannot choose between buffers.
   kernel.walk([&](Operation *op) {
     if (isa<DescriptorLoadOp, DescriptorStoreOp>(op) &&
         isChosen(op->getOperand(0)))

@@ -71,7 +71,7 @@ void ImplicitChecks::checkMeasure(Operation *op, unsigned dimension) {
   op->erase();
 }
 
-/// The copy engine's coordinates have 32 bits, and a store's have no sign.
+/// TMA's coordinates have 32 bits, and a store's have no sign.
 void ImplicitChecks::checkBox(Operation *op) {
   Value buffer = op->getOperand(0);
   TileBuilder builder(op);

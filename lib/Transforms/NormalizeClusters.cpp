@@ -22,7 +22,7 @@ static LogicalResult hoistBuffer(ViewOp view, FuncOp kernel) {
     InFlightDiagnostic error =
         report(view.getLoc(), Tag::Unsupported,
                "a peer's '" + getBufferName(buffer->getResult(0)) +
-                   "' cannot be viewed, since each trip makes a new one");
+                   "' cannot be viewed, since each iteration makes a new one");
     error.attachNote(buffer->getLoc()) << "make the buffer before the loop";
     return error;
   }

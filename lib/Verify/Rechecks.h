@@ -26,7 +26,7 @@ LogicalResult verifyVectors(FuncOp kernel, SymbolicValues &values);
 LogicalResult verifyCoherence(FuncOp kernel);
 /// A failed assert leaves no copy running, and no other block stranded.
 LogicalResult verifyExits(FuncOp kernel);
-/// Every asynchronous copy and product is waited for, and fenced from what
+/// Every asynchronous copy and matmul is waited for, and fenced from what
 /// threads do, before its memory or its result is used.
 LogicalResult verifyAsync(FuncOp kernel, SymbolicValues &values);
 /// No two conflicting accesses can run without a barrier between them.

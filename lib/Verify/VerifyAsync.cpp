@@ -1,7 +1,7 @@
 //===- VerifyAsync.cpp - Asynchronous work is waited for ------------------===//
 //
 // Placement carries a set of touches through the kernel. This takes one thing
-// at a time, a ring, a running sum or one touch of shared memory, and follows
+// at a time, a ring, an accumulator or one touch of shared memory, and follows
 // it down every path until nothing can go wrong with it any more.
 //
 //===----------------------------------------------------------------------===//
@@ -19,7 +19,7 @@
 using namespace mlir;
 using namespace mlir::kernel;
 
-/// A `dot_wait` leaves no more products than this running.
+/// A `dot_wait` leaves no more matmuls than this running.
 constexpr int mostPending = 7;
 
 static std::string getNoun(Operation *op) {
@@ -59,7 +59,7 @@ private:
   };
   struct TouchToken {
     int64_t age = 0;
-    /// The products begun since, or -1 if this touch has ended.
+    /// The matmuls begun since, or -1 if this touch has ended.
     int running = -1;
     bool isWriting = false, isFenced = false, isSynced = false;
     bool wentRound = false;
@@ -69,7 +69,7 @@ private:
   LogicalResult verifyCopy(Operation *op);
   LogicalResult verifyRing(RingInitOp init);
   Verdict visitRing(RingInitOp init, Operation *op, RingToken &token);
-  LogicalResult verifySum(AsyncDotOp product);
+  LogicalResult verifyAccumulator(AsyncDotOp matmul);
   LogicalResult verifyTouch(Operation *source, SharedUse use);
   Verdict checkTouch(Operation *source, SharedUse use, Operation *op,
                      const TouchToken &token);
@@ -186,11 +186,12 @@ LogicalResult AsyncVerifier::verifyRing(RingInitOp init) {
   });
 }
 
-/// The sums may be read only as the result of a wait that has retired them.
-LogicalResult AsyncVerifier::verifySum(AsyncDotOp product) {
+/// The accumulator may be read only as the result of a wait that retired it.
+LogicalResult AsyncVerifier::verifyAccumulator(AsyncDotOp matmul) {
   struct Token {
     void *sum;
-    /// The operand by which a loop or a branch has just been handed the sums.
+    /// The operand by which a loop or a branch has just been handed the
+    /// accumulator.
     OpOperand *handed = nullptr;
     int later = 0;
     bool isRetired = false;
@@ -208,10 +209,10 @@ LogicalResult AsyncVerifier::verifySum(AsyncDotOp product) {
         wait && std::cmp_greater_equal(token.later, wait.getPending());
     token.later = std::min(token.later + isa<AsyncDotOp>(op), mostPending);
     auto fail = [&](const Twine &why) {
-      return refuse(op, why, product, "no dot_wait retires this product");
+      return refuse(op, why, matmul, "no dot_wait retires this matmul");
     };
     if (isa<ReturnOp>(op) && !token.isRetired)
-      return fail("can come while a product is running");
+      return fail("can come while a matmul is running");
 
     Value sum = Value::getFromOpaquePointer(token.sum);
     if (!llvm::is_contained(op->getOperands(), sum))
@@ -220,7 +221,7 @@ LogicalResult AsyncVerifier::verifySum(AsyncDotOp product) {
     bool accumulates = isa<AsyncDotOp>(op) && use.getOperandNumber() == 2;
     if (!sum.hasOneUse() ||
         (!wait && !accumulates && getReceivers(use).empty()))
-      return fail("reads sums that may not be finished");
+      return fail("reads an accumulator that may not be finished");
     if (accumulates || (wait && token.isRetired))
       return Verdict::Settled;
     if (wait)
@@ -229,7 +230,7 @@ LogicalResult AsyncVerifier::verifySum(AsyncDotOp product) {
       token.handed = &use;
     return Verdict::Continue;
   };
-  return followPaths(product, Token{product.getResult().getImpl()}, visit);
+  return followPaths(matmul, Token{matmul.getResult().getImpl()}, visit);
 }
 
 /// The hazards of a bulk store outside shared memory.
@@ -348,8 +349,8 @@ LogicalResult AsyncVerifier::run() {
       return failure();
 
   for (Operation *op : ops) {
-    if (auto product = dyn_cast<AsyncDotOp>(op);
-        product && failed(verifySum(product)))
+    if (auto matmul = dyn_cast<AsyncDotOp>(op);
+        matmul && failed(verifyAccumulator(matmul)))
       return failure();
     if (isa<TmaLoadOp, AsyncLoadOp, TmaStoreOp>(op) && failed(verifyCopy(op)))
       return failure();

@@ -119,32 +119,32 @@ void BarrierVerifier::check(const Pending &pending, AccessOp later) {
   error.attachNote(earlier.getLoc())
       << "no barrier separates it from this " << getAccessNoun(earlier)
       << " of '" << getBufferName(getBuffer(earlier)) << "'"
-      << (pending.distance.loop ? " on an earlier trip" : "");
+      << (pending.distance.loop ? " on an earlier iteration" : "");
   error.attachNote(later.getLoc())
       << "let --kernel-place-barriers place the barriers";
 }
 
 void BarrierVerifier::walkLoop(Operation *loop, PendingSet &pending) {
   auto counted = dyn_cast<scf::ForOp>(loop);
-  PendingSet trip = std::exchange(pending, {});
+  PendingSet iteration = std::exchange(pending, {});
   SeenSet atExit;
   Control control = Control::of(loop);
   if (control.mayBeSkipped &&
       !(counted && collisions.prover.values.runsAtLeastOnce(counted)))
-    merge(trip, pending, atExit);
+    merge(iteration, pending, atExit);
   while (!hasFailed) {
-    merge(std::exchange(trip, {}), trip, atHeads[loop]);
-    if (trip.empty() && visited.contains(control.regions.front()))
+    merge(std::exchange(iteration, {}), iteration, atHeads[loop]);
+    if (iteration.empty() && visited.contains(control.regions.front()))
       break;
-    walk(*control.regions.front(), trip);
-    PendingSet leaving = trip;
+    walk(*control.regions.front(), iteration);
+    PendingSet leaving = iteration;
     for (Pending &one : leaving.all())
       if (one.distance.loop == loop)
         one.distance = {};
     merge(leaving, pending, atExit);
     for (Region *region : llvm::drop_begin(control.regions))
-      walk(*region, trip);
-    for (Pending &one : trip.all())
+      walk(*region, iteration);
+    for (Pending &one : iteration.all())
       if (loop->isAncestor(one.access) &&
           (!one.distance.loop || one.distance.loop == loop))
         one.distance = {loop, !one.distance.loop};

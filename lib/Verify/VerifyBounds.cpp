@@ -107,9 +107,9 @@ bool BoundsVerifier::isProved(const Point &point, Term premise, Term goal) {
 /// Whether a variable can really take any value that the facts allow. Of the
 /// others, the first proof may have known more.
 bool BoundsVerifier::isFree(const Symbol &symbol) const {
-  if (symbol.role == Symbol::Role::Trips)
+  if (symbol.role == Symbol::Role::IterationCount)
     return isa<scf::ForOp>(symbol.op);
-  if (symbol.role < Symbol::Role::Trips)
+  if (symbol.role < Symbol::Role::IterationCount)
     return true;
   auto load = symbol.value.getDefiningOp<AccessOp>();
   return load && isa<MemRefType>(getBuffer(load).getType());
@@ -122,7 +122,7 @@ bool BoundsVerifier::isRefuted(const Point &point, Term failing) {
   };
   auto canHold = [&](Term condition) {
     return isCertain(condition) &&
-           prover.solver.decide(condition, Effort::Glance).answer ==
+           prover.solver.decide(condition, Effort::Minimal).answer ==
                Answer::Possible;
   };
   if (failing->isFalse() || !isCertain(failing))

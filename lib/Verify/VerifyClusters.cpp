@@ -62,7 +62,7 @@ static LogicalResult verifyOrder(AccessOp earlier, const Uniformity &uniformity,
           earlier, "the peer may have ended before this " + describe(earlier),
           op, "no cluster barrier comes before this end");
     auto later = dyn_cast<AccessOp>(op);
-    // Trips that the blocks do not take together have no order to keep.
+    // Iterations that the blocks do not take together have no order to keep.
     if (!later || (later == earlier && divergence) ||
         !collisions.conflict(earlier, later))
       continue;

@@ -1,8 +1,8 @@
 //===- VerifyOffsets.cpp - No buffer is read after being written over -----===//
 //
 // The allocator reasons about lifetimes. This runs the kernel abstractly
-// instead: a write spoils every other buffer that holds data in those bytes,
-// and a spoilt buffer may not be read again until it is made anew.
+// instead: a write clobbers every other buffer that holds data in those bytes,
+// and a clobbered buffer may not be read again until it is made anew.
 //
 //===----------------------------------------------------------------------===//
 
@@ -55,12 +55,13 @@ private:
   struct State {
     bool holdsData = false;
     /// A write to another buffer that has covered some of that data.
-    Operation *spoiler = nullptr;
+    Operation *clobberedBy = nullptr;
 
     State join(const State &other) const {
-      return {holdsData || other.holdsData, spoiler ? spoiler : other.spoiler};
+      return {holdsData || other.holdsData,
+              clobberedBy ? clobberedBy : other.clobberedBy};
     }
-    unsigned getLevel() const { return spoiler ? 2 : holdsData; }
+    unsigned getLevel() const { return clobberedBy ? 2 : holdsData; }
   };
 
   State step(Region &region, State state) {
@@ -94,27 +95,28 @@ private:
   State touch(Operation *access, const SharedUse &use, State state) {
     LocalAllocOp other = use.buffer;
     if (other == buffer) {
-      if (state.spoiler && use.reads && !std::exchange(hasFailed, true))
-        explain(access, state.spoiler);
+      if (state.clobberedBy && use.reads && !std::exchange(hasFailed, true))
+        explain(access, state.clobberedBy);
       state.holdsData |= use.writes;
-    } else if (state.holdsData && !state.spoiler && use.writes &&
+    } else if (state.holdsData && !state.clobberedBy && use.writes &&
                getBegin(other) < getEnd(buffer) &&
                getBegin(buffer) < getEnd(other)) {
-      state.spoiler = access;
+      state.clobberedBy = access;
     }
     return state;
   }
 
-  void explain(Operation *read, Operation *spoiler) {
-    LocalAllocOp other = getSharedUses(spoiler).front().buffer;
+  void explain(Operation *read, Operation *clobberedBy) {
+    LocalAllocOp other = getSharedUses(clobberedBy).front().buffer;
     InFlightDiagnostic error = report(
         read->getLoc(), Tag::Overlap,
         llvm::formatv(
             "'{0}' is still live, but shares bytes {1} to {2} with '{3}'",
             getBufferName(buffer), std::max(getBegin(buffer), getBegin(other)),
             std::min(getEnd(buffer), getEnd(other)) - 1, getBufferName(other)));
-    error.attachNote(spoiler->getLoc())
-        << "this " << spoiler->getName().stripDialect() << " writes over it";
+    error.attachNote(clobberedBy->getLoc())
+        << "this " << clobberedBy->getName().stripDialect()
+        << " writes over it";
     error.attachNote(buffer.getLoc())
         << "let --kernel-allocate-shared choose the offsets";
   }

@@ -86,7 +86,7 @@ LogicalResult mlir::kernel::verifyExits(FuncOp kernel) {
   if (!getClusterAccesses(kernel).empty())
     kernel.walk(
         [&](Operation *op) { clusterBarriers += isClusterBarrier(op); });
-  auto findFlaw = [&](AssertOp assertion) -> StringRef {
+  auto findViolation = [&](AssertOp assertion) -> StringRef {
     auto comesFirst = [&](Operation *op) {
       return op && dominance.properlyDominates(op, assertion);
     };
@@ -103,12 +103,12 @@ LogicalResult mlir::kernel::verifyExits(FuncOp kernel) {
     return "";
   };
   auto verify = [&](AssertOp assertion) -> WalkResult {
-    StringRef flaw = findFlaw(assertion);
-    if (flaw.empty())
+    StringRef violation = findViolation(assertion);
+    if (violation.empty())
       return success();
     InFlightDiagnostic error =
         report(assertion.getLoc(), Tag::MissingBarrier,
-               "where this assert fails, its exit " + flaw);
+               "where this assert fails, its exit " + violation);
     error.attachNote(assertion.getLoc())
         << "let --kernel-plan-faults plan the exits";
     return error;

@@ -7,7 +7,7 @@ import kernelopt.language as tl
 
 
 @kernelopt.jit
-def persistent_product(a, b, c, m, n, k, TILE: tl.constexpr):
+def persistent_matmul(a, b, c, m, n, k, TILE: tl.constexpr):
     """`c = a @ b` through descriptors; each block takes several tiles."""
     rows: tl.constexpr = TILE[0]
     columns: tl.constexpr = TILE[1]
@@ -17,14 +17,14 @@ def persistent_product(a, b, c, m, n, k, TILE: tl.constexpr):
     across = tl.cdiv(n, columns)
     for tile in range(tl.program_id(0), tl.cdiv(m, rows) * across, tl.num_programs(0)):
         row, column = tile // across * rows, tile % across * columns
-        sums = tl.zeros((rows, columns), tl.float32)
+        acc = tl.zeros((rows, columns), tl.float32)
         for start in range(0, k, TILE[2]):
-            sums = tl.dot(left.load((row, start)), right.load((start, column)), sums)
-        out.store((row, column), sums)
+            acc = tl.dot(left.load((row, start)), right.load((start, column)), acc)
+        out.store((row, column), acc)
 
 
 @kernelopt.jit
-def pointer_product(a, b, c, m, n, k, TILE: tl.constexpr):
+def pointer_matmul(a, b, c, m, n, k, TILE: tl.constexpr):
     """The same through pointers that advance, and masks."""
     across = tl.cdiv(n, TILE[1])
     depths = tl.arange(0, TILE[2])
@@ -32,18 +32,18 @@ def pointer_product(a, b, c, m, n, k, TILE: tl.constexpr):
         rows = tile // across * TILE[0] + tl.arange(0, TILE[0])[:, None]
         columns = tile % across * TILE[1] + tl.arange(0, TILE[1])[None, :]
         left, right = a + rows * k + depths[None, :], b + depths[:, None] * n + columns
-        sums = tl.zeros((TILE[0], TILE[1]), tl.float32)
+        acc = tl.zeros((TILE[0], TILE[1]), tl.float32)
         for start in range(0, k, TILE[2]):
             x = tl.load(left, (rows < m) & (depths[None, :] < k - start))
             y = tl.load(right, (depths[:, None] < k - start) & (columns < n))
-            sums = tl.dot(x, y, sums)
+            acc = tl.dot(x, y, acc)
             left += TILE[2]
             right += TILE[2] * n
-        tl.store(c + rows * n + columns, sums, (rows < m) & (columns < n))
+        tl.store(c + rows * n + columns, acc, (rows < m) & (columns < n))
 
 
-def make_factors(m, n, k):
-    """Arguments for either product. Small integers keep every sum exact."""
+def make_operands(m, n, k):
+    """Arguments for either matmul. Small integers keep every sum exact."""
     rng = np.random.default_rng(m + n + k)
     a, b = (rng.integers(-2, 3, shape).astype(np.float16) for shape in ((m, k), (k, n)))
     return a, b, np.full((m, n), np.nan, np.float16), m, n, k

@@ -146,7 +146,7 @@ constexpr uint64_t z3WorkPerAccess = 30'000, collisionQuestionsPerAccess = 16;
 constexpr uint64_t recheckFactor = 8;
 /// The short searches for an example: before any other method, and from each
 /// model of Z3.
-constexpr unsigned glanceSteps = 64, modelSteps = 32;
+constexpr unsigned shortSearchSteps = 64, modelSteps = 32;
 
 } // namespace budgets
 } // namespace mlir::kernel

@@ -9,7 +9,7 @@ namespace mlir::kernel {
 
 inline bool isLoop(Operation *op) { return isa<scf::ForOp, scf::WhileOp>(op); }
 
-/// A value that a loop hands from each trip to the next.
+/// A value that a loop hands from each iteration to the next.
 struct Carried {
   BlockArgument argument;
   Value initial, next;
@@ -24,14 +24,17 @@ SmallVector<Value, 2> getReceivers(OpOperand &operand);
 
 /// Whether `value` is made inside `op`, as a result or a block argument.
 bool isDefinedInside(Value value, Operation *op);
-/// Whether `value` is the same on each trip, by the look of its definition.
+/// Whether `value` is the same on each iteration, by the look of its
+/// definition.
 bool isInvariant(Value value, Operation *loop);
 
-/// The values that `carried` has on successive trips, over and over, if the
-/// loop only passes them round, as it does a pair of buffers that take turns.
+/// The values that `carried` has on successive iterations, over and over, if
+/// the loop only passes them round, as it does a pair of buffers that take
+/// turns.
 std::optional<SmallVector<Value>> getRotation(const Carried &carried);
 
-/// One of the invariant amounts by which a carried value advances each trip.
+/// One of the invariant amounts by which a carried value advances each
+/// iteration.
 struct Increment {
   Value amount;
   bool subtracts;

@@ -17,27 +17,27 @@
 
 namespace mlir::kernel {
 
-/// Which run of a loop's body a value comes from. Null means the current trip
-/// of every loop; `outer` says the same of the loops around `loop`.
-struct Instance {
-  enum class Trip {
-    /// Some trip before the current one.
+/// Which iteration of a loop a value comes from. Null means the current one of
+/// every loop; `outer` says the same of the loops around `loop`.
+struct LoopIteration {
+  enum class When {
+    /// Some iteration before the current one.
     Earlier,
     /// The state in which the loop ended.
     Final,
   };
   Operation *loop;
-  Trip trip;
-  const Instance *outer;
+  When when;
+  const LoopIteration *outer;
 
-  auto operator<=>(const Instance &other) const = default;
+  auto operator<=>(const LoopIteration &other) const = default;
 };
 
 class SymbolicValues {
 public:
   struct Options {
-    /// Whether a loop's counter is `start + step * trips` even where that hides
-    /// its range.
+    /// Whether a loop's counter is `start + step * iterations` even where that
+    /// hides its range.
     bool plainCounters = false;
   };
 
@@ -47,40 +47,46 @@ public:
       : SymbolicValues(kernel, terms, Options()) {}
 
   /// An integer or `i1` value; `element` is ignored for a scalar.
-  Term get(Value value, Term element = {}, const Instance *instance = nullptr);
+  Term get(Value value, Term element = {},
+           const LoopIteration *iteration = nullptr);
   /// As `get`, but an `i1` is the integer 0 or -1.
-  Term getInteger(Value value, Term element, const Instance *instance);
+  Term getInteger(Value value, Term element, const LoopIteration *iteration);
   /// True if `mask` is null.
-  Term getMask(Value mask, Term element, const Instance *instance = nullptr);
+  Term getMask(Value mask, Term element,
+               const LoopIteration *iteration = nullptr);
 
   Term getExtent(Value buffer, unsigned dimension,
-                 const Instance *instance = nullptr);
+                 const LoopIteration *iteration = nullptr);
   Term getStride(Value buffer, unsigned dimension,
-                 const Instance *instance = nullptr);
+                 const LoopIteration *iteration = nullptr);
   /// The bytes from the start of its root to the start of `buffer`.
-  Term getViewOffset(Value buffer, const Instance *instance = nullptr);
+  Term getViewOffset(Value buffer, const LoopIteration *iteration = nullptr);
   /// The bytes from the start of its buffer's root to one element of an access.
   Term getByteOffset(AccessOp access, Term element,
-                     const Instance *instance = nullptr);
+                     const LoopIteration *iteration = nullptr);
 
-  /// The trips that `loop` has completed.
-  Term getTrips(Operation *loop, const Instance *instance);
-  /// The counter of `loop` as a mathematical integer, after `trips` trips.
-  Term getCounter(scf::ForOp loop, Term trips, const Instance *instance);
-  /// The condition under which `loop` runs a trip with that counter.
-  Term getContinuation(scf::ForOp loop, Term counter, const Instance *instance);
+  /// The iterations that `loop` has completed.
+  Term getIterationCount(Operation *loop, const LoopIteration *iteration);
+  /// The counter of `loop` as a mathematical integer, after that many
+  /// iterations.
+  Term getCounter(scf::ForOp loop, Term iterations,
+                  const LoopIteration *iteration);
+  /// The condition under which `loop` runs an iteration with that counter.
+  Term getContinuation(scf::ForOp loop, Term counter,
+                       const LoopIteration *iteration);
   bool runsAtLeastOnce(scf::ForOp loop);
 
   /// A variable for `bits` bits of a number, from bit `low` up. Digits of
-  /// different `group`s are independent. Its marks are those bits.
+  /// different `group`s are independent. Its `elementBits` are those bits.
   Term getDigit(unsigned low, unsigned bits, unsigned group = 0);
   /// Any element of a tile of `type`, with one digit for each dimension.
   Term getAnyElement(Type type, unsigned group = 0);
   /// The image of an element's number under a map that moves or drops bits.
   Term mapElement(Term element, const LinearMap &map);
 
-  const Instance *getInstance(Operation *loop, Instance::Trip trip,
-                              const Instance *outer);
+  const LoopIteration *getLoopIteration(Operation *loop,
+                                        LoopIteration::When when,
+                                        const LoopIteration *outer);
   TermBuilder &getTerms() { return terms; }
   FuncOp getKernel() { return kernel; }
 
@@ -88,9 +94,9 @@ private:
   struct Request {
     Value value;
     Term element;
-    const Instance *instance;
+    const LoopIteration *iteration;
   };
-  using Key = std::tuple<Value, Term, const Instance *>;
+  using Key = std::tuple<Value, Term, const LoopIteration *>;
 
   void learnLaunchRanges();
   Term getLaunchValue(const Symbol &symbol, const Interval &range);
@@ -100,7 +106,8 @@ private:
   Term computeCarried(const Request &request);
   Term computeConstant(const Request &request);
   Term computeCollective(const Request &request);
-  Term getLoopBound(scf::ForOp loop, Value bound, const Instance *instance);
+  Term getLoopBound(scf::ForOp loop, Value bound,
+                    const LoopIteration *iteration);
   Int getCarriedDivisor(const Request &request);
   /// A number of which only the range and a divisor are known.
   Term getUnknown(const Request &request, const Interval &range,
@@ -112,7 +119,7 @@ private:
   TermBuilder &terms;
   Options options;
   DenseMap<Key, Term> known;
-  std::set<Instance> instances;
+  std::set<LoopIteration> loopIterations;
 
   /// What unconditional requires say of single launch values.
   struct Refinement {

@@ -50,7 +50,7 @@ struct Interval {
   Int getWidth() const { return high - low; }
 };
 
-struct Instance;
+struct LoopIteration;
 struct TermNode;
 class TermBuilder;
 
@@ -87,8 +87,8 @@ struct Symbol {
     ProgramId,
     /// Some bits of the number of a tile's element, or of a thread.
     Element,
-    /// How many trips the loop `op` has completed.
-    Trips,
+    /// How many iterations the loop `op` has completed.
+    IterationCount,
     /// A loop's block argument, `value`.
     Carried,
     /// Anything else about `value`, such as what a load gave.
@@ -128,7 +128,7 @@ struct Symbol {
   Value value = {};
   Operation *op = nullptr;
   std::variant<Quantity, Dimension, Digit> detail = Quantity::Value;
-  const Instance *instance = nullptr;
+  const LoopIteration *iteration = nullptr;
 
   /// For an extent, a stride, the grid's size or a program's id.
   unsigned getDimension() const { return std::get<Dimension>(detail).index; }
@@ -175,8 +175,8 @@ struct TermNode {
   /// For a variable, an upper bound wherever the kernel uses it; may be null.
   Term limit;
 
-  /// The union of the marks of its `Element` variables.
-  uint32_t marks = 0;
+  /// The bits of an element's number that its `Element` variables stand for.
+  uint32_t elementBits = 0;
   /// Whether all of its variables are launch values.
   bool isLaunchValue = true;
   /// Whether it has a `Data` or `Carried` variable.
@@ -226,7 +226,7 @@ public:
     Term element = {};
     Int divisor = Int(1);
     Term limit = {};
-    uint32_t marks = 0;
+    uint32_t elementBits = 0;
   };
   Term variable(const Symbol &symbol, Interval range,
                 const VariableOptions &options);

@@ -8,7 +8,8 @@
 
 namespace mlir::kernel {
 
-/// On a kernel or an `scf.for`: how many trips' tiles may be in shared memory.
+/// On a kernel or an `scf.for`: how many iterations' tiles may be in shared
+/// memory.
 constexpr StringLiteral stagesAttrName = "kernel.stages";
 
 /// Replaces a descriptor load or store with the masked access that it means,

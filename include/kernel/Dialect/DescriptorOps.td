@@ -9,7 +9,7 @@ def Kernel_DescriptorLoadOp : Kernel_Op<"descriptor_load",
     the buffer are zero and nothing needs a proof. An extent may be 0, and that
     each is at most 2^31 - 1 is checked.
 
-    The copy engine does the work where it can, and a masked load elsewhere.
+    TMA does the work where it can, and a masked load elsewhere.
 
     ```mlir
     %box = kernel.descriptor_load %matrix[%n, %n]

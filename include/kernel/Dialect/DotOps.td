@@ -1,7 +1,7 @@
-//===- DotOps.td - Matrix products ----------------------------------------===//
+//===- DotOps.td - Matmuls ------------------------------------------------===//
 
 def Kernel_DotOp : Kernel_Op<"dot", [Pure, AllTypesMatch<["c", "result"]>]> {
-  let summary = "The matrix product of `a` and `b`, plus `c`";
+  let summary = "The matmul `a @ b + c`";
   let description = [{
     `a` is M x K, or K x M with `{transpose_a}`; `b` is K x N, or N x K with
     `{transpose_b}`; `c` and the result are M x N. Any extents will do.
@@ -12,9 +12,9 @@ def Kernel_DotOp : Kernel_Op<"dot", [Pure, AllTypesMatch<["c", "result"]>]> {
     | `i8`, signed | `i32`, which wraps |
     | `f64` | `f64` |
 
-    `f32` and `f64` products are fused multiply-adds in the order of K. With
+    `f32` and `f64` matmuls are fused multiply-adds in the order of K. With
     `{tf32}`, the low 13 bits of each `f32` operand are ignored instead. In every
-    other float product the order and the rounding of the sum are the hardware's.
+    other float matmul the order and the rounding of the sum are the hardware's.
 
     ```mlir
     %zero = arith.constant dense<0.0> : tensor<8x8xf32>

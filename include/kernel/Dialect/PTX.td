@@ -29,7 +29,7 @@ def PTX_Bits : AnyTypeOf<[I8, I16, I32, I64,
                           FixedVectorOfLengthAndType<[2, 4], [I32]>]>;
 
 def PTX_LoadOp : PTX_Op<"load", [AttrSizedOperandSegments,
-    OptionalTypesMatchWith<"the fill has the result's type", "result", "other",
+    OptionalTypesMatchWith<"`other` has the result's type", "result", "other",
                            "$_self">]> {
   let summary = "`ld`, aligned to its size; gives `other` if `predicate` is false";
   let description = "`read_only` takes the non-coherent path, `ld.global.nc`.";

@@ -15,7 +15,7 @@ class PTX_AsyncOp<string mnemonic> : PTX_Op<mnemonic> {
 }
 
 def PTX_MbarrierInitOp : PTX_AsyncOp<"mbarrier_init"> {
-  let summary = "`mbarrier.init`, and if `bulk` the fence that the engine needs";
+  let summary = "`mbarrier.init`, and if `bulk` the fence that TMA needs";
   let arguments = (ins PTX_Shared:$barrier, I1:$predicate,
                        I32Attr:$count, I32Attr:$buffer, UnitAttr:$bulk);
 }

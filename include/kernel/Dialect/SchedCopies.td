@@ -11,14 +11,14 @@
 //     sched.ring_wait ...
 //     %tile = sched.slot ...            read it
 //     kernel.barrier                     every thread has finished with it
-//     sched.tma_load ... if %later_trip_runs
+//     sched.tma_load ... if %later_iteration_runs
 //   }
 //   sched.ring_wait ... {all}
 //
 //===----------------------------------------------------------------------===//
 
 def Sched_TensorMapOp : Sched_Op<"tensor_map", [Kernel_Pinned<>]> {
-  let summary = "What the copy engine is told of a buffer";
+  let summary = "What TMA is told of a buffer";
   let description = [{
     Copies move a `tile`, cut into boxes of shape `box`, each swizzled in lines
     of `swizzle` bytes unless that is 0. The launcher builds the map and passes
@@ -51,7 +51,7 @@ def Sched_RingInitOp : Sched_Op<"ring_init", [
 def Sched_TmaLoadOp : Sched_Op<"tma_load", [Kernel_RingOpInterface,
     Kernel_Pinned<[Writes<"Slots", "Agent::TMA", "RingWait">, Reads<"Ring">,
                    Reads<"Map", "Agent::TMA", "RingWait">]>]> {
-  let summary = "Has the copy engine fill a ring's next slot";
+  let summary = "Has TMA fill a ring's next slot";
   let description = [{
     Where `runs` is false nothing is copied, but the slot takes its turn.
   }];
@@ -117,7 +117,7 @@ def Sched_SlotOp : Sched_Op<"slot", [Kernel_RingOpInterface, Kernel_Pinned<>]> {
 def Sched_TmaStoreOp : Sched_Op<"tma_store", [
     Kernel_Pinned<[Reads<"Source", "Agent::TMA", "StoreWait">,
                    Writes<"Map", "Agent::TMA", "StoreWait">]>]> {
-  let summary = "Has the copy engine store a shared buffer";
+  let summary = "Has TMA store a shared buffer";
   let description = "It goes on until a `sched.store_wait`.";
   let arguments = (ins Kernel_SharedType:$source, Sched_TensorMapType:$map,
                        Variadic<I32>:$origin,
@@ -143,7 +143,7 @@ def Sched_StoreWaitOp : Sched_Op<"store_wait", [Kernel_Pinned<>]> {
 def Sched_ProxyFenceOp : Sched_Op<"proxy_fence", [Kernel_Pinned<>]> {
   let summary = "Orders shared accesses before the hardware's own";
   let description = [{
-    The copy engine and the tensor cores reach shared memory by another path than
+    TMA and the tensor cores reach shared memory by another path than
     threads do, which a barrier alone does not order.
   }];
   let assemblyFormat = "attr-dict";

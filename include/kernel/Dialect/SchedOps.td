@@ -55,7 +55,7 @@ def Sched_WarpBarrierOp : Sched_Op<"warp_barrier", [Kernel_Pinned<>]> {
 def Sched_AsyncDotOp : Sched_Op<"async_dot", [AllTypesMatch<["c", "result"]>,
     Kernel_Pinned<[Reads<"A", "Agent::TensorCore", "DotWait">,
                    Reads<"B", "Agent::TensorCore", "DotWait">]>]> {
-  let summary = "Starts a product on each warpgroup's tensor cores";
+  let summary = "Starts a matmul on each warpgroup's tensor cores";
   let description = [{
     The operands are as for `kernel.dot`, and `f32` means `tf32`. `b`, and `a`
     unless it is in registers, are swizzled shared buffers that hold just the tile:
@@ -76,7 +76,7 @@ def Sched_AsyncDotOp : Sched_Op<"async_dot", [AllTypesMatch<["c", "result"]>,
 
 def Sched_DotWaitOp : Sched_Op<"dot_wait", [Kernel_Pinned<>,
     AllTypesMatch<["accumulator", "result"]>]> {
-  let summary = "Retires all but the latest `pending` products";
+  let summary = "Retires all but the latest `pending` matmuls";
   let description = [{
     The result is the operand. It may be read if the `sched.async_dot` that made
     it has been retired.

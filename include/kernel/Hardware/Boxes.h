@@ -11,7 +11,7 @@ namespace mlir::kernel {
 /// The size of a tensor map, which is aligned to half of that.
 constexpr int64_t tensorMapBytes = 128;
 
-/// How the copy engine lays a tile in shared memory. It is cut into boxes, each
+/// How TMA lays a tile in shared memory. It is cut into boxes, each
 /// row-major and then swizzled. Boxes follow each other in row-major order,
 /// except that the last dimension varies slowest.
 struct Boxes {

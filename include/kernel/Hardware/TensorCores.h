@@ -11,7 +11,7 @@
 #define KERNEL_HARDWARE_TENSORCORES_H
 
 #include "kernel/Layout/LinearLayout.h"
-#include "kernel/Layout/Panels.h"
+#include "kernel/Layout/SwizzledTile.h"
 
 namespace mlir::kernel {
 
@@ -20,14 +20,14 @@ constexpr int64_t fragmentRows = 16, fragmentColumns = 8;
 constexpr int64_t warpgroupWarps = 4;
 constexpr int64_t warpgroupRows = warpgroupWarps * fragmentRows;
 
-/// A or B. Its outer dimension is M or N, and its depth is K.
+/// A or B. Its outer dimension is M or N, and its inner one is K.
 struct OperandShape {
-  int64_t outer, depth, elementBytes;
+  int64_t outer, inner, elementBytes;
   /// Whether K is dimension 0 of the tile.
-  bool isDepthFirst;
+  bool isKFirst;
 
   int64_t getExtent(unsigned dimension) const {
-    return (dimension == 0) == isDepthFirst ? depth : outer;
+    return (dimension == 0) == isKFirst ? inner : outer;
   }
   /// The elements in one 32-bit register.
   int64_t getPacking() const { return 4 / elementBytes; }
@@ -35,13 +35,13 @@ struct OperandShape {
   int64_t getStep() const { return 8 * getPacking(); }
   /// The row-major number of an element.
   uint32_t at(int64_t line, int64_t k) const {
-    return isDepthFirst ? k * outer + line : line * depth + k;
+    return isKFirst ? k * outer + line : line * inner + k;
   }
-  bool isDepthContiguous(const Panels &panels) const {
-    return panels.columnMajor == isDepthFirst;
+  bool isKMajor(const SwizzledTile &swizzled) const {
+    return swizzled.columnMajor == isKFirst;
   }
-  /// Whether a `wgmma` that covers `lines` of M or N can read these panels.
-  bool isReadable(const Panels &panels, int64_t lines) const;
+  /// Whether a `wgmma` that covers `lines` of M or N can read this tile.
+  bool isReadable(const SwizzledTile &swizzled, int64_t lines) const;
 };
 
 struct AccumulatorShape {

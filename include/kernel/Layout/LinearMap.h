@@ -28,6 +28,10 @@ constexpr uint32_t lowestOne(uint32_t bits) { return bits & -bits; }
 constexpr uint32_t lowestRunOfOnes(uint32_t bits) {
   return bits & ~(bits + lowestOne(bits));
 }
+/// 3 gives 0b0000'0111.
+constexpr uint32_t lowOnes(unsigned count) {
+  return (uint64_t(1) << count) - 1;
+}
 
 class LinearMap {
 public:

@@ -57,7 +57,7 @@ private:
     SmallVector<Index, 2> indices;
     /// The lane, the warp, the mask and the indices: equal for accesses by the
     /// same threads to the same places.
-    SmallVector<Term> signature;
+    SmallVector<Term> key;
   };
   struct Side;
   struct Question {
@@ -69,9 +69,11 @@ private:
 
   const Footprint &getFootprint(AccessOp access);
   bool areApart(const Footprint &a, const Footprint &b, Distance distance);
-  Side describe(AccessOp access, const Instance *instance, unsigned group);
+  Side describe(AccessOp access, const LoopIteration *iteration,
+                unsigned group);
   Term getOverlap(const Side &earlier, const Side &later, Distance distance);
-  Term relateTrips(Term question, Distance distance, const Instance *earlier);
+  Term relateIterations(Term question, Distance distance,
+                        const LoopIteration *earlier);
   Reach solve(AccessOp earlier, AccessOp later, Distance distance,
               bool isOrderedInWarps);
 
@@ -81,7 +83,7 @@ private:
   uint64_t questionsLeft;
   DenseMap<Operation *, std::unique_ptr<Footprint>> footprints;
   std::map<Question, Reach> known;
-  /// Signatures of accesses in which no two threads meet, wherever they stand.
+  /// The keys of accesses in which no two threads meet, wherever they stand.
   DenseMap<ArrayRef<Term>, bool> isPrivate;
 };
 

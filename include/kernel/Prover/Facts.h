@@ -13,7 +13,7 @@ struct Point {
   /// The element's number in a tile of `elements`; null for a scalar.
   Term element = {};
   int64_t elements = 1;
-  const Instance *instance = nullptr;
+  const LoopIteration *iteration = nullptr;
 };
 
 class Facts {
@@ -21,7 +21,8 @@ public:
   explicit Facts(SymbolicValues &values);
 
   /// That the branches and loops around `op` let it run.
-  Term getPathCondition(Operation *op, const Instance *instance = nullptr);
+  Term getPathCondition(Operation *op,
+                        const LoopIteration *iteration = nullptr);
 
   /// `question`, the path conditions of `points`, and those requires and
   /// dominating asserts that bear on them.
@@ -33,8 +34,8 @@ public:
   }
 
 private:
-  /// Why a `while` loop ended, if `instance` is its final state.
-  Term getExitCondition(const Instance *instance);
+  /// Why a `while` loop ended, if `iteration` is its final state.
+  Term getExitCondition(const LoopIteration *iteration);
   void addAsserts(Term variable, const Point &point,
                   SmallVectorImpl<Term> &facts);
   void addAssert(AssertOp assertion, Term element, int64_t elements,

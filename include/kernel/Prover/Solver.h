@@ -22,7 +22,7 @@ enum class Answer { Never, Possible, Undecided };
 /// How hard to try. Each does what those before it do.
 enum class Effort {
   /// A short search for an example.
-  Glance,
+  Minimal,
   /// Everything but Z3.
   Quick,
   /// Z3 for a moment: enough where failing costs only a guard or a barrier.

@@ -27,7 +27,7 @@ struct ArgumentDescription {
   bool written = false;
 };
 
-/// One parameter of the entry point, as in kernel/Dialect/Signature.h.
+/// One parameter of the entry point, as in kernel/Dialect/EntryPoint.h.
 struct ParameterDescription {
   enum class Kind : uint8_t {
     Scalar,

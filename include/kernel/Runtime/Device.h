@@ -46,8 +46,8 @@ protected:
       : device(device), description(std::move(description)) {}
 
   /// Runs a launch that has passed its checks, on a grid that is not empty.
-  /// Each parameter is in the low bytes of its slot; a tensor map is there by
-  /// its address. The slot of the fault record, which is the last if there is a
+  /// Each parameter is in the low bytes of its word; a tensor map is there by
+  /// its address. The word of the fault record, which is the last if there is a
   /// fault site, is left to the device.
   virtual Status run(const Grid &grid, std::span<uint64_t> parameters,
                      Stream stream) = 0;

@@ -1,4 +1,4 @@
-//===- TensorMap.h - What the copy engine is told of a buffer -------------===//
+//===- TensorMap.h - What TMA is told of a buffer -------------------------===//
 
 #ifndef KERNEL_RUNTIME_TENSORMAP_H
 #define KERNEL_RUNTIME_TENSORMAP_H

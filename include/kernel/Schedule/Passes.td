@@ -7,17 +7,17 @@ include "kernel/Dialect/KernelPass.td"
 
 def StageDotsPass
     : KernelPass<"kernel-stage-dots", "Normal", "Selected", "Selected"> {
-  let summary = "Choose each product's instruction, and stage its factors";
+  let summary = "Choose each matmul's instruction, and stage its operands";
   let description = [{
-    A product takes `wgmma` if the target has it and a warpgroup has 64 rows,
+    A matmul takes `wgmma` if the target has it and a warpgroup has 64 rows,
     else `mma.sync` if the types and extents fit it, else a loop of
-    multiply-adds. Transposes of its factors, and an addition to its result,
+    multiply-adds. Transposes of its operands, and an addition to its result,
     become part of it.
 
     Requires: stage `normal` or `selected`.
 
     Ensures: stage `selected`. Every `dot` fits `mma.sync`, every `async_dot` has its wait, and
-    factors that come from memory are loaded from swizzled scratch.
+    operands that come from memory are loaded from swizzled scratch.
   }];
   let dependentDialects = ["::mlir::kernel::KernelDialect",
                            "::mlir::math::MathDialect"];
@@ -28,13 +28,13 @@ def StageDotsPass
 
 def PipelinePass
     : KernelPass<"kernel-pipeline", "Normal", "Selected", "Selected"> {
-  let summary = "Make copies asynchronous, and load tiles some trips ahead";
+  let summary = "Make copies asynchronous, and load tiles some iterations ahead";
   let description = [{
-    A descriptor access goes to the copy engine where that is proved safe, and
+    A descriptor access goes to TMA where that is proved safe, and
     else becomes a masked access. In an `scf.for`, descriptor loads and the loads
-    that products read get a ring of `kernel.stages` slots: the loop's attribute,
+    that matmuls read get a ring of `kernel.stages` slots: the loop's attribute,
     or the kernel's, or 3. Any load does if the loop has that attribute. A
-    product that only accumulates is left running for a trip.
+    matmul that only accumulates is left running for an iteration.
 
     Where it declines, the access gets the reason as `sched.declined`.
 
@@ -143,7 +143,7 @@ def AllocateSharedPass
 
 def OrderAsyncPass
     : KernelPass<"kernel-order-async", "Allocated", "Scheduled"> {
-  let summary = "Order asynchronous copies and products with all that they meet";
+  let summary = "Order asynchronous copies and matmuls with all that they meet";
   let description = [{
     Requires: stage `allocated` or `scheduled`.
 

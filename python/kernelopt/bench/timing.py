@@ -32,7 +32,7 @@ _GRAPH_SECONDS, _PEAK_BYTES, _PEAK_FLOPS = 3e-3, 3e12, 8e14
 _FEWEST_REPLAYS, _MOST_REPLAYS = 5, 15
 #: What the replays of an average contender should take in all.
 _MILLISECONDS = 30
-#: Matrix products meet the card's power limit, unless it rests so many times as long as it works.
+#: Matmuls meet the card's power limit, unless it rests so many times as long as it works.
 _REST = 2
 
 

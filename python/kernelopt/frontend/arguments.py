@@ -124,7 +124,7 @@ class TensorArgument(tensor):
         return self.buffer.measure().stride(dimension)
 
 
-class Signature:
+class ParameterList:
     """Makes the values that parameters are bound to, and later declares them."""
 
     def __init__(self) -> None:

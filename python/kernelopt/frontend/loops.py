@@ -34,7 +34,7 @@ from kernelopt.frontend.values import Number, Value, infer_dtype, make_constant,
 Variables = dict[str, Any]
 
 #: A variable, and the position of a leaf in it.
-_Slot = tuple[str, int]
+_Variable = tuple[str, int]
 
 
 class Scope(NamedTuple):
@@ -50,9 +50,9 @@ class Scope(NamedTuple):
 
 
 class _Guess(NamedTuple):
-    """What held for a loop: a value of the type of each carried slot, and what was abandoned."""
+    """What held for a loop: a value of each carried variable's type, and what was abandoned."""
 
-    carried: dict[_Slot, tensor]
+    carried: dict[_Variable, tensor]
     abandoned: Variables
 
 
@@ -72,16 +72,16 @@ class _Carried:
         self._before = dict(variables)
         self._line = get_builder().location.line
         self._live = [name for name in self._assigned if name in variables]
-        self._initial: dict[_Slot, tensor] = {
+        self._initial: dict[_Variable, tensor] = {
             (name, position): leaf
             for name in self._live
             for position, leaf in enumerate(flatten(variables[name]))
             if isinstance(leaf, tensor)
         }
         #: Seen to change, and so never dropped again: this ends the search.
-        self._pinned: set[_Slot] = set()
+        self._pinned: set[_Variable] = set()
         #: For a Python number that starts wider than what the body gave, the narrower start.
-        self._narrower: dict[_Slot, tensor] = {}
+        self._narrower: dict[_Variable, tensor] = {}
         #: The names that the last attempt at the body did assign.
         self._set: list[str] = []
         self._key: Hashable = None
@@ -103,8 +103,10 @@ class _Carried:
     def bind(self) -> list[tensor]:
         """Resets the variables, with a new name for each carried value."""
         fresh = {}
-        for slot, like in self._initial.items():
-            fresh[slot] = tensor(get_builder().make_name(), like.dtype, like.dims).derive_from(like)
+        for variable, like in self._initial.items():
+            fresh[variable] = tensor(get_builder().make_name(), like.dtype, like.dims).derive_from(
+                like
+            )
         self._variables.clear()
         self._variables.update(self._before)
         for name in self._live:
@@ -148,29 +150,29 @@ class _Carried:
         holds = True
         pairs = zip(flatten(entry), flatten(final), strict=True)
         for position, (old, new) in enumerate(pairs):
-            slot = (name, position)
+            variable = (name, position)
             if is_same(old, new):
-                if slot in self._initial and slot not in self._pinned:
-                    del self._initial[slot]
+                if variable in self._initial and variable not in self._pinned:
+                    del self._initial[variable]
                     holds = False
                 continue
             start: tensor | None
             if isinstance(old, Number) and isinstance(new, tensor | Number):
-                start = self._start_number(slot, old, to_tensor(new))
+                start = self._start_number(variable, old, to_tensor(new))
             elif isinstance(old, tensor) and can_become(new, old):
-                start = self._initial.get(slot, old)
+                start = self._initial.get(variable, old)
             else:
-                start = self._narrower.pop(slot, None)
-            if start is None or not (slot in self._narrower or can_become(new, start)):
+                start = self._narrower.pop(variable, None)
+            if start is None or not (variable in self._narrower or can_become(new, start)):
                 return self._abandon(name)
             if isinstance(new, tensor) and new.const and not start.const:
                 start = start.with_const(new.const)
-            self._pinned.add(slot)
-            holds &= self._initial.get(slot) is start
-            self._initial[slot] = start
+            self._pinned.add(variable)
+            holds &= self._initial.get(variable) is start
+            self._initial[variable] = start
         return holds
 
-    def _start_number(self, slot: _Slot, number: Number, like: tensor) -> tensor:
+    def _start_number(self, variable: _Variable, number: Number, like: tensor) -> tensor:
         """The first value of what was a Python number, and is `like` after an iteration.
 
         The number took its partner's type there. A variable would not have: 0 plus an int8 is an
@@ -181,7 +183,7 @@ class _Carried:
         own, narrow = infer_dtype(number), become(number, like)
         if own.is_int() != like.dtype.is_int() or join_types(own, like.dtype) == like.dtype:
             return narrow
-        self._narrower[slot] = narrow
+        self._narrower[variable] = narrow
         return make_constant(number, own, like.dims)
 
     def _abandon(self, name: str) -> bool:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 
 from kernelopt.errors import CompileError
-from kernelopt.frontend.arguments import Signature
+from kernelopt.frontend.arguments import ParameterList
 from kernelopt.frontend.builder import Builder
 from kernelopt.frontend.diagnostics import Location, SourceError
 from kernelopt.frontend.dialects import kernel
@@ -52,18 +52,18 @@ def lower(
     )
     builder = make_builder(types_ones=True)
     try:
-        signature, body = _lower_or_refuse(builder, function, arguments)
+        parameter_list, body = _lower_or_refuse(builder, function, arguments)
     except CompileError:
         if not builder.has_typed_one:
             raise
         # As in Triton, a kernel may need its 1 at compile time, or in another type than int32.
         builder = make_builder(types_ones=False)
-        signature, body = _lower_or_refuse(builder, function, arguments)
+        parameter_list, body = _lower_or_refuse(builder, function, arguments)
 
     def spell(may_alias: bool) -> str:
         op = kernel.func(
             function.__name__,
-            signature.parameters,
+            parameter_list.parameters,
             body,
             num_warps=num_warps,
             may_alias=may_alias,
@@ -77,14 +77,14 @@ def lower(
         spell(may_alias=False),
         spell(may_alias=True),
         function.__name__,
-        tuple(signature.operands),
+        tuple(parameter_list.operands),
         builder.captures.finish(),
     )
 
 
 def _lower_or_refuse(
     builder: Builder, function: KernelFunction, arguments: Sequence[Argument]
-) -> tuple[Signature, Region]:
+) -> tuple[ParameterList, Region]:
     try:
         with builder.activate():
             return _lower_body(builder, function, arguments)
@@ -102,14 +102,14 @@ def _lower_or_refuse(
 
 def _lower_body(
     builder: Builder, function: KernelFunction, arguments: Sequence[Argument]
-) -> tuple[Signature, Region]:
+) -> tuple[ParameterList, Region]:
     start = builder.location
     declared = function.tree.args
     if declared.vararg or declared.kwarg:
         raise SourceError(
             "a kernel cannot take *args or **kwargs", "pass a tuple", tag="unsupported"
         )
-    signature = Signature()
+    parameter_list = ParameterList()
     interpreter = Interpreter(function, caller=None)
     nodes = [*declared.posonlyargs, *declared.args, *declared.kwonlyargs]
     for position, (node, argument) in enumerate(zip(nodes, arguments, strict=True)):
@@ -118,7 +118,7 @@ def _lower_body(
         if parameter.is_constexpr and isinstance(argument, Constant):
             value = import_value(argument.value, None)
         else:
-            value = signature.add(node.arg, (position,), argument, is_const=parameter.is_const)
+            value = parameter_list.add(node.arg, (position,), argument, is_const=parameter.is_const)
         interpreter.variables[node.arg] = value
     result = interpreter.run()
     builder.location = start
@@ -128,6 +128,6 @@ def _lower_body(
 
     whole = Region({}, depth=1)
     with builder.enter(whole):
-        signature.write_prologue()
+        parameter_list.write_prologue()
     whole.lines += builder.region.lines
-    return signature, whole
+    return parameter_list, whole

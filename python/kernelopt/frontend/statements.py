@@ -188,7 +188,7 @@ class Interpreter(Evaluator):
         if type(items) is not ranges.range:
             # One more than can be unrolled, so that the limit is what is reported.
             unrolled = list(itertools.islice(items, MOST_STEPS + 1))
-            return _Work(_Iteration(node, unrolled, 0), rest)
+            return _Work(_Iteration(node, unrolled, position=0), rest)
 
         def lower_body(counter: tensor) -> None:
             self.bind(node.target, counter, is_static=False)

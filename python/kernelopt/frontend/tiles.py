@@ -18,6 +18,7 @@ from kernelopt.frontend.values import (
     method,
     tensor,
 )
+from kernelopt.sizes import is_power_of_2
 
 #: 1024 elements in each thread of 32 warps.
 MOST_ELEMENTS = 1 << 20
@@ -27,7 +28,7 @@ def expect_shape(shape: object) -> Shape:
     """`shape`, which must be one that a tile can have."""
     dims = tuple(expect_int(extent, "a tile's extent") for extent in as_tuple(shape))
     for extent in dims:
-        if extent <= 0 or extent & (extent - 1):
+        if not is_power_of_2(extent):
             raise SourceError(
                 f"a tile's extent must be a power of two, not {extent}",
                 "round it up with kernelopt.next_power_of_2, and mask the excess",

@@ -13,7 +13,6 @@ from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.dialects import arith, syntax
 from kernelopt.frontend.dialects.syntax import Op, PureOp
 
-
 Shape: TypeAlias = tuple[int, ...]
 Number: TypeAlias = bool | int | float
 Value: TypeAlias = "tensor | Number"

@@ -87,7 +87,7 @@ from kernelopt.language.math import (
     sub,
     umulhi,
 )
-from kernelopt.language.products import dot
+from kernelopt.language.matmuls import dot
 from kernelopt.language.program import (
     assume,
     condition,

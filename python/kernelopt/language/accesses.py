@@ -130,13 +130,13 @@ def load(
     access = _Access(*_resolve(pointer, mask, boundary_check), padding or other)
     if padding and not access.dtype.is_floating():
         raise SourceError(f"cannot pad {access.dtype} with NaN")
-    (fill,) = access.data
+    (other,) = access.data
     is_volatile = bool(volatile) or cache_modifier == ".cv"
     modifier = _look_up("cache_modifier", cache_modifier, _LOAD_MODIFIERS)
     op = kernel.load(
         access.pointer,
         mask=access.mask,
-        other=fill,
+        other=other,
         cache=choose_cache_hint(eviction_policy, modifier),
         is_volatile=is_volatile,
         guarded=access.is_guarded(guarded),

@@ -1,6 +1,7 @@
 """The kernels that ship with kernelopt, for PyTorch tensors and NumPy arrays. See docs/ops.md."""
 
 from kernelopt.ops.exports import compile_kernels, export
+from kernelopt.ops.matmuls import matmul
 from kernelopt.ops.moe import (
     FusedMapping,
     expand_to_fused,
@@ -9,8 +10,7 @@ from kernelopt.ops.moe import (
     reduce_fused,
 )
 from kernelopt.ops.mxfp8 import GroupedTensor, MXFP8Quantizer, group_dequantize, group_quantize
-from kernelopt.ops.products import matmul
-from kernelopt.ops.quantized_products import QuantizedProduct, gemm_quantize
+from kernelopt.ops.quantized_matmuls import QuantizedProduct, gemm_quantize
 from kernelopt.ops.selection import top_k_per_row_decode, top_k_per_row_prefill, topk
 
 __all__ = [

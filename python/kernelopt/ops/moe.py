@@ -27,7 +27,7 @@ from kernelopt.sizes import cdiv, next_power_of_2
 #: Rows and choices are numbered in 32 bits, with room for a tile past the last.
 _MOST_ROWS = 2**31 - 2**24
 _MOST_EXPERTS = 1024
-#: The copy engine writes rows of whole lines, if they are long enough to gain by it.
+#: TMA writes rows of whole lines, if they are long enough to gain by it.
 _LINE_BYTES, _SHORTEST_BULK_ROW = 128, 1024
 _FLOATS = ("float32", "bfloat16", "float16", "float8_e4m3fn", "float8_e5m2")
 

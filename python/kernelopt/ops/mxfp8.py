@@ -250,7 +250,7 @@ class Tiling(NamedTuple):
     blocks: int = 0
 
 
-_DESCRIBED = Tiling(64, 128, 4, 3, 4)
+_DESCRIBED = Tiling(rows=64, columns=128, warps=4, stages=3, blocks=4)
 #: Those along which the elements that share a scale lie.
 Axes = tuple[int, ...]
 
@@ -262,7 +262,9 @@ def choose_tile(group: Group, padded: int, wide: Tensor, axes: Axes, widens: boo
     if axes == (1,):
         # Where most traffic is writing, memory does best with few blocks that keep in step.
         in_step = widens and is_large and padded == rows * columns
-        return Tiling(128, 128, 32) if in_step else Tiling(16, 128, 4)
+        if in_step:
+            return Tiling(rows=128, columns=128, warps=32)
+        return Tiling(rows=16, columns=128, warps=4)
     width = PADDING
     if last_dims is None and columns % PADDING == 0 and padded >= _LARGE_GROUP:
         # Wide tiles write whole sectors of scales along rows. With wider elements they would spill.

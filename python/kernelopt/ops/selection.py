@@ -52,32 +52,38 @@ def choose_schedule(rows: int, width: int, k: int, blocks: int, clusters: bool) 
 
     Few rows wait on latency, and want few rounds. Many want small blocks that take turns.
     """
-    slots, are_few = _clamp(k, 128, LARGEST_K), rows <= blocks
+    padded_k, are_few = _clamp(k, 128, LARGEST_K), rows <= blocks
     if width <= _LONGEST_TILE * 3 // 2:
         tile, tail = _cover(width)
         if are_few:
-            plan = Plan(slots, tile, 11 if tile > 2048 else 8, True, tail=tail)
-            return Schedule(plan, max(4, tile // 512))
+            digit_bits = 11 if tile > 2048 else 8
+            plan = Plan(padded_k, tile, digit_bits, is_short=True, tail=tail)
+            return Schedule(plan, num_warps=max(4, tile // 512))
         registers = 80 if tail == tile // 2 > 1024 else 64
-        return Schedule(Plan(slots, tile, 8, True, tail=tail), max(4, tile // 1024), 1, registers)
-    if 2 * slots > _LONGEST_TILE:
-        return Schedule(Plan(slots, _LONGEST_TILE, 11, is_short=False), 16)
+        plan = Plan(padded_k, tile, digit_bits=8, is_short=True, tail=tail)
+        return Schedule(plan, num_warps=max(4, tile // 1024), maxnreg=registers)
+    if 2 * padded_k > _LONGEST_TILE:
+        return Schedule(Plan(padded_k, _LONGEST_TILE, digit_bits=11, is_short=False), num_warps=16)
 
     # About 128 of the top k should be in the sample. The list then needs room for the margin
     # that the kernel adds, and for as much again.
     sample = _clamp(width * 128 // k, 1024, _LONGEST_TILE)
     hits = k * sample / width
     capacity = _clamp(int((hits + 9 * math.sqrt(hits) + 16) * width / sample), 1024, _LONGEST_TILE)
-    capacity = max(capacity, 2 * slots)
+    capacity = max(capacity, 2 * padded_k)
+
+    def plan_long_rows(tile: int, digit_bits: int) -> Plan:
+        return Plan(padded_k, tile, digit_bits, is_short=False, sample=sample, capacity=capacity)
+
     if are_few:
         tile, size = 2 * _LONGEST_TILE, 1
         # A cluster costs what reading two tiles does, and crowded ones wait for room.
         while clusters and width > max(2, size) * tile and size < 8 and 4 * size * rows <= blocks:
             size *= 2
-        return Schedule(Plan(slots, tile, 11, False, sample, capacity), 16, size)
+        return Schedule(plan_long_rows(tile, digit_bits=11), num_warps=16, cluster_size=size)
     if width <= 4 * _LONGEST_TILE and max(sample, capacity) <= 4096:
-        return Schedule(Plan(slots, 4096, 10, False, sample, capacity), 8, maxnreg=64)
-    return Schedule(Plan(slots, _LONGEST_TILE, 11, False, sample, capacity), 16, maxnreg=64)
+        return Schedule(plan_long_rows(tile=4096, digit_bits=10), num_warps=8, maxnreg=64)
+    return Schedule(plan_long_rows(_LONGEST_TILE, digit_bits=11), num_warps=16, maxnreg=64)
 
 
 def _launch(kernel: JITFunction, x: Tensor, out: Tensor, *args: Any) -> None:

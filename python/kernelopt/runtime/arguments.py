@@ -130,7 +130,9 @@ def _export_pointer(value: Any, stream: int | None) -> Export:
         raise TypeError("it has data_ptr() but no untyped_storage(), so its bounds are unknown")
     dtype = _name_element(getattr(value, "dtype", None))
     if owner is None:
-        return Export(None, dtype, pointer=Pointer(0, 0, 0, _PINNED, 0))
+        return Export(
+            None, dtype, pointer=Pointer(address=0, start=0, end=0, device_type=_PINNED, ordinal=0)
+        )
     storage = owner.untyped_storage()
     start, device = storage.data_ptr(), storage.device
     if device.type == "cuda":
@@ -145,7 +147,7 @@ def _export_pointer(value: Any, stream: int | None) -> Export:
     else:
         raise TypeError(f"it is on the device '{device}'")
     pointer = Pointer(address, start, start + storage.nbytes(), kind, device.index or 0)
-    return Export(None, dtype, stream, False, pointer)
+    return Export(None, dtype, stream, is_jax=False, pointer=pointer)
 
 
 @functools.cache

@@ -21,6 +21,7 @@ from kernelopt.frontend.values import (
 )
 from kernelopt.language.accesses import load, store
 from kernelopt.language.buffers import expect_shared
+from kernelopt.sizes import is_power_of_2
 
 __all__ = ["alloc", "copy", "local_ptr", "pipeline", "smem"]
 
@@ -74,7 +75,7 @@ def alloc(
         )
     if alignment_bytes is not None:
         align = expect_int(alignment_bytes, "alignment_bytes")
-        if align <= 0 or align & (align - 1):
+        if not is_power_of_2(align):
             raise SourceError(f"alignment_bytes must be a power of two, not {align}")
     extents, element = _get_extents(shape), expect_element(dtype)
     if alias is not None:

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from support.async_kernels import make_factors, persistent_product
+from support.async_kernels import make_operands, persistent_matmul
 from support.locations import ROOT
 
 HISTOGRAM = ROOT / "docs" / "examples" / "radix-histogram.mlir"
@@ -130,7 +130,7 @@ def test_a_kernel_that_does_nothing_has_a_page(draw):
 
 def test_copies_and_waits_have_rows(tmp_path, monkeypatch):
     monkeypatch.setenv("KERNELOPT_CACHE_DIR", "")
-    compiled = persistent_product.compile(*make_factors(64, 64, 64), TILE=(64, 64, 64))
+    compiled = persistent_matmul.compile(*make_operands(64, 64, 64), TILE=(64, 64, 64))
     compiled.export(tmp_path / "page.html")
     rows = Page((tmp_path / "page.html").read_text(encoding="utf-8")).get_rows()
     for start in ("bulk_load left|clipped|TMA", "bulk_store out|clipped|TMA", "wait for"):

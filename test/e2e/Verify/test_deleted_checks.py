@@ -7,11 +7,11 @@ import pytest
 
 import kernelopt
 import kernelopt.language as tl
-from support.async_kernels import make_factors, persistent_product, pointer_product
+from support.async_kernels import make_operands, persistent_matmul, pointer_matmul
 from support.harness import Status
 
 MASK = re.compile(r" mask %[\w#]+")
-MATMUL = (*make_factors(128, 16, 80), (64, 16, 16))
+MATMUL = (*make_operands(128, 16, 80), (64, 16, 16))
 
 
 @kernelopt.jit(unproved="error")
@@ -37,8 +37,8 @@ def gather_rows(x, ids, out, width):
 SCHEDULES = {
     "compact": lambda: compact.compile(np.int32, np.int32, 3, 5).ir(),
     "gather_rows": lambda: gather_rows.compile(np.float32, np.int32, np.float32, 48).ir(),
-    "pointers": lambda: pointer_product.compile(*MATMUL, num_stages=3).ir(),
-    "descriptors": lambda: persistent_product.compile(*MATMUL, num_stages=3).ir(),
+    "pointers": lambda: pointer_matmul.compile(*MATMUL, num_stages=3).ir(),
+    "descriptors": lambda: persistent_matmul.compile(*MATMUL, num_stages=3).ir(),
 }
 
 

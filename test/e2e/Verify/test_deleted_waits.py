@@ -1,4 +1,4 @@
-"""The re-check and the simulator each notice any wait or fence that a scheduled product loses."""
+"""The re-check and the simulator each notice any wait or fence that a scheduled matmul loses."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from support.async_kernels import make_factors, multiply, persistent_product, pointer_product
+from support.async_kernels import make_operands, multiply, persistent_matmul, pointer_matmul
 from support.harness import Status
 from support.random_kernels.generate import generate
 from support.random_kernels.printer import spell
@@ -29,13 +29,13 @@ def delete(lines, number):
 @pytest.mark.parametrize(
     ("kernel", "stages", "kinds"),
     [
-        (persistent_product, 3, {"ring_wait", "store_wait", "dot_wait", "proxy_fence"}),
-        (persistent_product, 1, {"ring_wait", "store_wait", "dot_wait", "proxy_fence"}),
-        (pointer_product, 3, {"ring_wait", "dot_wait", "proxy_fence"}),
+        (persistent_matmul, 3, {"ring_wait", "store_wait", "dot_wait", "proxy_fence"}),
+        (persistent_matmul, 1, {"ring_wait", "store_wait", "dot_wait", "proxy_fence"}),
+        (pointer_matmul, 3, {"ring_wait", "dot_wait", "proxy_fence"}),
     ],
 )
 def test_deleting_any_one_is_caught(tools, kernel, stages, kinds):
-    a, b, c, *extents = make_factors(128, 16, 80)
+    a, b, c, *extents = make_operands(128, 16, 80)
     arguments = (a.ravel(), b.ravel(), c.ravel(), *extents)
     scheduled = kernel.compile(a, b, c, *extents, (64, 16, 16), num_stages=stages).ir()
 

@@ -31,10 +31,10 @@ kernel.func @a_failed_assert_claims_the_fault_record(%holds: i1) {
   kernel.return
 }
 
-// CHECK-LABEL: llvm.func @a_condition_of_many_tests_is_sealed
+// CHECK-LABEL: llvm.func @a_condition_of_many_tests_is_frozen
 // CHECK: llvm.freeze {{.*}} : i1
 // CHECK-NOT: llvm.freeze
-kernel.func @a_condition_of_many_tests_is_sealed(%a: i1, %b: i1, %c: i1, %d: i1, %e: i1, %f: i1) {
+kernel.func @a_condition_of_many_tests_is_frozen(%a: i1, %b: i1, %c: i1, %d: i1, %e: i1, %f: i1) {
   %two = arith.ori %a, %b : i1
   %three = arith.ori %two, %c : i1
   %four = arith.ori %three, %d : i1

@@ -18,7 +18,7 @@ func.func private @a_box_of_another_type(%x: memref<?xf32>, %n: i32, %box: tenso
 // -----
 
 kernel.func @a_box_that_the_hardware_lacks(%x: memref<?xf32>) {
-  // expected-error @below {{the copy engine cannot move such boxes}}
+  // expected-error @below {{TMA cannot move such boxes}}
   %map = sched.tensor_map %x tile [512] box [512] swizzle 0 : memref<?xf32>
   kernel.return
 }

@@ -1,4 +1,4 @@
-// The rules of matrix products.
+// The rules of matmuls.
 // RUN: kernel-opt %s --split-input-file --verify-diagnostics
 
 func.func private @vectors(%x: tensor<8xf32>) {
@@ -42,7 +42,7 @@ func.func private @wide_integers(%x: tensor<8x8xi32>) {
 // -----
 
 func.func private @narrow_sums(%x: tensor<8x8xf16>) {
-  // expected-error @below {{products of 'f16' are summed in 'f32', not 'f16'}}
+  // expected-error @below {{a matmul of 'f16' accumulates in 'f32', not 'f16'}}
   %y = kernel.dot %x, %x, %x : tensor<8x8xf16>, tensor<8x8xf16> -> tensor<8x8xf16>
   return
 }

@@ -3,14 +3,14 @@
 !matrix = memref<?x64xf32>
 !box = tensor<8x64xf32>
 
-// CHECK-LABEL: @threads_fence_what_the_copy_engine_reads
+// CHECK-LABEL: @threads_fence_what_tma_reads
 // CHECK: kernel.store
 // CHECK-NEXT: sched.proxy_fence
 // CHECK-NEXT: kernel.barrier {placed}
 // CHECK-NEXT: sched.tma_store
 // CHECK-NEXT: sched.store_wait {reads}
 // CHECK-NEXT: kernel.return
-kernel.func @threads_fence_what_the_copy_engine_reads(%out: !matrix {kernel.align = 16}) {
+kernel.func @threads_fence_what_tma_reads(%out: !matrix {kernel.align = 16}) {
   %zero = arith.constant 0 : i32
   %box = arith.constant dense<1.0> : !box
   kernel.descriptor_store %out[%zero, %zero], %box : !matrix, !box

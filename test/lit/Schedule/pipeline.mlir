@@ -2,7 +2,7 @@
 // RUN: kernel-opt %s --kernel-pipeline=arch=sm_80 | FileCheck %s --check-prefix=AMPERE
 
 // AMPERE-NOT: sched.tensor_map
-// AMPERE: the copy engine is not used: sm_80 has no copy engine
+// AMPERE: TMA is not used: sm_80 has no TMA
 // AMPERE-NOT: sched.tensor_map
 
 !matrix = memref<?x64xf32>

@@ -1,6 +1,6 @@
 """Kernels with descriptors and loops that load ahead, among other statements.
 
-Most boxes suit the copy engine, and the rest fall back on masked accesses.
+Most boxes suit TMA, and the rest fall back on masked accesses.
 """
 
 from . import accesses

@@ -118,7 +118,7 @@ RandomTerms::RandomTerms(unsigned seed) : Random(seed) {
   add({.role = Role::ProgramId, .detail = Symbol::Dimension{0}}, 3, true,
       {.limit = variables[0].term - 1});
   add({.role = Role::Element, .detail = Symbol::Digit{0, 2, 0}}, 4, true,
-      {.marks = 3});
+      {.elementBits = 3});
   add({}, 5, false, {});
   size_t pitch = 1;
   for (auto &[term, values] : variables) {

@@ -38,10 +38,10 @@ TEST(Terms, KnowWhatTheyDependOn) {
       return llvm::is_contained(used, random.variables[n].term);
     };
     ASSERT_EQ(term->isLaunchValue, !uses(2) && !uses(3) && !uses(4));
-    ASSERT_EQ(term->marks, uses(3) ? 3U : 0U);
+    ASSERT_EQ(term->elementBits, uses(3) ? 3U : 0U);
     ASSERT_EQ(term->hasData, uses(4));
     for (const Monomial &part : Polynomial(getVaryingPart(term)).monomials)
-      ASSERT_TRUE(part.factor->marks);
+      ASSERT_TRUE(part.factor->elementBits);
   }
 }
 

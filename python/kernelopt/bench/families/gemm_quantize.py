@@ -1,4 +1,4 @@
-"""A bfloat16 product that leaves as MXFP8, beside the plain product and the two steps apart."""
+"""A bfloat16 matmul that leaves as MXFP8, beside the plain matmul and the two steps apart."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def _multiply_then_quantize(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _check(result: Any, a: Tensor, b: Tensor) -> bool:
-    """E4M3 rounds by up to a part in 16, and the sums may have been rounded to bfloat16."""
+    """E4M3 rounds by up to a part in 16, and the accumulator may have been rounded to bfloat16."""
     expected = (a @ b).float()
     if isinstance(result, tuple):
         result = dequantize(result[-2].view(expected.shape), result[-1], 1)

@@ -1,4 +1,4 @@
-"""Products of bfloat16 matrices, beside cuBLAS."""
+"""Matmuls of bfloat16 matrices, beside cuBLAS."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ def get_cases(small: bool) -> Iterator[Case]:
             yield make_case(*shape, by_columns)
 
 
-def is_product(result: Tensor, a: Tensor, b: Tensor) -> bool:
-    """Every 7th row is within a rounding of the float32 product, so no tile goes unchecked."""
+def is_matmul(result: Tensor, a: Tensor, b: Tensor) -> bool:
+    """Every 7th row is within a rounding of the float32 result, so no tile goes unchecked."""
     exact = a[::7].float() @ b.float()
     return agrees(result[::7], exact, rtol=2**-7, atol=a.shape[1] * 2**-18)
 
@@ -34,7 +34,7 @@ def make_case(m: int, n: int, k: int, by_columns: bool) -> Case:
         f"{m} x {n} x {k}, b by {'columns' if by_columns else 'rows'}",
         make,
         {OURS: ops.matmul, "cuBLAS": torch.matmul},
-        is_product,
+        is_matmul,
         lambda a, b: 2 * (m * k + k * n + m * n),
         flops=2 * m * n * k,
     )

@@ -147,7 +147,7 @@ def dot(
     transpose_b: bool = False,
     tf32: bool = False,
 ) -> PureOp:
-    """The matrix product of `a` and `b`, plus `c`."""
+    """The matmul `a @ b + c`."""
     return PureOp(
         ("kernel.dot", a.ssa, b.ssa, c.ssa, transpose_a, transpose_b, tf32, result),
         lambda: (

@@ -163,7 +163,7 @@ def expand_in_bulk(
 ):
     """For long rows, which `out` has as lines of 128 bytes. A block takes LINES of one token.
 
-    They wait in shared memory while the copy engine writes them. Far more is then under way than
+    They wait in shared memory while TMA writes them. Far more is then under way than
     registers would hold, and memory turns less often between reading and writing.
     """
     LINE: tl.constexpr = 128 // x.dtype.element_ty.itemsize

@@ -36,8 +36,13 @@ class Matrix(NamedTuple):
 
 
 @jit
+def round_down(value, POWER_OF_2: tl.constexpr):
+    return value & -POWER_OF_2
+
+
+@jit
 def pad(extent):
-    return (extent + (PADDING - 1)) & -PADDING
+    return round_down(extent + (PADDING - 1), PADDING)
 
 
 @jit
@@ -125,7 +130,7 @@ def get_tall_matrix(group, columns, SKIP_SPARE: tl.constexpr):
     size = tl.cast(group.rows, tl.int64) * group.columns
     if SKIP_SPARE and group.first_dims is not None and group.last_dims is None:
         size = read(group.offsets, count_members(group))
-    return Matrix(0, 0, (size // columns).to(tl.int32), columns)
+    return Matrix(start=0, padded_start=0, rows=(size // columns).to(tl.int32), columns=columns)
 
 
 @jit
@@ -133,12 +138,12 @@ def get_matrix(group, member, SKIP_SPARE: tl.constexpr):
     if group.last_dims is None:
         if SKIP_SPARE and group.first_dims is not None:
             return get_tall_matrix(group, group.columns, SKIP_SPARE)
-        return Matrix(0, 0, group.rows, group.columns)
+        return Matrix(start=0, padded_start=0, rows=group.rows, columns=group.columns)
     start, columns = read(group.offsets, member), read_extent(group.last_dims, member)
     if group.first_dims is None:
-        padded_start = start // group.rows * pad(group.rows) & -(PADDING**2)
-        return Matrix(start & -PADDING, padded_start, group.rows, columns)
-    start &= -(PADDING**2)
+        padded_start = round_down(start // group.rows * pad(group.rows), PADDING**2)
+        return Matrix(round_down(start, PADDING), padded_start, group.rows, columns)
+    start = round_down(start, PADDING**2)
     return Matrix(start, start, read_extent(group.first_dims, member), columns)
 
 

@@ -35,7 +35,7 @@ class Plan(NamedTuple):
     """The compile-time sizes, all powers of two."""
 
     #: At least k.
-    slots: int
+    padded_k: int
     #: The values that a block reads at once.
     tile: int
     digit_bits: int
@@ -272,8 +272,8 @@ def _choose_candidates(chosen, histogram, candidates, threshold, row, k, PLAN: t
         _choose_in_tiles(chosen, histogram, cut, [_get_listed(candidates, PLAN.capacity)], row)
     elif is_complete:
         # All of them are in, and what equals the threshold may make up the rest.
-        columns = _get_listed(candidates, PLAN.slots)[1]
-        tl.store(tl.local_ptr(chosen.columns, (tl.arange(0, PLAN.slots),)), columns)
+        columns = _get_listed(candidates, PLAN.padded_k)[1]
+        tl.store(tl.local_ptr(chosen.columns, (tl.arange(0, PLAN.padded_k),)), columns)
         tie = to_key(threshold)
         is_complete = _choose_in_row(chosen, found, row, tie - 1, tie, k, PLAN.tile) >= k
     return is_complete
@@ -283,11 +283,11 @@ def _choose_candidates(chosen, histogram, candidates, threshold, row, k, PLAN: t
 def select_row(x, start, end, out, origin, pad, PLAN: tl.constexpr):
     """Writes the columns, less `origin`, of the largest values from `start` to `end`."""
     number, k = tl.cluster_id(), out.shape[1]
-    tl.require(k <= PLAN.slots, "there is a slot for each of the k")
+    tl.require(k <= PLAN.padded_k, "there is a slot for each of the k")
     length = end - start
     # A row of at most k is taken whole, and is not read.
     row = Row(x, number, start, tl.where(length > k, end, start))
-    chosen = Chosen(make_zeros(PLAN.slots), make_zeros(1))
+    chosen = Chosen(make_zeros(PLAN.padded_k), make_zeros(1))
     histogram = make_histogram(PLAN.digit_bits)
 
     if PLAN.is_short:
@@ -309,7 +309,7 @@ def select_row(x, start, end, out, origin, pad, PLAN: tl.constexpr):
         _cut_row(chosen, histogram, row, k, PLAN.tile)
 
     if tl.cluster_rank() == 0:
-        slot = tl.arange(0, PLAN.slots)
+        slot = tl.arange(0, PLAN.padded_k)
         columns = tl.load(tl.local_ptr(chosen.columns, (slot,))) - origin
         if length <= k:
             columns = tl.where(slot < length, start - origin + slot, pad)

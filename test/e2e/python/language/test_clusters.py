@@ -105,7 +105,7 @@ def test_a_buffer_of_one_trip_has_no_peers():
         for _ in range(trips):
             tl.store(tl.local_ptr(tl.peer(tl.local_alloc((1,), tl.int32), 0), (0,)), 0)
 
-    with pytest.raises(kernelopt.CompileError, match="each trip makes a new one"):
+    with pytest.raises(kernelopt.CompileError, match="each iteration makes a new one"):
         kernel.compile(2, cluster_size=2)
 
 

@@ -1,4 +1,4 @@
-"""Tensor descriptors: clipping, the copy engine's maps, and when masked accesses stand in."""
+"""Tensor descriptors: clipping, tensor maps, and when masked accesses stand in."""
 
 import numpy as np
 import pytest
@@ -82,7 +82,7 @@ def test_a_store_is_clipped(run, rows, columns, dtype):
     assert len(report["bulk_loads"]) == len(report["bulk_stores"]) == 1
 
 
-def test_the_engine_does_not_store_rows_that_end_inside_16_bytes(run):
+def test_tma_does_not_store_rows_that_end_inside_16_bytes(run):
     report = check_copy(run, 19, 75, 96)
     assert len(report["bulk_loads"]) == 1
     assert not report["bulk_stores"]
@@ -259,7 +259,7 @@ def test_an_empty_descriptor_touches_nothing(run, place, shape, pitch):
     assert not out.any()
 
 
-def test_a_descriptor_past_the_copy_engines_coordinates_is_refused():
+def test_a_descriptor_past_tma_coordinates_is_refused():
     @kernelopt.jit
     def fill(x, rows):
         tl.make_tensor_descriptor(x, (rows, 0), (64, 1), (8, 64)).store((0, 0), 7.0)

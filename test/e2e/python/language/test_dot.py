@@ -31,15 +31,15 @@ def product(a, b, c, out, M: tl.constexpr, N: tl.constexpr, K: tl.constexpr, HOW
     tl.store(tl.global_ptr(out, (m[:, None], n[None, :])), sums)
 
 
-def make_factor(rng, shape, dtype, order):
+def make_operand(rng, shape, dtype, order):
     """Small integers, whose products and sums are exact in every type."""
     return np.array(rng.integers(-3, 4, shape).astype(dtype), order=order)
 
 
 def check(run, dtype, shape, warps, orders="CC", how="", other=None):
     (m, n, k), rng = shape, np.random.default_rng(sum(shape))
-    a = make_factor(rng, (m, k), dtype, orders[0])
-    b = make_factor(rng, (k, n), other or dtype, orders[1])
+    a = make_operand(rng, (m, k), dtype, orders[0])
+    b = make_operand(rng, (k, n), other or dtype, orders[1])
     sums = {"int8": np.int32, "float64": np.float64}.get(dtype, np.float32)
     c, out = rng.integers(-99, 99, (m, n)).astype(sums), np.zeros((m, n), sums)
     run(lambda *args: product[(1,)](*args, *shape, how, num_warps=warps) and None, a, b, c, out)
@@ -136,7 +136,7 @@ def batched(x, out):
 
 
 def test_a_batch_gives_each_product(run):
-    x = make_factor(np.random.default_rng(0), (4, 16, 16), "float16", "C")
+    x = make_operand(np.random.default_rng(0), (4, 16, 16), "float16", "C")
     out = np.zeros_like(x)
     run(lambda *args: batched[(1,)](*args) and None, x, out)
     np.testing.assert_array_equal(out, x @ x.swapaxes(1, 2) + x)

@@ -7,7 +7,7 @@ import pytest
 
 import kernelopt
 import kernelopt.language as tl
-from support.async_kernels import make_factors, multiply, persistent_product, pointer_product
+from support.async_kernels import make_operands, multiply, persistent_matmul, pointer_matmul
 from support.manual import get_blocks
 
 
@@ -31,21 +31,21 @@ def get_declined(compiled):
     return " ".join(each.get("declined", "") for each in get_copies(compiled))
 
 
-@pytest.mark.parametrize("kernel", [persistent_product, pointer_product])
+@pytest.mark.parametrize("kernel", [persistent_matmul, pointer_matmul])
 @pytest.mark.parametrize(("warps", "stages"), [(4, 2), (4, 4), (2, 3), (4, 1)])
 def test_products(run, kernel, warps, stages):
     # No trips, one, fewer than the stages and more.
     for k in (0, 16, 48, 176):
-        a, b, c, *extents = make_factors(80, 48, k)
+        a, b, c, *extents = make_operands(80, 48, k)
         options = {"TILE": (64, 32, 32), "num_warps": warps, "num_stages": stages}
         compiled = launch(run, kernel, (3,), a, b, c, *extents, **options)
         np.testing.assert_array_equal(c, multiply(a, b))
-    assert get_stages(compiled) == {stages if stages > 1 or kernel is persistent_product else None}
+    assert get_stages(compiled) == {stages if stages > 1 or kernel is persistent_matmul else None}
     assert ("pending 1" in compiled.ir()) == (warps == 4 and stages > 1)
 
 
 def test_the_next_tile_loads_under_the_epilogue():
-    compiled = persistent_product.compile(*make_factors(80, 48, 64), (64, 32, 32), num_stages=4)
+    compiled = persistent_matmul.compile(*make_operands(80, 48, 64), (64, 32, 32), num_stages=4)
     outer, inner = sorted(compiled.report["loops"], key=lambda loop: loop["step"])
     steps = [each["step"] for each in compiled.report["bulk_loads"]]
     assert sum(step < outer["step"] for step in steps) == 2 * 3
@@ -55,8 +55,8 @@ def test_the_next_tile_loads_under_the_epilogue():
 
 
 def test_stages_are_cut_to_fit():
-    compiled = persistent_product.compile(
-        *make_factors(80, 48, 64), (128, 256, 64), num_warps=8, num_stages=6
+    compiled = persistent_matmul.compile(
+        *make_operands(80, 48, 64), (128, 256, 64), num_warps=8, num_stages=6
     )
     assert get_stages(compiled) == {3}
     assert "room for only 3 stages" in get_declined(compiled)
@@ -124,7 +124,7 @@ def test_an_inner_loop_whose_length_varies_starts_afresh(run):
     x, out = np.arange(6 * 64, dtype=np.int32).reshape(6, 64), np.ones((6, 64), np.int32)
     compiled = launch(run, prefix_sums, (1,), x, out, 6)
     np.testing.assert_array_equal(out, x.cumsum(0) - x)
-    assert "bounds change with the outer trip" in get_declined(compiled)
+    assert "bounds change with the outer iteration" in get_declined(compiled)
 
 
 def test_the_producer_stops_where_its_counter_would_wrap(run):

@@ -24,7 +24,7 @@ def test_a_dry_run_checks_and_reports_every_family(torch, tmp_path):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     families = json.loads(figures.read_text())["families"]
-    assert {"moe", "examples", "ported", "ported_products"} <= set(families)
+    assert {"moe", "examples", "ported", "ported_matmuls"} <= set(families)
     for each in (each for family in families.values() for each in family):
         assert each["name"] in done.stdout
         assert each["name"] in plot.read_text()

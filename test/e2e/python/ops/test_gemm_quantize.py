@@ -7,12 +7,12 @@ import pytest
 
 import kernelopt
 from kernelopt import ops
-from kernelopt.ops import products, quantized_products
-from kernelopt.ops.kernels.quantized_products import store_scales
+from kernelopt.ops import matmuls, quantized_matmuls
+from kernelopt.ops.kernels.quantized_matmuls import store_scales
 from kernelopt.ops.operators import record_launches
-from kernelopt.ops.quantized_products import BLOCK_SIZES, E2M1, FORMATS, SCALE_FORMATS, TAPS
+from kernelopt.ops.quantized_matmuls import BLOCK_SIZES, E2M1, FORMATS, SCALE_FORMATS, TAPS
 from kernelopt.ops.reference import block_scales
-from kernelopt.ops.reference import quantized_products as reference
+from kernelopt.ops.reference import quantized_matmuls as reference
 from kernelopt.ops.tensors import empty, reinterpret
 from support.assembly import assert_assembles
 from support.harness import ARCHITECTURES
@@ -58,7 +58,7 @@ def sentinels(monkeypatch):
         allocations.append(memory)
         return reinterpret(memory[margin:-margin], dtype).reshape(shape)
 
-    monkeypatch.setattr(quantized_products, "empty", allocate)
+    monkeypatch.setattr(quantized_matmuls, "empty", allocate)
     yield
     for memory in allocations:
         assert (to_numpy(memory[:margin]) == 0xAB).all()
@@ -144,8 +144,8 @@ def test_the_reference_on_known_values():
 @pytest.mark.parametrize(
     ("shape", "options", "message"),
     [
-        ((168, 64), {"axis": 1}, "'block_size' is 32; it must divide the product's 168 rows"),
-        ((64, 48), {}, "'block_size' is 32; it must divide the product's 48 columns"),
+        ((168, 64), {"axis": 1}, "'block_size' is 32; it must divide the result's 168 rows"),
+        ((64, 48), {}, "'block_size' is 32; it must divide the result's 48 columns"),
         ((64, 64), {"axis": 1, "block_size": 8}, "'block_size' is 8; it must be 16 or 32"),
         ((64, 33), {"axis": 1, "q_dtype": E2M1}, "'b' has 33 columns"),
         ((64, 64), {"axis": 0}, "'axis' is 0"),
@@ -168,7 +168,7 @@ def test_it_is_proved_and_its_mask_is_needed(tools):
 def test_the_largest_tiles_assemble_cleanly(ptxas, monkeypatch, architecture):
     kib = {"sm_80": 163, "sm_89": 99, "sm_120": 99}.get(architecture, 227)
     monkeypatch.undo()
-    monkeypatch.setattr(products, "get_shared_bytes", lambda _: kib << 10)
+    monkeypatch.setattr(matmuls, "get_shared_bytes", lambda _: kib << 10)
     large = np.empty((4096, 4096), "bfloat16")
     with record_launches() as launches:
         ops.gemm_quantize(large, large.T)

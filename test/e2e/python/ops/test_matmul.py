@@ -5,16 +5,16 @@ import pytest
 
 import kernelopt
 from kernelopt import ops
-from kernelopt.ops import products
+from kernelopt.ops import matmuls
 from kernelopt.ops.operators import record_launches
-from kernelopt.ops.reference import products as reference
+from kernelopt.ops.reference import matmuls as reference
 from support.assembly import assert_assembles
 from support.harness import ARCHITECTURES
 from support.op_checks import assert_proved, assert_repeatable, assert_same_bits, assert_traces
 
 
-def make_factors(m, n, k, dtype="bfloat16", orders="CC", batches=((), ())):
-    """Small integers. A factor of order F has contiguous columns."""
+def make_operands(m, n, k, dtype="bfloat16", orders="CC", batches=((), ())):
+    """Small integers. An operand of order F has contiguous columns."""
     rng = np.random.default_rng(m + n + k)
 
     def make(batch, shape, order):
@@ -30,8 +30,8 @@ def check(run, a, b, dtype=None, **options):
 
 
 @pytest.mark.parametrize("orders", ["CC", "CF", "FC", "FF"])
-def test_either_dimension_of_each_factor_may_be_contiguous(run, orders):
-    a, b = make_factors(136, 200, 136, orders=orders)
+def test_either_dimension_of_each_operand_may_be_contiguous(run, orders):
+    a, b = make_operands(136, 200, 136, orders=orders)
     check(run, a, b)
     (kernel,) = ops.compile_kernels(ops.matmul, a, b)
     assert "ld.global" not in kernel.ptx and "st.global" not in kernel.ptx
@@ -41,16 +41,16 @@ def test_either_dimension_of_each_factor_may_be_contiguous(run, orders):
     "shape", [(1, 1, 1), (1, 40, 200), (70, 1, 3), (65, 33, 70), (600, 24, 8), (256, 1024, 72)]
 )
 def test_any_extents(run, shape):
-    check(run, *make_factors(*shape, "float16"))
+    check(run, *make_operands(*shape, "float16"))
 
 
 def test_the_last_group_of_tiles_may_be_short(run):
-    check(run, *make_factors(128 * 17 + 1, 264, 16))
+    check(run, *make_operands(128 * 17 + 1, 264, 16))
 
 
 @pytest.mark.parametrize("batches", [((3,), (3,)), ((2,), ()), ((), (5,)), ((1,), (1,))])
-def test_either_factor_may_be_a_batch(run, batches):
-    check(run, *make_factors(72, 40, 80, orders="CF", batches=batches))
+def test_either_operand_may_be_a_batch(run, batches):
+    check(run, *make_operands(72, 40, 80, orders="CF", batches=batches))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_either_factor_may_be_a_batch(run, batches):
 )
 @pytest.mark.parametrize("orders", ["CF", "CC"])
 def test_each_type(run, dtype, result, options, orders):
-    check(run, *make_factors(72, 48, 160, dtype, orders), result, **options)
+    check(run, *make_operands(72, 48, 160, dtype, orders), result, **options)
 
 
 def test_float32_is_exact_unless_tf32_is_asked_for(run):
@@ -76,17 +76,17 @@ def test_float32_is_exact_unless_tf32_is_asked_for(run):
 
 
 def test_views_may_be_unaligned_strided_or_broadcast(run):
-    a, b = make_factors(80, 80, 80)
+    a, b = make_operands(80, 80, 80)
     check(run, a[3:, 1:41], b[::2, ::3])
     check(run, np.broadcast_to(a[0], (2, 70, 80)), b)
 
 
 @pytest.mark.parametrize("shape", [(0, 8, 8), (8, 0, 8), (8, 8, 0)])
-def test_empty_factors(run, shape):
-    check(run, *make_factors(*shape))
+def test_empty_operands(run, shape):
+    check(run, *make_operands(*shape))
 
 
-A, B = make_factors(64, 48, 32)
+A, B = make_operands(64, 48, 32)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_it_assembles_with_no_spill_and_no_serialised_product(ptxas, monkeypatch
     large = np.empty((4096, 4096), "bfloat16")
     with record_launches() as launches:
         ops.matmul(large, large.T)
-        monkeypatch.setattr(products, "get_shared_bytes", lambda _: kib << 10)
+        monkeypatch.setattr(matmuls, "get_shared_bytes", lambda _: kib << 10)
         ops.matmul(large, large)
     as_exported, as_planned = (each.compile(architecture).ptx for each in launches)
     assert "mma" in as_exported
@@ -127,7 +127,7 @@ def test_it_assembles_with_no_spill_and_no_serialised_product(ptxas, monkeypatch
 
 
 def test_streams_and_graphs_run_at_once(gpu):
-    assert_repeatable(ops.matmul, make_factors(512, 768, 256), make_factors(768, 512, 320))
+    assert_repeatable(ops.matmul, make_operands(512, 768, 256), make_operands(768, 512, 320))
 
 
 def test_a_result_past_two_to_the_31_elements(gpu):

@@ -274,7 +274,7 @@ def test_every_access_is_proved(tools, name):
     assert_proved(bind(name), tools)
 
 
-def test_long_rows_leave_by_the_copy_engine_and_are_proved_too(tools):
+def test_long_rows_leave_by_tma_and_are_proved_too(tools):
     def call():
         x = draw((21, 7168), E4M3), draw((21, 56), "f4")
         return ops.expand_to_fused_with_sf(x, 128, POSITIONS, EXPERTS)

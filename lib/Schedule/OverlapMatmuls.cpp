@@ -1,6 +1,6 @@
-//===- OverlapProducts.cpp - Products that outlast their trip -------------===//
+//===- OverlapMatmuls.cpp - Matmuls that outlast their iteration ----------===//
 
-#include "OverlapProducts.h"
+#include "OverlapMatmuls.h"
 
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Dialect/Buffers.h"
@@ -8,8 +8,8 @@
 using namespace mlir;
 using namespace mlir::kernel;
 
-/// The waits of the products in `loop`, if each only adds shared operands that
-/// nothing rewrites to a sum that the loop carries; else none.
+/// The waits of the matmuls in `loop`, if each only adds shared operands that
+/// nothing rewrites to a accumulator that the loop carries; else none.
 static SmallVector<DotWaitOp> findAccumulations(scf::ForOp loop,
                                                 ArrayRef<Fetch> fetches) {
   auto staysPut = [&](Value buffer) {
@@ -26,22 +26,24 @@ static SmallVector<DotWaitOp> findAccumulations(scf::ForOp loop,
   };
   SmallVector<DotWaitOp> waits;
   for (const Carried &carried : getCarried(loop)) {
-    Value sum = carried.argument;
-    while (auto product = dyn_cast_or_null<AsyncDotOp>(getOnlyUser(sum))) {
-      auto wait = dyn_cast_or_null<DotWaitOp>(getOnlyUser(product));
-      if (!wait || !staysPut(product.getA()) || !staysPut(product.getB()))
+    Value accumulator = carried.argument;
+    while (auto matmul =
+               dyn_cast_or_null<AsyncDotOp>(getOnlyUser(accumulator))) {
+      auto wait = dyn_cast_or_null<DotWaitOp>(getOnlyUser(matmul));
+      if (!wait || !staysPut(matmul.getA()) || !staysPut(matmul.getB()))
         return {};
       waits.push_back(wait);
-      sum = wait;
+      accumulator = wait;
     }
-    if (sum != carried.argument && (sum != carried.next || !sum.hasOneUse()))
+    if (accumulator != carried.argument &&
+        (accumulator != carried.next || !accumulator.hasOneUse()))
       return {};
   }
   constexpr size_t mostPending = 7;
-  size_t products = 0;
-  loop.walk([&](AsyncDotOp) { ++products; });
-  // ptxas runs products one at a time if a call or an exit lies among them.
-  if (products != waits.size() || products > mostPending ||
+  size_t matmuls = 0;
+  loop.walk([&](AsyncDotOp) { ++matmuls; });
+  // ptxas runs matmuls one at a time if a call or an exit lies among them.
+  if (matmuls != waits.size() || matmuls > mostPending ||
       contains<AssertOp, GuardOp, PrintOp>(loop))
     return {};
   llvm::sort(waits,
@@ -68,7 +70,7 @@ static void leaveInFlight(scf::ForOp loop, ArrayRef<DotWaitOp> waits) {
   }
 }
 
-bool kernel::overlapProducts(scf::ForOp loop, ArrayRef<Fetch> fetches) {
+bool kernel::overlapMatmuls(scf::ForOp loop, ArrayRef<Fetch> fetches) {
   SmallVector<DotWaitOp> waits = findAccumulations(loop, fetches);
   if (!waits.empty())
     leaveInFlight(loop, waits);

@@ -24,7 +24,7 @@ def device(tools):
     return "cuda" if tools.device == "cuda" else "cpu"
 
 
-def make_factors(device, m, n, k):
+def make_operands(device, m, n, k):
     rng = np.random.default_rng(0)
     shapes = (m, k), (k, n), (m, n)
     return to_torch([rng.integers(-2, 3, shape).astype(np.float16) for shape in shapes], device)
@@ -33,7 +33,7 @@ def make_factors(device, m, n, k):
 @pytest.mark.parametrize("wrap", [True, False])
 @pytest.mark.parametrize("shape", [(80, 96, 208), (65, 33, 70)])
 def test_the_ported_matmul_is_exact_and_needs_no_guard(device, shape, wrap):
-    a, b, c = make_factors(device, *shape)
+    a, b, c = make_operands(device, *shape)
     kernel = ported_matmul.matmul(a, b, c, (64, 64, 32), wrap, num_warps=4)
     assert (c == a.float() @ b.float()).all()
     assert kernel.report["guards"] == 0
@@ -41,7 +41,7 @@ def test_the_ported_matmul_is_exact_and_needs_no_guard(device, shape, wrap):
 
 
 def test_the_ported_matmul_faults_if_its_result_is_too_small(device):
-    a, b, c = make_factors(device, 64, 64, 32)
+    a, b, c = make_operands(device, 64, 64, 32)
     with pytest.raises(kernelopt.KernelFault, match="out-of-bounds"):
         ported_matmul.matmul(a, b, c[:63], (64, 64, 32), num_warps=4)
         kernelopt.synchronize()

@@ -1,4 +1,4 @@
-"""The matrix product, and the choice of tiles for every op that shares its main loop."""
+"""The matmul, and the choice of tiles for every op that shares its main loop."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 from kernelopt.errors import LaunchError
-from kernelopt.ops.kernels.products import Plan, matmul_kernel
+from kernelopt.ops.kernels.matmuls import Plan, matmul_kernel
 from kernelopt.ops.operators import Out, launch, operator
 from kernelopt.ops.tensors import (
     Tensor,
@@ -27,13 +27,13 @@ _FLOATS = ("bfloat16", "float16", "float32")
 #: Rows, columns and warps; and the share of the tensor cores' rate that such tiles reach.
 _TILES = {(128, 256, 8): 1.0, (128, 128, 8): 0.8, (64, 128, 4): 0.6, (64, 64, 4): 0.4}
 #: One step along K takes this much of each row, which is the widest swizzle.
-_DEPTH_BYTES = 128
+_INNER_BYTES = 128
 _MOST_STAGES = 6
 #: Shared memory for an epilogue's tiles, and for barriers and alignment.
 EPILOGUE_BYTES, _SPARE_BYTES = 32 << 10, 3 << 10
 
 
-class Product(NamedTuple):
+class MatmulLaunch(NamedTuple):
     """How to launch a kernel that calls `multiply_tiles(a, b, ..., plan)`."""
 
     a: Tensor
@@ -43,13 +43,15 @@ class Product(NamedTuple):
     options: dict[str, Any]
 
 
-def check_factors(a: Tensor, b: Tensor) -> tuple[int, ...]:
-    """Refuses factors that do not go together, and gives the shape of their product."""
+def check_operands(a: Tensor, b: Tensor) -> tuple[int, ...]:
+    """Refuses operands that do not go together, and gives the shape of the result."""
     check_tensor("a", a, None, (*_FLOATS, *_FLOAT8, "int8"))
     check_tensor("b", b, None, _FLOAT8 if get_dtype(a) in _FLOAT8 else get_dtype(a), like=a)
-    for name, factor in (("a", a), ("b", b)):
-        if factor.ndim not in (2, 3):
-            raise LaunchError(f"argument '{name}' has rank {factor.ndim}; it must have rank 2 or 3")
+    for name, operand in (("a", a), ("b", b)):
+        if operand.ndim not in (2, 3):
+            raise LaunchError(
+                f"argument '{name}' has rank {operand.ndim}; it must have rank 2 or 3"
+            )
     batch = tuple(a.shape[:-2]) if a.ndim == 3 else tuple(b.shape[:-2])
     check_tensor("b", b, (*batch, a.shape[-1], None)[-b.ndim :])
     return (*batch, a.shape[-2], b.shape[-1])
@@ -60,17 +62,17 @@ def is_aligned(tensor: Tensor) -> bool:
     return all(stride * tensor.itemsize % 16 == 0 for stride in get_strides(tensor)[:-1])
 
 
-def _orient(factor: Tensor) -> tuple[Tensor, bool]:
-    """The factor, or its transpose if that makes the last dimension the contiguous one."""
-    *_, down, across = get_strides(factor)
+def _orient(operand: Tensor) -> tuple[Tensor, bool]:
+    """The operand, or its transpose if that makes the last dimension the contiguous one."""
+    *_, down, across = get_strides(operand)
     if down == 1 and across != 1:
-        return factor.swapaxes(-1, -2), True
-    return factor, False
+        return operand.swapaxes(-1, -2), True
+    return operand, False
 
 
-def plan_product(
+def plan_matmul(
     a: Tensor, b: Tensor, *, epilogue_bytes: int = EPILOGUE_BYTES, tf32: bool = False
-) -> Product:
+) -> MatmulLaunch:
     """Chooses the tiles that finish soonest. No extent may be zero."""
     batches = math.prod(a.shape[:-2] or b.shape[:-2])
     multiprocessors = count_multiprocessors(a)
@@ -80,7 +82,7 @@ def plan_product(
         return int(batches * cdiv(a.shape[-2], tile[0]) * cdiv(b.shape[-1], tile[1]))
 
     def count_stages(tile: tuple[int, int, int]) -> int:
-        stage = (tile[0] + tile[1]) * _DEPTH_BYTES
+        stage = (tile[0] + tile[1]) * _INNER_BYTES
         # The main loop's scratch is free again by the time of the epilogue.
         scratch = 0
         if get_dtype(a) == "float32" and not tf32:
@@ -96,19 +98,19 @@ def plan_product(
     rows, columns, warps = tile = min(_TILES, key=estimate)
     (left, transposed_a), (right, transposed_b) = _orient(a), _orient(b)
     plan = Plan(
-        rows,
-        columns,
-        _DEPTH_BYTES // a.itemsize,
-        transposed_a,
-        transposed_b,
-        is_aligned(left),
-        is_aligned(right),
-        "tf32" if tf32 else "ieee",
+        rows=rows,
+        columns=columns,
+        inner=_INNER_BYTES // a.itemsize,
+        transposed_a=transposed_a,
+        transposed_b=transposed_b,
+        aligned_a=is_aligned(left),
+        aligned_b=is_aligned(right),
+        precision="tf32" if tf32 else "ieee",
     )
     options = {"num_warps": warps, "num_stages": max(count_stages(tile), 1)}
     # The fewest blocks that need no extra wave: they share more of their operands.
     blocks = cdiv(count_tiles(tile), cdiv(count_tiles(tile), multiprocessors))
-    return Product(left, right, plan, blocks, options)
+    return MatmulLaunch(left, right, plan, blocks, options)
 
 
 @operator
@@ -118,7 +120,7 @@ def _matmul(a: Tensor, b: Tensor, out: Out, tf32: bool) -> None:
     if a.shape[-1] == 0:
         out[...] = 0
         return
-    a, b, plan, grid, options = plan_product(a, b, tf32=tf32)
+    a, b, plan, grid, options = plan_matmul(a, b, tf32=tf32)
     width = min(plan.columns, EPILOGUE_BYTES // (plan.rows * out.itemsize))
     aligned = out.shape[-1] * out.itemsize % 16 == 0
     launch(matmul_kernel, grid, a, b, out, plan, width, aligned, **options)
@@ -127,11 +129,11 @@ def _matmul(a: Tensor, b: Tensor, out: Out, tf32: bool) -> None:
 def matmul(a: Tensor, b: Tensor, *, out_dtype: Any = None, tf32: bool = False) -> Tensor:
     """`a @ b`, for `a` of shape `[M, K]` and `b` of `[K, N]`; either or both may be a batch.
 
-    Sums are float32, or int32 for int8 factors, and are rounded once to `out_dtype`. That is by
-    default the factors' type, but bfloat16 for 8-bit floats and int32 for int8. With `tf32`,
-    float32 factors lose their low 13 bits and go to the tensor cores.
+    The accumulator is float32, or int32 for int8, and is rounded once to `out_dtype`. That is by
+    default the operands' type, but bfloat16 for 8-bit floats and int32 for int8. With `tf32`,
+    float32 operands lose their low 13 bits and go to the tensor cores.
     """
-    shape = check_factors(a, b)
+    shape = check_operands(a, b)
     dtype = get_dtype(a)
     choices = ("int32",) if dtype == "int8" else _FLOATS
     result = (

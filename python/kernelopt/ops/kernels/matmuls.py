@@ -1,4 +1,4 @@
-"""The main loop of a matrix product, and its plain epilogue."""
+"""The main loop of a matmul, and its plain epilogue."""
 
 from typing import NamedTuple
 
@@ -9,10 +9,10 @@ import kernelopt.language as tl
 class Plan(NamedTuple):
     """All that the main loop knows at compile time."""
 
-    #: The extents of one block's tile of the product, and of one step along K.
+    #: The extents of one block's tile of the result, and of one step along K.
     rows: int
     columns: int
-    depth: int
+    inner: int
     #: Whether `a` arrives as [K, M] and `b` as [N, K].
     transposed_a: bool
     transposed_b: bool
@@ -60,10 +60,10 @@ def locate_tile(number, batches, down, across, GROUP: tl.constexpr):
 
 @kernelopt.jit
 def multiply_tiles(a, b, finish: tl.constexpr, outputs, PLAN: tl.constexpr):
-    """Calls `finish(sums, batch, row, column, outputs)` for this block's tiles of `a @ b`.
+    """Calls `finish(acc, batch, row, column, outputs)` for this block's tiles of `a @ b`.
 
-    Either factor may have a batch dimension. `row` and `column` are the tile's corner, which
-    is inside the product; sums beyond its edges are zero.
+    Either operand may have a batch dimension. `row` and `column` are the tile's corner, which
+    is inside the result; the accumulator is zero beyond its edges.
     """
     m, k = (a.shape[-1], a.shape[-2]) if PLAN.transposed_a else (a.shape[-2], a.shape[-1])
     n = b.shape[-2] if PLAN.transposed_b else b.shape[-1]
@@ -71,8 +71,8 @@ def multiply_tiles(a, b, finish: tl.constexpr, outputs, PLAN: tl.constexpr):
     tl.require(m > 0 and n > 0 and k > 0, "the matrices are not empty")
     if batches is not None:
         tl.require(batches > 0, "the batch is not empty")
-    a_box: tl.constexpr = (PLAN.rows, PLAN.depth)[:: -1 if PLAN.transposed_a else 1]
-    b_box: tl.constexpr = (PLAN.depth, PLAN.columns)[:: -1 if PLAN.transposed_b else 1]
+    a_box: tl.constexpr = (PLAN.rows, PLAN.inner)[:: -1 if PLAN.transposed_a else 1]
+    b_box: tl.constexpr = (PLAN.inner, PLAN.columns)[:: -1 if PLAN.transposed_b else 1]
     a_tiles, b_tiles = describe(a, *a_box, PLAN.aligned_a), describe(b, *b_box, PLAN.aligned_b)
 
     down, across = tl.cdiv(m, PLAN.rows), tl.cdiv(n, PLAN.columns)
@@ -80,27 +80,27 @@ def multiply_tiles(a, b, finish: tl.constexpr, outputs, PLAN: tl.constexpr):
     for number in range(tl.program_id(0), count, tl.num_programs(0)):
         batch, row, column = locate_tile(number, batches, down, across, PLAN.group)
         row, column = row * PLAN.rows, column * PLAN.columns
-        sums = tl.zeros(
+        acc = tl.zeros(
             (PLAN.rows, PLAN.columns), tl.int32 if a_tiles.dtype.is_int() else tl.float32
         )
-        for start in range(0, k, PLAN.depth):
+        for start in range(0, k, PLAN.inner):
             left = load_tile(a_tiles, batch, row, start, PLAN.transposed_a)
             right = load_tile(b_tiles, batch, start, column, PLAN.transposed_b)
-            sums = tl.dot(left, right, sums, PLAN.precision, out_dtype=sums.dtype)
-        finish(sums, batch, row, column, outputs)
+            acc = tl.dot(left, right, acc, PLAN.precision, out_dtype=acc.dtype)
+        finish(acc, batch, row, column, outputs)
 
 
 @kernelopt.jit
-def store_tile(sums, batch, row, column, out):
+def store_tile(acc, batch, row, column, out):
     """Stores in as many parts as the descriptor's boxes need, so as to take less shared memory."""
-    width: tl.constexpr = sums.shape[1] // 2
+    width: tl.constexpr = acc.shape[1] // 2
     if width >= out.block_shape[-1]:
-        left, right = sums.reshape(sums.shape[0], 2, width).permute(0, 2, 1).split()
+        left, right = acc.reshape(acc.shape[0], 2, width).permute(0, 2, 1).split()
         store_tile(left, batch, row, column, out)
         store_tile(right, batch, row, column + width, out)
     else:
         origin = (batch, row, column)[-len(out.shape) :]
-        out.store(origin, sums.to(out.dtype).reshape(out.block_shape))
+        out.store(origin, acc.to(out.dtype).reshape(out.block_shape))
 
 
 @kernelopt.jit(unproved="error")

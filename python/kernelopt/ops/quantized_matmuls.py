@@ -1,18 +1,18 @@
-"""A matrix product whose result leaves the kernel block-scaled."""
+"""A matmul whose result leaves the kernel block-scaled."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
 from kernelopt.errors import LaunchError
-from kernelopt.ops.kernels.quantized_products import (
+from kernelopt.ops.kernels.quantized_matmuls import (
     ATOM_BLOCKS,
     ATOM_LINES,
     Recipe,
     gemm_quantize_kernel,
 )
+from kernelopt.ops.matmuls import EPILOGUE_BYTES, check_operands, plan_matmul
 from kernelopt.ops.operators import Out, launch, operator
-from kernelopt.ops.products import EPILOGUE_BYTES, check_factors, plan_product
 from kernelopt.ops.tensors import (
     Tensor,
     check_choice,
@@ -21,7 +21,7 @@ from kernelopt.ops.tensors import (
     get_dtype,
     reinterpret,
 )
-from kernelopt.sizes import cdiv
+from kernelopt.sizes import cdiv, previous_power_of_2
 
 ACTIVATIONS = (None, "relu", "swish", "gelu")
 TAPS = ("bfloat16", "float16", "float32")
@@ -53,11 +53,11 @@ def gemm_quantize(
 ) -> QuantizedProduct:
     """Quantizes `activation(a @ b)`, with a scale for each `block_size` elements along `axis`.
 
-    The factors are those of `matmul`. With a `tap_dtype`, the values are first rounded to it and
+    The operands are those of `matmul`. With a `tap_dtype`, the values are first rounded to it and
     returned as well. `axis` counts the dimensions of `[batch, M, N]` even where there is no batch:
     -1 or 2 gives blocks along rows, and -2 or 1 along columns.
     """
-    shape = check_factors(a, b)
+    shape = check_operands(a, b)
     *batch, rows, columns = shape
     format, scale_format = get_dtype(q_dtype).removesuffix("_x2"), get_dtype(scale_dtype)
     check_choice("activation", activation, ACTIVATIONS)
@@ -72,7 +72,7 @@ def gemm_quantize(
     lines, length = (rows, columns) if along_rows else (columns, rows)
     if length % block_size:
         raise LaunchError(
-            f"argument 'block_size' is {block_size}; it must divide the product's {length} "
+            f"argument 'block_size' is {block_size}; it must divide the result's {length} "
             f"{'columns' if along_rows else 'rows'}, since 'axis' is {axis}"
         )
     if format == E2M1 and columns % 2:
@@ -96,7 +96,7 @@ def choose_width(rows: int, columns: int, tap_bytes: int, along_rows: bool) -> i
     """The widest part of a tile that fits the epilogue's shared memory."""
     # A column's block spans two warps, so its values may pass through there as well.
     room = EPILOGUE_BYTES // (rows * (tap_bytes + 1 + (0 if along_rows else tap_bytes or 4)))
-    return min(columns, max(1 << (room.bit_length() - 1), *BLOCK_SIZES))
+    return min(columns, max(previous_power_of_2(room), *BLOCK_SIZES))
 
 
 @operator
@@ -129,7 +129,7 @@ def _gemm_quantize(
     if data.ndim == 2:
         tap, data = None if tap is None else tap[None], data[None]
 
-    a, b, plan, grid, options = plan_product(a, b)
+    a, b, plan, grid, options = plan_matmul(a, b)
     width = choose_width(plan.rows, plan.columns, 0 if tap is None else tap.itemsize, along_rows)
     recipe = Recipe(activation, format, scale_format, block_size, int(along_rows), swizzle, width)
     aligned = data.shape[-1] % 16 == 0

@@ -1,7 +1,7 @@
-//===- Panels.h - Matrices as the copy engine and tensor cores lay them ---===//
+//===- SwizzledTile.h - Matrices as TMA and tensor cores lay them ---------===//
 //
 // A matrix is cut along its contiguous dimension into panels of 32, 64 or 128
-// bytes, which lie one after another. Each is one box of the copy engine. In a
+// bytes, which lie one after another. Each is one TMA box. In a
 // panel the lines follow each other, and bits 7 and up of a byte's offset are
 // XORed into bits 4 and up (PTX manual, "Swizzling Modes"). For 8 x 128 halves
 // in panels of 128 bytes,
@@ -11,14 +11,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef KERNEL_LAYOUT_PANELS_H
-#define KERNEL_LAYOUT_PANELS_H
+#ifndef KERNEL_LAYOUT_SWIZZLEDTILE_H
+#define KERNEL_LAYOUT_SWIZZLEDTILE_H
 
 #include "kernel/Layout/LinearMap.h"
 
 namespace mlir::kernel {
 
-struct Panels {
+struct SwizzledTile {
   static constexpr int64_t narrowest = 32, widest = 128;
   /// The swizzle repeats after this many lines.
   static constexpr int64_t periodLines = 8;
@@ -42,16 +42,17 @@ struct Panels {
   /// From an element's row-major number to its position, in elements.
   LinearMap getSwizzle() const;
 
-  /// The widest panels that fit, if any do.
-  static std::optional<Panels> choose(int64_t rows, int64_t columns,
-                                      int64_t elementBytes, bool columnMajor,
-                                      int64_t mostBytes = widest);
-  /// The panels that have this swizzle, if any have.
-  static std::optional<Panels> match(int64_t rows, int64_t columns,
-                                     int64_t elementBytes,
-                                     ArrayRef<uint32_t> swizzle);
+  /// The tile with the widest panels that fit, if any do.
+  static std::optional<SwizzledTile> choose(int64_t rows, int64_t columns,
+                                            int64_t elementBytes,
+                                            bool columnMajor,
+                                            int64_t mostBytes = widest);
+  /// The tile that has this swizzle, if any has.
+  static std::optional<SwizzledTile> match(int64_t rows, int64_t columns,
+                                           int64_t elementBytes,
+                                           ArrayRef<uint32_t> swizzle);
 };
 
 } // namespace mlir::kernel
 
-#endif // KERNEL_LAYOUT_PANELS_H
+#endif // KERNEL_LAYOUT_SWIZZLEDTILE_H

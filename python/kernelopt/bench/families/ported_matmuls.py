@@ -10,7 +10,7 @@ import torch
 
 from kernelopt.bench import sources
 from kernelopt.bench.cases import OURS, Case, agrees
-from kernelopt.bench.families.matmul import is_product
+from kernelopt.bench.families.matmul import is_matmul
 from kernelopt.ops.tensors import Tensor
 
 MATMULS: list[dict[str, Any]] = [{"num_stages": 3}, {"num_stages": 4}]
@@ -29,7 +29,7 @@ def get_cases(small: bool) -> Iterator[Case]:
             f"matmul {length} x {length} x {length}, {'wrapped' if wrap else 'masked'} edges",
             functools.partial(_make_inputs, 2, length, length),
             _list_contenders("ported_matmul", "matmul"),
-            is_product,
+            is_matmul,
             _count_bytes,
             flops=2 * length**3,
             configurations=[{**each, "wrap": wrap} for each in MATMULS],

@@ -1,4 +1,4 @@
-"""An epilogue for the matrix product's main loop that quantizes each tile in registers."""
+"""An epilogue for the matmul's main loop that quantizes each tile in registers."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from kernelopt.ops.kernels.block_scales import (
     max_of_blocks,
     spread,
 )
-from kernelopt.ops.kernels.products import describe, multiply_tiles
+from kernelopt.ops.kernels.matmuls import describe, multiply_tiles
 
 #: Swizzled scales come in atoms of so many lines and blocks.
 ATOM_LINES, ATOM_BLOCKS = 128, 4
@@ -65,10 +65,10 @@ def store_scales(scales, values, batch, row, column, RECIPE: tl.constexpr):
 
 
 @jit
-def finish_part(sums, batch, row, column, tap, data, scales, RECIPE: tl.constexpr):
-    values = activate(sums.to(tl.float32), RECIPE.activation)
+def finish_part(acc, batch, row, column, tap, data, scales, RECIPE: tl.constexpr):
+    values = activate(acc.to(tl.float32), RECIPE.activation)
     if tap is not None:
-        # The quantizer sees what the tap holds, and not the sums.
+        # The quantizer sees what the tap holds, and not the accumulator.
         values = values.to(tap.dtype)
         tap.store((batch, row, column), values[None])
     amax = max_of_blocks(tl.abs(values), RECIPE.axis, RECIPE.block_size)
@@ -76,17 +76,17 @@ def finish_part(sums, batch, row, column, tap, data, scales, RECIPE: tl.constexp
     chosen, inverse = choose(amax, RECIPE.format)
     scaled = values.to(tl.float32) * spread(inverse, RECIPE.axis, RECIPE.block_size)
     codes = encode(scaled, RECIPE.format)
-    data.store((batch, row, column // (sums.shape[1] // codes.shape[1])), codes[None])
+    data.store((batch, row, column // (acc.shape[1] // codes.shape[1])), codes[None])
     store_scales(scales, chosen, batch, row, column, RECIPE)
 
 
 @jit
-def finish_tile(sums, batch, row, column, outputs):
-    half: tl.constexpr = sums.shape[1] // 2
+def finish_tile(acc, batch, row, column, outputs):
+    half: tl.constexpr = acc.shape[1] // 2
     if half < outputs.recipe.width:
-        finish_part(sums, batch, row, column, *outputs)
+        finish_part(acc, batch, row, column, *outputs)
     else:
-        left, right = sums.reshape(sums.shape[0], 2, half).permute(0, 2, 1).split()
+        left, right = acc.reshape(acc.shape[0], 2, half).permute(0, 2, 1).split()
         finish_tile(left, batch, row, column, outputs)
         finish_tile(right, batch, row, column + half, outputs)
 
@@ -106,7 +106,7 @@ def gemm_quantize_kernel(
 ):
     """Every output has a batch dimension. `data` and `scales` are bytes."""
     batches = a.shape[0] if a.ndim == 3 else b.shape[0] if b.ndim == 3 else 1
-    tl.require(scales.shape[0] == batches, "each product has its scales")
+    tl.require(scales.shape[0] == batches, "each matmul has its scales")
     if RECIPE.swizzle:
         tl.require(scales.shape[3] == ATOM_LINES * ATOM_BLOCKS, "atoms are whole")
     per_byte: tl.constexpr = 2 if RECIPE.format == "float4_e2m1fn" else 1

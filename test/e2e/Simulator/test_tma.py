@@ -1,4 +1,4 @@
-"""The simulator's copy engine leaves the same bytes as an H100's did.
+"""The simulator's TMA leaves the same bytes as an H100's did.
 
 Each probe moves one box between a tensor and a buffer that the kernel treats as plain words. The
 recipe of its tensor map is then edited, so the results show the hardware's own swizzles and

@@ -1,12 +1,12 @@
-//===- Signature.h - What a compiled kernel is passed ---------------------===//
+//===- EntryPoint.h - What a compiled kernel is passed --------------------===//
 //
 // Lowering and the launch description must agree on the parameters and on the
 // numbering of fault sites, so both read them from here.
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef KERNEL_DIALECT_SIGNATURE_H
-#define KERNEL_DIALECT_SIGNATURE_H
+#ifndef KERNEL_DIALECT_ENTRYPOINT_H
+#define KERNEL_DIALECT_ENTRYPOINT_H
 
 #include "kernel/Dialect/KernelOps.h"
 
@@ -65,4 +65,4 @@ constexpr int64_t cause = 40;   // i32: guards that have one
 
 } // namespace mlir::kernel
 
-#endif // KERNEL_DIALECT_SIGNATURE_H
+#endif // KERNEL_DIALECT_ENTRYPOINT_H

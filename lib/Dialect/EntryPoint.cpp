@@ -1,6 +1,6 @@
-//===- Signature.cpp - What a compiled kernel is passed -------------------===//
+//===- EntryPoint.cpp - What a compiled kernel is passed ------------------===//
 
-#include "kernel/Dialect/Signature.h"
+#include "kernel/Dialect/EntryPoint.h"
 
 #include "kernel/Dialect/Buffers.h"
 

@@ -1,7 +1,7 @@
-//===- Products.h - Matmul ops, as the tensor cores see them --------------===//
+//===- Matmuls.h - Matmul ops, as the tensor cores see them ---------------===//
 
-#ifndef KERNEL_DIALECT_PRODUCTS_H
-#define KERNEL_DIALECT_PRODUCTS_H
+#ifndef KERNEL_DIALECT_MATMULS_H
+#define KERNEL_DIALECT_MATMULS_H
 
 #include "kernel/Dialect/SchedOps.h"
 #include "kernel/Hardware/TensorCores.h"
@@ -9,22 +9,22 @@
 namespace mlir::kernel {
 
 /// `a` or `b`.
-struct Factor : OperandShape {
+struct MatmulOperand : OperandShape {
   /// A tile in registers, or the shared buffer that `wgmma` reads it from.
   Value tile;
 
   /// `outer` counts only for a buffer, which is flat.
-  static Factor of(Value tile, bool isDepthFirst, int64_t outer);
+  static MatmulOperand of(Value tile, bool isKFirst, int64_t outer);
 
   bool isInPlace() const { return isa<SharedType>(tile.getType()); }
   Type getElementType() const;
-  /// How the tile lies in shared memory, if it is read in place from panels.
-  std::optional<Panels> getPanels() const;
+  /// How the tile lies in shared memory, if it is read in place.
+  std::optional<SwizzledTile> getSwizzledTile() const;
 };
 
 /// A `kernel.dot` or a `sched.async_dot`.
-struct Product : AccumulatorShape {
-  explicit Product(Operation *op);
+struct Matmul : AccumulatorShape {
+  explicit Matmul(Operation *op);
   static bool is(Operation *op) { return isa<DotOp, AsyncDotOp>(op); }
 
   /// Whether `mma.sync`, and `wgmma`, have these types and extents.
@@ -37,14 +37,14 @@ struct Product : AccumulatorShape {
                                 const LinearLayout &accumulator) const;
 
   Operation *op;
-  Factor a, b;
+  MatmulOperand a, b;
   Value c;
   int64_t k;
 };
 
 /// Why no instruction can run `op`, which has layouts; or nothing.
-StringRef findProductFlaw(Operation *op, unsigned warps);
+StringRef findMatmulViolation(Operation *op, unsigned warps);
 
 } // namespace mlir::kernel
 
-#endif // KERNEL_DIALECT_PRODUCTS_H
+#endif // KERNEL_DIALECT_MATMULS_H
