@@ -10,6 +10,7 @@
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/SchedOps.h"
 #include "kernel/Dialect/TileBuilder.h"
 
 #include "mlir/IR/Matchers.h"
@@ -105,9 +106,11 @@ static LogicalResult checkStep(scf::ForOp loop) {
   if (matchPattern(loop.getStep(), m_ConstantInt(&step))) {
     if (loop.getUnsignedCmp() ? !step.isZero() : step.isStrictlyPositive())
       return success();
-    return report(loop.getLoc(), Tag::Unsupported,
-                  "a loop's step must be positive, not " +
-                      Twine(step.getSExtValue()));
+    // A step that has only been folded to this is a fault where the loop runs.
+    if (getStage(loop->getParentOfType<FuncOp>()) == Stage::Source)
+      return report(loop.getLoc(), Tag::Unsupported,
+                    "a loop's step must be positive, not " +
+                        Twine(step.getSExtValue()));
   }
   TileBuilder builder(loop);
   AssertOp::create(

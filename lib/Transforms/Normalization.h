@@ -32,9 +32,6 @@ LogicalResult carryIndices(FuncOp kernel);
 /// Makes volatile the loads on which a `while` may wait.
 void keepWaits(FuncOp kernel);
 
-/// Refuses requires that the launcher cannot evaluate.
-LogicalResult checkLaunchValues(FuncOp kernel);
-
 /// Makes each buffer that peers view at the kernel's start, and states what
 /// clusters ask of the grid and of ranks.
 LogicalResult checkClusters(FuncOp kernel);

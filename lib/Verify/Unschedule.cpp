@@ -5,6 +5,7 @@
 #include "kernel/Analysis/Exchanges.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Combiners.h"
 #include "kernel/Dialect/TileBuilder.h"
 
 #include "mlir/IR/Iterators.h"
@@ -50,6 +51,21 @@ static void eraseUnreadStore(Value scratch) {
     llvm::append_range(accesses, pointers->getUsers());
   if (accesses.size() == 1)
     accesses[0]->erase();
+}
+
+/// Whether the block's verdict, which is all that a scheduled assert tests, is
+/// the conjunction of its condition.
+static bool testsItsCondition(AssertOp assertion) {
+  Value part = assertion.getAll();
+  while (part && part != assertion.getCondition()) {
+    Operation *op = part.getDefiningOp();
+    if (!isa_and_nonnull<ReshapeOp>(op) &&
+        !(isa_and_nonnull<ReduceOp>(op) &&
+          getCombineKind(op) == CombineKind::And))
+      return false;
+    part = op->getOperand(0);
+  }
+  return true;
 }
 
 /// Puts before `op` the ordinary accesses that touch what it does.
@@ -111,6 +127,10 @@ Unscheduled::Unscheduled(FuncOp scheduled) : kernel(scheduled.clone()) {
     op->erase();
   });
   llvm::for_each(exchanges, eraseUnreadStore);
+  kernel->walk([](AssertOp assertion) {
+    if (!testsItsCondition(assertion))
+      assertion.erase();
+  });
   DenseSet<Operation *> rerolled;
   kernel->walk([&](scf::ForOp loop) {
     if (succeeded(rerollLoads(loop)))

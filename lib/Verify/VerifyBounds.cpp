@@ -16,6 +16,8 @@
 #include "kernel/Transforms/LaunchCheckWriter.h"
 #include "kernel/Transforms/Steps.h"
 
+#include "mlir/IR/Dominance.h"
+
 using namespace mlir;
 using namespace mlir::kernel;
 
@@ -43,6 +45,7 @@ private:
   bool isRefuted(const Point &point, Term failing);
   bool isChecked(Term launchCondition, Operation *op);
   bool isFree(const Symbol &symbol) const;
+  bool isUnreachable(Operation *op) const;
 
   const Unscheduled &plain;
   Rigor rigor;
@@ -51,6 +54,10 @@ private:
   LaunchCheckWriter writer;
   /// What the derived requires say, and what all of them do.
   Term derivedChecks, launchChecks;
+  /// The asserts that always fail. They speak of no variable, so they are among
+  /// no question's facts.
+  SmallVector<AssertOp> stops;
+  DominanceInfo dominance;
 };
 } // namespace
 
@@ -80,6 +87,17 @@ BoundsVerifier::BoundsVerifier(const Unscheduled &plain, Rigor rigor)
                                  prover.values.get(require.getCondition())));
   });
   launchChecks = prover.terms.all(conditions);
+  plain.kernel.get().walk([&](AssertOp assertion) {
+    Value condition = assertion.getCondition();
+    if (!isTile(condition.getType()) && prover.values.get(condition)->isFalse())
+      stops.push_back(assertion);
+  });
+}
+
+bool BoundsVerifier::isUnreachable(Operation *op) const {
+  return llvm::any_of(stops, [&](AssertOp stop) {
+    return dominance.properlyDominates(stop, op);
+  });
 }
 
 bool BoundsVerifier::isChecked(Term launchCondition, Operation *op) {
@@ -94,13 +112,12 @@ bool BoundsVerifier::isChecked(Term launchCondition, Operation *op) {
 
 bool BoundsVerifier::isProved(const Point &point, Term premise, Term goal) {
   Proof proof = prover.prove(point, premise, goal, Effort::Full);
-  if (!proof.holds())
-    return false;
-  if (isChecked(prover.terms.all(proof.launchChecks), point.op)) {
+  if (proof.holds() &&
+      isChecked(prover.terms.all(proof.launchChecks), point.op)) {
     prover.adopt(proof.launchChecks);
     return true;
   }
-  // The launch checks that are there may do in place of those that it chose.
+  // The launch checks that are there may do, though it chose none or others.
   return prover.decide(point, derivedChecks & premise & ~goal).isNever();
 }
 
@@ -132,6 +149,8 @@ bool BoundsVerifier::isRefuted(const Point &point, Term failing) {
 }
 
 bool BoundsVerifier::holds(const Point &point, Term premise, Term goal) {
+  if (isUnreachable(point.op))
+    return true;
   // Only the plainest proof will do for loads that do not follow their loop.
   if (plain.earlyLoads.contains(point.op))
     return prover.decide(point, derivedChecks & premise & ~goal, Effort::Quick)

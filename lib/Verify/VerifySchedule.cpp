@@ -15,7 +15,8 @@ using namespace mlir;
 using namespace mlir::kernel;
 
 static LogicalResult verifySchedule(FuncOp kernel, Rigor rigor) {
-  if (failed(verifyOffsets(kernel)) || failed(verifyCoherence(kernel)))
+  if (failed(checkLaunchValues(kernel)) || failed(verifyOffsets(kernel)) ||
+      failed(verifyCoherence(kernel)))
     return failure();
   Collisions collisions(kernel, Purpose::Recheck);
   return success(succeeded(verifyVectors(kernel, collisions.prover.values)) &&

@@ -16,6 +16,9 @@ LogicalResult addImplicitChecks(FuncOp kernel);
 /// Refuses state that launches would share.
 LogicalResult checkGlobals(ModuleOp module);
 
+/// Refuses requires that the launcher cannot evaluate.
+LogicalResult checkLaunchValues(FuncOp kernel);
+
 /// What the launcher can compute, among the values outside loops and branches.
 DenseSet<Value> findLaunchValues(FuncOp kernel);
 

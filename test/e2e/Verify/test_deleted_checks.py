@@ -34,7 +34,27 @@ def gather_rows(x, ids, out, width):
     tl.store(out + tl.program_id(0) * width + columns, values, columns < width)
 
 
+@kernelopt.jit(unproved="error")
+def look_up(x, ids, out):
+    """Two asserts are all that bound its indices."""
+    tl.require(ids.shape[0] == 512 and out.shape[0] == 512, "a whole tile")
+    i = tl.arange(0, 512)
+    places, last = tl.load(tl.global_ptr(ids, (i,))), tl.load(tl.global_ptr(ids, (511,)))
+    tl.device_assert(places >= 0 and places < x.shape[0], "each id")
+    tl.device_assert(last >= 0 and last < x.shape[0], "the last id")
+    values = tl.load(tl.global_ptr(x, (places,))) - tl.load(tl.global_ptr(x, (last,)))
+    tl.store(tl.global_ptr(out, (i,)), values)
+
+
+@kernelopt.jit
+def middle(x, out):
+    """A launch check settles its index, by the range of a sum across warps."""
+    tl.store(out, tl.load(x + tl.sum(tl.arange(0, 256)) // 256))
+
+
 SCHEDULES = {
+    "look_up": lambda: look_up.compile(np.int32, np.int32, np.int32).ir(),
+    "middle": lambda: middle.compile(np.int32, np.int32).ir(),
     "compact": lambda: compact.compile(np.int32, np.int32, 3, 5).ir(),
     "gather_rows": lambda: gather_rows.compile(np.float32, np.int32, np.float32, 48).ir(),
     "pointers": lambda: pointer_matmul.compile(*MATMUL, num_stages=3).ir(),
@@ -80,6 +100,8 @@ def test_a_lost_mask_is_caught(tools, name, count):
         ("compact", "the range is inside x", "out-of-bounds"),
         ("compact", "of 'x' is read as an i32", "out-of-bounds"),
         ("compact", "zero_fill", "uninitialized-read"),
+        ("look_up", "each id", "out-of-bounds"),
+        ("middle", "stays inside 'x'", "out-of-bounds"),
         ("gather_rows", "stays inside 'out'", "out-of-bounds"),
         ("pointers", "stays inside 'a'", "out-of-bounds"),
         ("descriptors", "lies inside 'a'", "out-of-bounds"),
@@ -104,3 +126,37 @@ def test_a_lenient_recheck_still_objects_to_a_counterexample(tools):
     broken = MASK.sub("", SCHEDULES["compact"]())
     outcome = tools.opt(broken, "--kernel-verify-schedule=lenient")
     outcome.expect(Status.REFUSED_BY_COMPILER, "out-of-bounds")
+
+
+def test_an_assert_that_tests_something_else_is_no_fact(tools):
+    broken, count = re.subn(
+        r'(kernel.assert %\w+, "each id" all) %\w+',
+        r"%always = arith.constant true\n\1 %always",
+        SCHEDULES["look_up"](),
+    )
+    assert count == 1
+    recheck(tools, broken).expect(Status.REFUSED_BY_COMPILER, "out-of-bounds")
+
+
+def test_a_require_that_the_launcher_cannot_check_is_refused(tools):
+    broken, count = re.subn(
+        r'kernel.assert (%\w+, "the last id").*', r"kernel.require \1", SCHEDULES["look_up"]()
+    )
+    assert count == 1
+    recheck(tools, broken).expect(Status.REFUSED_BY_COMPILER, "unsupported")
+
+
+@pytest.mark.parametrize("folds", [False, True])
+def test_a_step_that_is_never_positive_faults_only_where_its_loop_runs(folds):
+    @kernelopt.jit
+    def count(out, n, FOLDS: tl.constexpr):
+        tl.store(out, 7)
+        if n > 5:
+            for i in range(0, n, n * 0 if FOLDS else -(n & 3)):
+                tl.store(out, i)
+
+    out = np.zeros(1, np.int32)
+    count[(1,)](out, 3, folds)
+    assert out[0] == 7
+    with pytest.raises(kernelopt.KernelFault, match="step is positive"):
+        count[(1,)](out, 6, folds)
