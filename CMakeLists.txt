@@ -33,6 +33,9 @@ set(KERNEL_FLAGS -O2 -UNDEBUG -fPIC -fno-exceptions -ffunction-sections
     -fdata-sections -fno-semantic-interposition -fvisibility-inlines-hidden
     -Wall -Wextra -Wno-unused-parameter)
 
+option(KERNEL_SDK "Install tools that load plugins, and the headers to build those" ON)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME Product)
+
 include(lib/Library.cmake)
 add_subdirectory(include/kernel)
 add_subdirectory(lib)

@@ -28,3 +28,6 @@ set_source_files_properties(Prover/IntegerSolver.cpp TARGET_DIRECTORY KernelProv
     PROPERTIES COMPILE_DEFINITIONS KERNEL_Z3_NAME="${KERNEL_Z3_NAME}")
 
 include(SharedLibrary.cmake)
+if(KERNEL_SDK)
+  include(SDK.cmake)
+endif()

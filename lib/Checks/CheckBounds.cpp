@@ -5,6 +5,7 @@
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Forms.h"
+#include "kernel/Dialect/Statistics.h"
 #include "kernel/Prover/LaunchBounds.h"
 #include "kernel/Transforms/Steps.h"
 
@@ -17,6 +18,11 @@ namespace mlir::kernel {
 
 using namespace mlir;
 using namespace mlir::kernel;
+
+static constexpr Counter guardedAccesses = {
+    "guarded-accesses", "accesses that are checked on the device"};
+static constexpr Counter derivedChecks = {
+    "launch-checks", "conditions that the launcher is to check"};
 
 llvm::cl::ValuesClass mlir::kernel::getUnprovedValues() {
   return llvm::cl::values(
@@ -245,6 +251,8 @@ void BoundsChecker::check(AssertOp assertion) {
 }
 
 void BoundsChecker::apply() {
+  guardedAccesses.add(guards.size());
+  derivedChecks.add(launchChecks.size());
   for (const auto &[access, request] : guards)
     insertGuards(cast<AccessOp>(access), request, prover.values);
   LaunchCheckWriter writer(kernel);
@@ -261,6 +269,7 @@ void BoundsChecker::apply() {
     OpBuilder builder(assertion);
     RequireOp::create(builder, assertion.getLoc(), assertion.getCondition(),
                       assertion.getMessage(), /*optimistic=*/true);
+    derivedChecks.add();
     assertion.erase();
   }
 }

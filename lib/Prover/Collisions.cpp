@@ -29,6 +29,10 @@
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Dialect/Buffers.h"
 
+#include "llvm/Support/DebugLog.h"
+
+#define DEBUG_TYPE "collisions"
+
 using namespace mlir;
 using namespace mlir::kernel;
 using Role = Symbol::Role;
@@ -283,9 +287,16 @@ Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance,
   auto canMeet = [&](Term threads) {
     return !prover.decide({a.point, b.point}, meet & threads, effort).isNever();
   };
+  LDBG() << "  two threads meet if " << meet;
   if (canMeet(otherWarp))
     return Reach::Block;
   return isOrderedInWarps || canMeet(otherLane) ? Reach::Warp : Reach::None;
+}
+
+StringRef mlir::kernel::getReachName(Reach reach) {
+  return reach == Reach::None   ? "none"
+         : reach == Reach::Warp ? "warp"
+                                : "block";
 }
 
 Reach Collisions::find(AccessOp earlier, AccessOp later, Distance distance,
@@ -300,5 +311,10 @@ Reach Collisions::find(AccessOp earlier, AccessOp later, Distance distance,
                   isOrderedInWarps};
   if (auto found = known.find(key); found != known.end())
     return found->second;
-  return known[key] = solve(earlier, later, distance, isOrderedInWarps);
+  LDBG() << getAccessNoun(earlier) << " at " << earlier.getLoc() << ", then "
+         << getAccessNoun(later) << " at " << later.getLoc()
+         << (distance.loop ? " in a later iteration" : "");
+  Reach reach = solve(earlier, later, distance, isOrderedInWarps);
+  LDBG() << "  reach " << getReachName(reach);
+  return known[key] = reach;
 }

@@ -30,6 +30,9 @@
 #include "kernel/Analysis/TermWalks.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/Support/DebugLog.h"
+
+#define DEBUG_TYPE "launch-bounds"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -318,20 +321,26 @@ Term Bounds::boundByMeaning(Term atom, bool above) {
 
 Term mlir::kernel::getLaunchCondition(Term term, Term low, Term high,
                                       Term facts, const Int &modest) {
+  LDBG() << "wanted: " << low << " <= " << term << " <= " << high;
   Bounds bounds(facts, modest);
   if (!atMost(low, term)->isTrue()) {
     Term least = bounds.lower(term);
-    if (!least)
+    if (!least) {
+      LDBG() << "  no launch value bounds it from below";
       return {};
+    }
     bounds.conditions.push_back(atMost(low, least));
   }
   if (!atMost(term, high)->isTrue()) {
     Term most = bounds.upper(term);
-    if (!most)
+    if (!most) {
+      LDBG() << "  no launch value bounds it from above";
       return {};
+    }
     bounds.conditions.push_back(atMost(most, high));
   }
   Term condition = term->builder->all(bounds.conditions);
+  LDBG() << "  it holds if " << condition;
   // The launcher computes in 128 bits.
   TermSet parts;
   collectParts(condition, parts);

@@ -9,6 +9,7 @@
 #include "LayoutPlan.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Forms.h"
+#include "kernel/Dialect/Statistics.h"
 #include "kernel/Schedule/Passes.h"
 
 #include "mlir/IR/Iterators.h"
@@ -22,6 +23,9 @@ namespace mlir::kernel {
 
 using namespace mlir;
 using namespace mlir::kernel;
+
+static constexpr Counter conversions = {"layout-conversions",
+                                        "tiles that change their layout"};
 
 namespace {
 class LayoutWriter {
@@ -156,6 +160,7 @@ static LogicalResult assignLayouts(FuncOp kernel) {
   if (failed(plan))
     return failure();
   LayoutWriter(std::move(*plan)).run(kernel);
+  kernel.walk([](ConvertLayoutOp) { conversions.add(); });
   return success();
 }
 

@@ -16,6 +16,9 @@
 #include "kernel/Prover/Prover.h"
 
 #include "mlir/IR/Dominance.h"
+#include "llvm/Support/DebugLog.h"
+
+#define DEBUG_TYPE "pipeliner"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -55,6 +58,7 @@ Value mlir::kernel::allocateTiles(ImplicitLocOpBuilder &builder,
 }
 
 void mlir::kernel::decline(Operation *op, const Twine &reason) {
+  LDBG() << op->getName() << " at " << op->getLoc() << ": " << reason;
   if (!op->hasAttr(declinedAttrName))
     op->setAttr(declinedAttrName, StringAttr::get(op->getContext(), reason));
 }

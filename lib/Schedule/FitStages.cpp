@@ -8,9 +8,13 @@
 
 #include "Steps.h"
 #include "kernel/Dialect/Async.h"
+#include "kernel/Dialect/Statistics.h"
 #include "kernel/Schedule/Passes.h"
 
 #include "mlir/Pass/PassManager.h"
+#include "llvm/Support/DebugLog.h"
+
+#define DEBUG_TYPE "pipeliner"
 
 namespace mlir::kernel {
 #define GEN_PASS_DEF_FITSTAGESPASS
@@ -19,6 +23,9 @@ namespace mlir::kernel {
 
 using namespace mlir;
 using namespace mlir::kernel;
+
+static constexpr Counter retries = {
+    "stage-retries", "attempts that were dropped since they did not fit"};
 
 static int64_t getMostStages(FuncOp kernel) {
   int64_t most = 1;
@@ -49,12 +56,16 @@ struct FitStages : kernel::impl::FitStagesPassBase<FitStages> {
         int64_t stages = getMostStages(kernel);
         if (stages == 1 || getLeastSharedBytes(kernel) <= target->sharedBytes)
           continue;
+        LDBG() << stages << " stages need " << getLeastSharedBytes(kernel)
+               << " bytes of " << target->sharedBytes << "; trying one fewer";
         before->setAttr(stageLimitAttrName,
                         Builder(module).getI64IntegerAttr(stages - 1));
         fits = false;
       }
-      if (!fits)
+      if (!fits) {
+        retries.add();
         module.getBodyRegion().takeBody(original->getBodyRegion());
+      }
     }
     for (FuncOp kernel : module.getOps<FuncOp>()) {
       kernel->removeAttr(stageLimitAttrName);

@@ -45,8 +45,12 @@
 #include "kernel/Dialect/Forms.h"
 
 #include "llvm/ADT/IntEqClasses.h"
+#include "llvm/Support/DebugLog.h"
+#include "llvm/Support/Format.h"
 
 #include <bit>
+
+#define DEBUG_TYPE "layouts"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -479,6 +483,17 @@ FailureOr<LayoutPlan> Planner::run() {
           return getCost(group, layout);
         });
     groups[group].layout = candidates[llvm::min_element(costs) - costs.begin()];
+    LDBG() << "group " << group << ": " << (1U << groups[group].tileBits)
+           << " elements";
+    for (const Access *access : groups[group].accesses)
+      LDBG() << "  " << getAccessNoun(access->costs.access) << " at "
+             << access->costs.access->getLoc();
+    for (auto [layout, cost] : llvm::zip(candidates, costs))
+      LDBG() << llvm::format("  cost %8.1f ", cost)
+             << LayoutAttr::get(kernel.getContext(),
+                                layout.getRegisters().getBases(),
+                                layout.getLanes(), layout.getWarps())
+             << (layout == groups[group].layout ? " is chosen" : "");
   }
   return finish();
 }

@@ -38,10 +38,14 @@
 #include "kernel/Analysis/Liveness.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Matmuls.h"
+#include "kernel/Dialect/Statistics.h"
 #include "kernel/Schedule/Passes.h"
 #include "kernel/Transforms/Steps.h"
 
 #include "mlir/IR/Matchers.h"
+#include "llvm/Support/DebugLog.h"
+
+#define DEBUG_TYPE "pipeliner"
 
 namespace mlir::kernel {
 #define GEN_PASS_DEF_PIPELINEPASS
@@ -50,6 +54,11 @@ namespace mlir::kernel {
 
 using namespace mlir;
 using namespace mlir::kernel;
+
+static constexpr Counter loadsPipelined = {"loads-pipelined",
+                                           "loads that run iterations ahead"};
+static constexpr Counter loadsDeclined = {
+    "loads-declined", "accesses that are not as asynchronous as was asked"};
 
 constexpr int64_t defaultStages = 3, mostStages = 16;
 
@@ -329,6 +338,8 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
 
   scf::ForOp scope = producer.getOutermostLoop();
   int64_t slots = std::min(getAskedStages(loop), countFitting(scope, group));
+  LDBG() << "loop at " << loop.getLoc() << ": " << group.size() << " loads, "
+         << getAskedStages(loop) << " stages asked for, " << slots << " fit";
   if (slots < 2) {
     for (const Fetch &fetch : group)
       fetch.load->removeAttr(declinedAttrName);
@@ -421,6 +432,8 @@ static void pipeline(FuncOp kernel, const Architecture &target) {
         Pipeliner(kernel, target, boxes, unfit).run();
     if (failures.empty())
       break;
+    LDBG() << "starting again without " << failures.size()
+           << " loads whose vectors are too narrow";
     unfit.append(failures);
     for (Operation *&load : unfit)
       load = saved.lookup(load);
@@ -434,6 +447,18 @@ static void pipeline(FuncOp kernel, const Architecture &target) {
     kernel.getBody().takeBody(original->getBody());
   }
   eraseUnusedOps(kernel);
+}
+
+static void countLoads(FuncOp kernel) {
+  // The fills before a loop and the one in it have their load's location.
+  DenseSet<Location> declined;
+  kernel.walk([&](Operation *op) {
+    if (auto init = dyn_cast<RingInitOp>(op);
+        init && getSlotCount(init.getRing()) > 1)
+      loadsPipelined.add();
+    if (op->hasAttr(declinedAttrName) && declined.insert(op->getLoc()).second)
+      loadsDeclined.add();
+  });
 }
 
 void mlir::kernel::remarkOnDeclined(FuncOp kernel) {
@@ -454,6 +479,7 @@ struct Pipeline : kernel::impl::PipelinePassBase<Pipeline> {
     if (failed(target))
       return failure();
     pipeline(kernel, *target);
+    countLoads(kernel);
     if (remarks)
       remarkOnDeclined(kernel);
     return success();

@@ -13,7 +13,12 @@
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Statistics.h"
 #include "kernel/Schedule/Passes.h"
+
+#include "llvm/Support/DebugLog.h"
+
+#define DEBUG_TYPE "barriers"
 
 namespace mlir::kernel {
 #define GEN_PASS_DEF_PLACEBARRIERSPASS
@@ -22,6 +27,11 @@ namespace mlir::kernel {
 
 using namespace mlir;
 using namespace mlir::kernel;
+
+static constexpr Counter barriersPlaced = {
+    "barriers-placed", "barriers and warp barriers that remain"};
+static constexpr Counter barriersWeakened = {
+    "barriers-weakened", "barriers that others made weaker, or needless"};
 
 static Ordering getOrdering(AccessOp access) {
   auto atomic = dyn_cast<AtomicOp>(*access);
@@ -203,6 +213,11 @@ void BarrierPlacer::weaken(unsigned place) {
     barrier = std::min(hazard->reach, strongest);
     placed.insert_or_assign(place, *hazard);
   }
+  if (barrier < strongest) {
+    LDBG() << "the barrier before " << graph->nodes[place].op->getLoc()
+           << " is weakened to reach " << getReachName(barrier);
+    barriersWeakened.add();
+  }
 }
 
 void BarrierPlacer::write(unsigned place, const Hazard &reason, bool remarks) {
@@ -214,6 +229,7 @@ void BarrierPlacer::write(unsigned place, const Hazard &reason, bool remarks) {
     BarrierOp::create(builder, location, /*placed=*/true);
   else
     WarpBarrierOp::create(builder, location);
+  barriersPlaced.add();
   if (!remarks)
     return;
   InFlightDiagnostic remark =
@@ -238,6 +254,11 @@ void BarrierPlacer::run(bool remarks) {
         // Where the hoisted barrier is there already, it is not on this path.
         if (graph->nodes[place].barrier >= hazard->reach)
           place = node;
+        LDBG() << "a barrier of reach " << getReachName(hazard->reach)
+               << " goes before " << graph->nodes[place].op->getLoc()
+               << ", to order " << hazard->later.getLoc() << " after "
+               << hazard->earlier.getLoc()
+               << (hazard->distance.loop ? " of an earlier iteration" : "");
         graph->nodes[place].barrier = hazard->reach;
         placed.insert_or_assign(place, *hazard);
       }

@@ -8,5 +8,7 @@ kernel_library(KernelTools
   KernelLspServer.cpp
   KernelOpt.cpp
   KernelRun.cpp
+  PassStatistics.cpp
+  Plugins.cpp
   RunArguments.cpp
   Tool.cpp)

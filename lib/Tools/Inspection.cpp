@@ -5,6 +5,8 @@
 #include "kernel/Dialect/Statistics.h"
 #include "kernel/Prover/Trace.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Support/Debug.h"
 #include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
@@ -20,6 +22,10 @@ Exit InspectionFlags::watch(function_ref<Exit()> body) const {
   if (!folder.empty())
     if (std::error_code code = llvm::sys::fs::create_directories(folder))
       return failToDump("'" + folder + "': " + code.message());
+  auto types = llvm::map_to_vector(
+      debugTypes, [](const std::string &type) { return type.c_str(); });
+  llvm::setCurrentDebugTypes(types.data(), types.size());
+  llvm::DebugFlag = !types.empty();
   Statistics counts;
   std::optional<ProofTrace> trace;
   if (explain || !folder.empty())

@@ -24,6 +24,12 @@ private:
   llvm::cl::opt<bool> statistics{
       "kernel-statistics",
       llvm::cl::desc("Print the counters, such as the budgets that ran out")};
+  /// LLVM's archives lack this flag, but have all that `LDBG` needs.
+  llvm::cl::list<std::string> debugTypes{
+      "debug-only", llvm::cl::CommaSeparated,
+      llvm::cl::desc("Print the reasoning of: layouts, pipeliner, barriers, "
+                     "collisions, launch-bounds"),
+      llvm::cl::value_desc("name,...")};
 };
 
 } // namespace mlir::kernel

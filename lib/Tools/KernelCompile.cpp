@@ -15,11 +15,14 @@ namespace cl = llvm::cl;
 namespace {
 class CompileTool {
 public:
+  explicit CompileTool(const CommandLine &commandLine)
+      : commandLine(commandLine) {}
+
   Exit run() {
     kernelopt::Result<Source> source = Source::read(flags.input);
     if (source.failed())
       return conclude(source.getError());
-    std::unique_ptr<MLIRContext> context = createContext();
+    std::unique_ptr<MLIRContext> context = commandLine.createContext();
     DiagnosticPrinter printer(*context, *source);
     OwningOpRef<ModuleOp> module =
         parseSource(source->contents, source->name, *context);
@@ -48,6 +51,7 @@ public:
   }
 
 private:
+  const CommandLine &commandLine;
   CompileFlags flags;
   cl::opt<std::string> output{
       "o", cl::desc("Where the PTX goes; a *.cubin is assembled"),
@@ -63,7 +67,8 @@ private:
 int kernelCompileMain(int argc, char **argv) {
   return runTool([&] {
     CommandLine commandLine;
-    CompileTool tool;
+    commandLine.loadPlugins(argc, argv);
+    CompileTool tool(commandLine);
     InspectionFlags inspection;
     return commandLine.parse(argc, argv, "Compiles kernels to PTX")
                ? inspection.watch([&] { return tool.run(); })

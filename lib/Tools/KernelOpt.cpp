@@ -8,6 +8,7 @@
 #include "kernel/Tools/Tools.h"
 
 #include "Inspection.h"
+#include "PassStatistics.h"
 #include "Tool.h"
 #include "kernel/Dialect/Limits.h"
 #include "kernel/Input/Parse.h"
@@ -27,6 +28,8 @@ namespace cl = llvm::cl;
 namespace {
 class OptTool {
 public:
+  explicit OptTool(const CommandLine &commandLine) : commandLine(commandLine) {}
+
   Exit run() {
     kernelopt::Result<Source> source = Source::read(input);
     if (source.failed())
@@ -63,7 +66,7 @@ private:
   }
 
   LogicalResult process(const Source &source, raw_ostream &stream) {
-    std::unique_ptr<MLIRContext> context = createContext();
+    std::unique_ptr<MLIRContext> context = commandLine.createContext();
     context->allowUnregisteredDialects(allowUnregistered);
     if (!verifyDiagnostics) {
       DiagnosticPrinter printer(*context, source);
@@ -83,6 +86,7 @@ private:
     PassManager passes(&context, ModuleOp::getOperationName(),
                        PassManager::Nesting::Implicit);
     passes.enableVerifier(verifyEach);
+    statistics.apply(passes);
     applyDefaultTimingPassManagerCLOptions(passes);
     auto complain = [&](const Twine &message) -> LogicalResult {
       return emitError(UnknownLoc::get(&context), message);
@@ -106,6 +110,7 @@ private:
     return success();
   }
 
+  const CommandLine &commandLine;
   cl::opt<std::string> input{cl::Positional, cl::desc("<file>"), cl::init("-")};
   cl::opt<std::string> output{"o", cl::desc("Where the IR goes"),
                               cl::value_desc("file"), cl::init("-")};
@@ -122,6 +127,7 @@ private:
                              cl::desc("Write bytecode rather than text")};
   cl::opt<bool> allowUnregistered{"allow-unregistered-dialect",
                                   cl::desc("Parse ops of unknown dialects")};
+  PassStatisticsFlags statistics;
   PassPipelineCLParser pipeline{"", "Passes and pipelines to run", "p"};
 };
 } // namespace
@@ -133,7 +139,8 @@ int kernelOptMain(int argc, char **argv) {
     registerAsmPrinterCLOptions();
     registerPassManagerCLOptions();
     registerDefaultTimingManagerCLOptions();
-    OptTool tool;
+    commandLine.loadPlugins(argc, argv);
+    OptTool tool(commandLine);
     InspectionFlags inspection;
     return commandLine.parse(argc, argv,
                              "Runs kernelopt's passes, and prints the IR")

@@ -19,7 +19,7 @@ enum class DeviceChoice { Auto, Cuda, Simulator };
 
 class RunTool {
 public:
-  RunTool() = default;
+  explicit RunTool(const CommandLine &commandLine) : commandLine(commandLine) {}
   RunTool(const RunTool &) = delete;
   ~RunTool() {
     for (Address address : addresses)
@@ -113,7 +113,7 @@ private:
       options.architecture = gpu->getArchitecture();
     if (gpu && options.sharedBytes == 0)
       options.sharedBytes = gpu->getSharedBytes();
-    std::unique_ptr<MLIRContext> context = createContext();
+    std::unique_ptr<MLIRContext> context = commandLine.createContext();
     DiagnosticPrinter printer(*context, source);
     OwningOpRef<ModuleOp> module =
         parseSource(source.contents, source.name, *context);
@@ -212,6 +212,7 @@ private:
     return writeFiles(outputs);
   }
 
+  const CommandLine &commandLine;
   CompileFlags flags;
   cl::list<std::string> words{
       cl::Positional,
@@ -254,7 +255,8 @@ private:
 int kernelRunMain(int argc, char **argv) {
   return runTool([&] {
     CommandLine commandLine;
-    RunTool tool;
+    commandLine.loadPlugins(argc, argv);
+    RunTool tool(commandLine);
     return commandLine.parse(argc, argv, "Compiles a kernel and runs it")
                ? tool.run()
                : Exit::BadInput;

@@ -61,6 +61,17 @@ CommandLine::CommandLine() {
     option->removeArgument();
 }
 
+/// A library that was refused is still loaded, and if it holds a second LLVM
+/// its destructors would destroy our LLVM's globals again.
+static void exitUnlessLoaded(const Status &status) {
+  if (status.failed())
+    std::_Exit(int(conclude(status)));
+}
+
+void CommandLine::loadPlugins(int argc, char **argv) {
+  exitUnlessLoaded(plugins.emplace().preload(argc, argv));
+}
+
 bool CommandLine::parse(int argc, char **argv, StringRef overview) {
   bool isValid =
       cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs());
@@ -69,7 +80,16 @@ bool CommandLine::parse(int argc, char **argv, StringRef overview) {
     if (option->hasArgStr() &&
         !cl::getRegisteredOptions().contains(option->ArgStr))
       cl::getRegisteredOptions()[option->ArgStr] = option;
+  if (isValid && plugins)
+    exitUnlessLoaded(plugins->loadParsed());
   return isValid;
+}
+
+std::unique_ptr<MLIRContext> CommandLine::createContext() const {
+  std::unique_ptr<MLIRContext> context = kernel::createContext();
+  if (plugins)
+    context->appendDialectRegistry(plugins->getDialects());
+  return context;
 }
 
 CompileFlags::CompileFlags()

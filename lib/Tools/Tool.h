@@ -3,6 +3,7 @@
 #ifndef KERNEL_LIB_TOOLS_TOOL_H
 #define KERNEL_LIB_TOOLS_TOOL_H
 
+#include "Plugins.h"
 #include "kernel/Driver/Compile.h"
 #include "kernel/Tools/Files.h"
 #include "llvm/Support/CommandLine.h"
@@ -23,10 +24,16 @@ int runTool(function_ref<Exit()> body);
 class CommandLine {
 public:
   CommandLine();
+  /// Comes before any option is made that lists the passes. A plugin that
+  /// cannot be loaded ends the process, here or in `parse`.
+  void loadPlugins(int argc, char **argv);
   bool parse(int argc, char **argv, StringRef overview);
+  /// A context with our dialects, and those of the plugins.
+  std::unique_ptr<MLIRContext> createContext() const;
 
 private:
   std::vector<llvm::cl::Option *> foreign;
+  std::optional<Plugins> plugins;
 };
 
 /// The flags that `kernel-compile` and `kernel-run` share.

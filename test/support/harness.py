@@ -24,6 +24,13 @@ class Status(IntEnum):
     FAULT = 3
 
 
+def call(*words: object, status: int = 0, cwd: Path | None = None) -> str:
+    """Runs any program, which must end with `status`, and gives all that it printed."""
+    done = subprocess.run([*map(str, words)], capture_output=True, text=True, cwd=cwd, check=False)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
 @dataclass
 class Outcome:
     command: list[str]

@@ -11,6 +11,7 @@ namespace mlir::kernel {
 
 /// How far apart two threads can be.
 enum class Reach { None, Warp, Block };
+StringRef getReachName(Reach reach);
 
 /// How a run of one access relates to a later run of another.
 struct Distance {

@@ -19,7 +19,7 @@ class Triton_Op<string mnemonic, list<Trait> traits = []>
     : Op<Triton_Dialect, mnemonic, traits> {
   // The importer only reads ops.
   let skipDefaultBuilders = 1;
-  let builders = [OpBuilder<(ins), [{}]>];
+  let builders = [OpBuilder<(ins), [{ /* An empty body would be left undefined. */ }]>];
 }
 
 class Triton_Type<string predicate, string summary>

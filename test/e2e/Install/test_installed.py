@@ -1,12 +1,11 @@
 """The two example programs, built outside the checkout against an installed prefix."""
 
 import re
-import shutil
-import subprocess
 import sys
 
 import pytest
 
+from support.harness import call
 from support.locations import ROOT
 from support.manual import get_blocks
 
@@ -15,57 +14,9 @@ HISTOGRAM = (EXAMPLES / "tiny" / "histogram.tiny").read_text()
 ZEROS = ",".join("0" * 8)
 
 
-def call(*words, status=0, cwd=None):
-    done = subprocess.run([*map(str, words)], capture_output=True, text=True, cwd=cwd, check=False)
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
-@pytest.fixture(scope="module")
-def build(request):
-    folder = request.config.option.bin.resolve().parent
-    if not (folder / "CMakeCache.txt").exists():
-        pytest.skip("the tools are not those of a build folder")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def compiler_flags(build):
-    """A program must have the sanitizers of the libraries that it loads."""
-    cache = (build / "CMakeCache.txt").read_text()
-    settings = re.findall(r"^CMAKE_CXX_(?:COMPILER|FLAGS):.*", cache, re.MULTILINE)
-    return [f"-D{setting}" for setting in settings]
-
-
-@pytest.fixture(scope="module")
-def prefix(build, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("install")
-    call("cmake", "--install", build, "--prefix", folder / "first")
-    yield (folder / "first").rename(folder / "moved here")
-    shutil.rmtree(folder)
-
-
-@pytest.fixture(scope="module")
-def make(prefix, compiler_flags):
-    def make_example(name):
-        source = shutil.copytree(EXAMPLES / name, prefix.parent / name)
-        call(
-            "cmake",
-            "-GNinja",
-            "-Bbuild",
-            f"-DCMAKE_PREFIX_PATH={prefix}",
-            *compiler_flags,
-            cwd=source,
-        )
-        call("cmake", "--build", source / "build")
-        return source / "build"
-
-    return make_example
-
-
 @pytest.fixture(scope="module")
 def tiny_program(make):
-    return make("tiny") / "tiny"
+    return make(EXAMPLES / "tiny") / "tiny"
 
 
 @pytest.fixture
@@ -79,7 +30,7 @@ def tiny(tiny_program, tmp_path):
 
 @pytest.fixture(scope="module")
 def gather(make):
-    return make("ahead-of-time") / "gather"
+    return make(EXAMPLES / "ahead-of-time") / "gather"
 
 
 def test_the_tools_run_from_the_prefix(prefix):
