@@ -35,8 +35,10 @@ protected:
 
 TEST_F(Effects, EveryOpIsPureOrAllocatesOrDeclaresThem) {
   SmallVector<RegisteredOperationName> names(
-      context->getRegisteredOperationsByDialect("kernel"));
-  llvm::append_range(names, context->getRegisteredOperationsByDialect("sched"));
+      context->getRegisteredOperations());
+  llvm::erase_if(names, [](RegisteredOperationName name) {
+    return !isa<KernelDialect, SchedDialect>(name.getDialect());
+  });
   ASSERT_GT(names.size(), 40U);
   for (RegisteredOperationName name : names)
     EXPECT_TRUE(name.hasInterface<EffectfulOp>() ||
