@@ -191,14 +191,37 @@ static void checkInside(ViewOp view) {
                    Value(), FaultKind::OutOfBounds);
 }
 
+static void checkPeer(ViewOp view, int64_t blocks) {
+  if (!view.getPeer())
+    return;
+  TileBuilder builder(view);
+  AssertOp::create(builder, builder.compare(ult, view.getPeer(), blocks),
+                   "the peer's rank is below " + std::to_string(blocks),
+                   Value(), FaultKind::OutOfBounds);
+}
+
+static void checkWholeClusters(TileBuilder builder, int64_t blocks) {
+  if (blocks == 1)
+    return;
+  Value excess = builder.apply<arith::AndIOp>(
+      NumProgramsOp::create(builder, builder.getI32Type(), GridAxis::X),
+      blocks - 1);
+  RequireOp::create(builder, builder.compare(eq, excess, 0),
+                    "the grid's x is a multiple of the cluster's " +
+                        std::to_string(blocks) + " blocks");
+}
+
 LogicalResult ImplicitChecks::add(Operation *op) {
   if (auto loop = dyn_cast<scf::ForOp>(op))
     return checkStep(loop);
-  if (isa<DimOp, StrideOp>(op)) {
+  if (op == kernel) {
+    checkWholeClusters(atEntry(op), kernel.getClusterSize());
+  } else if (isa<DimOp, StrideOp>(op)) {
     checkMeasure(op, op->getAttrOfType<IntegerAttr>("dimension").getInt());
   } else if (isa<DescriptorLoadOp, DescriptorStoreOp>(op)) {
     checkBox(op);
   } else if (auto view = dyn_cast<ViewOp>(op)) {
+    checkPeer(view, kernel.getClusterSize());
     checkInside(view);
     return checkAlignment(view);
   } else if (auto workspace = dyn_cast<WorkspaceOp>(op)) {

@@ -32,8 +32,7 @@ LogicalResult carryIndices(FuncOp kernel);
 /// Makes volatile the loads on which a `while` may wait.
 void keepWaits(FuncOp kernel);
 
-/// Makes each buffer that peers view at the kernel's start, and states what
-/// clusters ask of the grid and of ranks.
+/// Makes each buffer that peers view at the kernel's start.
 LogicalResult checkClusters(FuncOp kernel);
 
 } // namespace mlir::kernel

@@ -26,8 +26,8 @@ static LogicalResult normalize(ModuleOp module) {
       return failure();
     // Slices of pointers have become slices of indices.
     expandComposites(kernel);
-    if (failed(checkLaunchValues(kernel)) || failed(checkClusters(kernel)) ||
-        failed(addImplicitChecks(kernel)))
+    if (failed(checkLaunchValues(kernel)) ||
+        failed(addImplicitChecks(kernel)) || failed(checkClusters(kernel)))
       return failure();
     keepWaits(kernel);
   }

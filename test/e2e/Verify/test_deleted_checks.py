@@ -52,7 +52,16 @@ def middle(x, out):
     tl.store(out, tl.load(x + tl.sum(tl.arange(0, 256)) // 256))
 
 
+@kernelopt.jit
+def read_peer(ranks, out):
+    i = tl.arange(0, 128)
+    own = tl.local_alloc((128,), tl.int32)
+    tl.store(tl.local_ptr(own, (i,)), i)
+    tl.store(out + i, tl.load(tl.local_ptr(tl.peer(own, tl.load(ranks)), (i,))))
+
+
 SCHEDULES = {
+    "read_peer": lambda: read_peer.compile(np.int32, np.int32, cluster_size=2).ir(),
     "look_up": lambda: look_up.compile(np.int32, np.int32, np.int32).ir(),
     "middle": lambda: middle.compile(np.int32, np.int32).ir(),
     "compact": lambda: compact.compile(np.int32, np.int32, 3, 5).ir(),
@@ -102,6 +111,8 @@ def test_a_lost_mask_is_caught(tools, name, count):
         ("compact", "zero_fill", "uninitialized-read"),
         ("look_up", "each id", "out-of-bounds"),
         ("middle", "stays inside 'x'", "out-of-bounds"),
+        ("read_peer", "the peer's rank", "out-of-bounds"),
+        ("read_peer", "a multiple of the cluster's", "out-of-bounds"),
         ("gather_rows", "stays inside 'out'", "out-of-bounds"),
         ("pointers", "stays inside 'a'", "out-of-bounds"),
         ("descriptors", "lies inside 'a'", "out-of-bounds"),
