@@ -2,8 +2,8 @@
 //
 // The blocks of a cluster run their accesses to the buffers that they share as
 // if in step. A cluster barrier can stand only where all blocks get to, so a
-// loop or branch that they may take differently counts as one op. The re-check
-// refuses a conflict inside such an op.
+// loop or branch that they may take differently counts as one op. A conflict
+// inside such an op has been refused by --kernel-check-cluster-races.
 //
 //===----------------------------------------------------------------------===//
 

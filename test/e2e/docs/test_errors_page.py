@@ -53,3 +53,13 @@ def test_every_tag_has_a_section():
     spellings = (ROOT / "lib/Dialect/Diagnostics.cpp").read_text()
     tags = set(re.findall(r'return "([a-z-]+)";', spellings))
     assert tags | {"assert", "race", "deadlock"} == set(SECTIONS)
+
+
+def test_the_table_of_limits_has_every_limit():
+    header = (ROOT / "include/kernel/Dialect/Limits.h").read_text()
+    table = SECTIONS["limit"].partition("```")[0]
+    limits = re.findall(r"constexpr int64_t \w+ = ([\d']+)( << 20)?;", header)
+    assert len(limits) == header.count("constexpr")
+    for number, is_mebibytes in limits:
+        spelling = number.replace("'", ",") + (" MiB" if is_mebibytes else "")
+        assert re.search(rf" {spelling}\b", table), spelling
