@@ -2,6 +2,7 @@ include(Z3.cmake)
 
 add_subdirectory(Layout)
 add_subdirectory(Hardware)
+add_subdirectory(Intrinsics)
 add_subdirectory(Dialect)
 add_subdirectory(Triton)
 add_subdirectory(Analysis)

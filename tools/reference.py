@@ -46,7 +46,7 @@ def describe_passes() -> str:
 def make_pages() -> dict[str, str]:
     dialects = SOURCES / "Dialect"
     pages = {
-        "kernel.md": generate(dialects / "KernelOps.td", "-gen-dialect-doc", "-dialect=kernel"),
+        "kernel.md": generate(dialects / "AllOps.td", "-gen-dialect-doc", "-dialect=kernel"),
         "sched.md": generate(dialects / "SchedOps.td", "-gen-dialect-doc", "-dialect=sched"),
         "ptx.md": generate(dialects / "PTX.td", "-gen-dialect-doc", "-dialect=ptx"),
         "passes.md": describe_passes(),

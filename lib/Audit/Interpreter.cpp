@@ -274,6 +274,12 @@ bool Interpreter::execute(Operation *op) {
                  !dot.getAccumulates() || get(dot.getAccumulates(), 0).isOne());
         return true;
       })
+      .Case([&](IntrinsicOp call) {
+        return give(runModel(op, call.getCallee()));
+      })
+      .Case([&](SpecialRegisterOp read) {
+        return give(runModel(op, read.getRegisterName()));
+      })
       .Case([&](ProgramIdOp id) {
         return giveNumber(block[size_t(id.getAxis())]);
       })
@@ -314,6 +320,17 @@ void Interpreter::runConstant(arith::ConstantOp constant) {
     for (const APFloat &entry : cast<DenseFPElementsAttr>(attribute))
       elements.push_back(entry.bitcastToAPInt());
   set(constant, std::move(elements));
+}
+
+Tile Interpreter::runModel(Operation *op, StringRef name) const {
+  const Intrinsic &intrinsic = *Intrinsic::find(name);
+  Tile elements;
+  for (int64_t i : llvm::seq(getElementCount(op->getResult(0).getType()))) {
+    auto operands = llvm::map_to_vector(
+        op->getOperands(), [&](Value x) { return get(x, i).getZExtValue(); });
+    elements.emplace_back(intrinsic.result.bits, intrinsic.model(operands));
+  }
+  return elements;
 }
 
 bool Interpreter::runElementwise(Operation *op) {

@@ -127,6 +127,7 @@ private:
   /// Runs an op that does not branch; false if it is not known.
   bool execute(Operation *op);
   bool runElementwise(Operation *op);
+  Tile runModel(Operation *op, StringRef name) const;
   void runConstant(arith::ConstantOp constant);
   void rearrange(Operation *op, ArrayRef<int64_t> sourceStrides);
   bool runCollective(Operation *op);

@@ -13,6 +13,7 @@ kernel_library(KernelConversion
   LowerCollectives.cpp
   LowerControl.cpp
   LowerFloats.cpp
+  LowerIntrinsics.cpp
   LowerMatmuls.cpp
   LowerReports.cpp
   LowerSwizzled.cpp

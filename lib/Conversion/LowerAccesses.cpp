@@ -291,6 +291,30 @@ void AccessLowering::copy(AsyncLoadOp op) {
   lowerAsyncLoad(op, sources, lowering);
 }
 
+/// The `max` or `min` of 16-bit floats, for which there is no instruction.
+/// `swap` takes the expected bits and the new, and gives the old; or zero, if
+/// the element is disabled, which is also the first guess.
+static Value swapUntilExtreme(bool isMax, Value bits,
+                              function_ref<Value(Value, Value)> swap,
+                              ThreadBuilder &builder) {
+  using enum LLVM::ICmpPredicate;
+  auto getRank = [&](Value x) {
+    return builder.select(builder.compare(slt, x, 0),
+                          builder.apply<LLVM::XOrOp>(x, 0x7FFF), x);
+  };
+  Block *attempt = builder.addBlock(bits.getType());
+  Block *after = builder.addBlock();
+  LLVM::BrOp::create(builder, builder.zero(bits.getType()), attempt);
+  builder.setInsertionPointToEnd(attempt);
+  Value guess = attempt->getArgument(0), rank = getRank(bits);
+  Value wins = builder.compare(isMax ? sgt : slt, rank, getRank(guess));
+  Value old = swap(guess, builder.select(wins, bits, guess));
+  LLVM::CondBrOp::create(builder, builder.compare(ne, old, guess), attempt, old,
+                         after, ValueRange());
+  builder.setInsertionPointToEnd(after);
+  return old;
+}
+
 Value AccessLowering::updateOne(AtomicOp op, Value address, Value value,
                                 Value expected, Value predicate) {
   using enum AtomicKind;
@@ -308,6 +332,15 @@ Value AccessLowering::updateOne(AtomicOp op, Value address, Value value,
   };
   if (element.isInteger() || (op.getKind() != Max && op.getKind() != Min))
     return lowering.bitcast(run(op.getKind(), Value()), element);
+  if (element.isFloat(16)) {
+    auto swap = [&](Value guess, Value wanted) {
+      expected = guess;
+      value = wanted;
+      return run(CompareAndSwap, Value());
+    };
+    return lowering.bitcast(
+        swapUntilExtreme(op.getKind() == Max, value, swap, lowering), element);
+  }
   // As integers, floats keep their order where positive and reverse it
   // elsewhere.
   Value isNegative = lowering.compare(LLVM::ICmpPredicate::slt, value, 0);

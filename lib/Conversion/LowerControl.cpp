@@ -162,6 +162,9 @@ static void lowerOp(Operation *op, Lowering &lowering) {
       .Case<ProgramIdOp, NumProgramsOp>([&](auto read) {
         define(readGrid(read.getAxis(), isa<NumProgramsOp>(op), lowering));
       })
+      .Case([&](SpecialRegisterOp read) {
+        define(lowerIntrinsic(read.getRegisterName(), {}, lowering));
+      })
       .Case([&](DimOp dim) {
         define(lowering.buffers[dim.getBuffer()].extents[dim.getDimension()]);
       })

@@ -2,6 +2,7 @@
 
 #include "Lowering.h"
 #include "Pairs.h"
+#include "kernel/Dialect/Composites.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/PTX.h"
 
@@ -64,16 +65,19 @@ void mlir::kernel::lowerElementwise(Operation *op, Lowering &lowering) {
     count = std::max(count, input.size());
 
   // Splats and broadcasts repeat registers, whose results need computing once.
-  DenseMap<std::tuple<Value, Value, Value>, unsigned> known;
+  DenseMap<std::tuple<Value, Value, Value, Value>, unsigned> known;
   SmallVector<SmallVector<Value, 3>> distinct;
   SmallVector<unsigned> numbers;
   for (size_t i = 0; i < count; ++i) {
     SmallVector<Value, 3> operands;
     for (const Registers &input : inputs)
       operands.push_back(input[i % input.size()]);
-    auto [entry, isNew] = known.try_emplace(
-        {operands.front(), operands[operands.size() / 2], operands.back()},
-        distinct.size());
+    auto at = [&](size_t n) {
+      return n < operands.size() ? operands[n] : Value();
+    };
+    static_assert(Intrinsic::mostOperands == 4);
+    auto [entry, isNew] =
+        known.try_emplace({at(0), at(1), at(2), at(3)}, distinct.size());
     if (isNew)
       distinct.push_back(operands);
     numbers.push_back(entry->second);
@@ -82,8 +86,11 @@ void mlir::kernel::lowerElementwise(Operation *op, Lowering &lowering) {
   SmallVector<SmallVector<Value, 2>> results;
   for (ArrayRef rest(distinct); !rest.empty();
        rest = ArrayRef(distinct).drop_front(results.size())) {
-    if (Value pair = rest.size() > 1 ? lowerPair(op, rest[0], rest[1], lowering)
-                                     : Value()) {
+    if (auto call = dyn_cast<IntrinsicOp>(op)) {
+      results.push_back({lowerIntrinsic(call.getCallee(), rest[0], lowering)});
+    } else if (Value pair = rest.size() > 1
+                                ? lowerPair(op, rest[0], rest[1], lowering)
+                                : Value()) {
       results.push_back({getHalf(pair, 0, lowering)});
       results.push_back({getHalf(pair, 1, lowering)});
     } else {

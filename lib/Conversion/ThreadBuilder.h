@@ -98,6 +98,9 @@ SmallVector<Value, 2> lowerArithmetic(Operation *op, ArrayRef<Value> operands,
 SmallVector<Value, 2> lowerFloatArithmetic(Operation *op,
                                            ArrayRef<Value> operands,
                                            ThreadBuilder &builder);
+/// An instruction, a function or a special register of `Intrinsic`'s tables.
+Value lowerIntrinsic(StringRef name, ValueRange operands,
+                     ThreadBuilder &builder);
 /// Converts between any two float types, rounding once.
 Value convertFloat(Value value, Type from, Type to, ThreadBuilder &builder);
 

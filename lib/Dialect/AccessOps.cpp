@@ -1,5 +1,6 @@
 //===- AccessOps.cpp - Loads, stores and atomics --------------------------===//
 
+#include "kernel/Dialect/Composites.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/KernelOps.h"
 
@@ -31,21 +32,34 @@ LogicalResult StoreOp::verify() { return verifyAccess(*this); }
 static bool isSupported(AtomicKind kind, Type element) {
   if (element.isInteger(32) || element.isInteger(64))
     return true;
-  if (element.isF16() || element.isBF16())
-    return kind == AtomicKind::Add;
-  return (element.isF32() || element.isF64()) &&
-         llvm::is_contained({AtomicKind::Add, AtomicKind::Max, AtomicKind::Min,
-                             AtomicKind::Exchange, AtomicKind::CompareAndSwap},
-                            kind);
+  using enum AtomicKind;
+  if (element.isInteger(16))
+    return kind == CompareAndSwap;
+  return element.isFloat() && !element.isFloat(8) &&
+         (llvm::is_contained({Add, Max, Min, CompareAndSwap}, kind) ||
+          (kind == Exchange && !element.isFloat(16)));
+}
+
+static LogicalResult verifyKind(Operation *op, AtomicKind kind, Type values) {
+  Type element = getElementTypeOrSelf(values);
+  if (isSupported(kind, element))
+    return success();
+  return report(op->getLoc(), Tag::Unsupported,
+                "there is no atomic " + stringifyAtomicKind(kind) + " of " +
+                    spell(element) + "; use a 32- or 64-bit type");
 }
 
 LogicalResult AtomicOp::verify() {
   if ((getKind() == AtomicKind::CompareAndSwap) != bool(getExpected()))
     return emitOpError("'cas', and no other kind, takes an 'expected' value");
-  Type element = getElementTypeOrSelf(getType());
-  if (!isSupported(getKind(), element))
-    return report(getLoc(), Tag::Unsupported,
-                  "there is no atomic " + stringifyAtomicKind(getKind()) +
-                      " of " + spell(element) + "; use a 32- or 64-bit type");
-  return verifyAccess(*this);
+  return failure(failed(verifyKind(*this, getKind(), getType())) ||
+                 failed(verifyAccess(*this)));
+}
+
+LogicalResult DescriptorAtomicOp::verify() {
+  if (getKind() == AtomicKind::CompareAndSwap)
+    return emitOpError("cannot be a 'cas'");
+  return failure(failed(verifyBox(*this, getBuffer().getType(), getOrigin(),
+                                  getValue().getType())) ||
+                 failed(verifyKind(*this, getKind(), getValue().getType())));
 }

@@ -7,6 +7,7 @@ kernel_library(KernelDialect
   Clusters.cpp
   CollectiveOps.cpp
   Combiners.cpp
+  CompositeBuilder.cpp
   Composites.cpp
   Control.cpp
   DescriptorOps.cpp
@@ -15,6 +16,7 @@ kernel_library(KernelDialect
   Effects.cpp
   EntryPoint.cpp
   Forms.cpp
+  IntrinsicOps.cpp
   KernelDialect.cpp
   KernelOps.cpp
   KernelPass.cpp

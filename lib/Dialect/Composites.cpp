@@ -2,10 +2,14 @@
 
 #include "kernel/Dialect/Composites.h"
 
+#include "kernel/Dialect/Effects.h"
+
 #include "mlir/IR/Builders.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
+
+#include "kernel/Dialect/MatmulEnums.cpp.inc"
 
 #define GET_OP_CLASSES
 #include "kernel/Dialect/Composites.cpp.inc"
@@ -20,6 +24,13 @@ void mlir::kernel::registerComposites(KernelDialect &dialect) {
 #define GET_OP_LIST
 #include "kernel/Dialect/Composites.cpp.inc"
       >(dialect);
+}
+
+bool mlir::kernel::mustBeExpanded(Operation *op) {
+  if (isa<SpecialRegisterOp>(op))
+    return !llvm::all_of(op->getUsers(), llvm::IsaPred<StoreOp>);
+  return isa<GridBarrierOp, ConcatOp, SliceOp, GatherOp, HistogramOp, ViewAtOp,
+             DescriptorAtomicOp, MatmulOp, ScaledMatmulOp, InlineAsmOp>(op);
 }
 
 LogicalResult CastPtrOp::verify() {

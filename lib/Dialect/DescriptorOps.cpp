@@ -1,13 +1,14 @@
 //===- DescriptorOps.cpp - Whole boxes of a global buffer -----------------===//
 
 #include "kernel/Dialect/Async.h"
+#include "kernel/Dialect/Composites.h"
 #include "kernel/Dialect/TileBuilder.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
 
-static LogicalResult verifyBox(Operation *op, MemRefType buffer,
-                               ValueRange origin, RankedTensorType box) {
+LogicalResult mlir::kernel::verifyBox(Operation *op, MemRefType buffer,
+                                      ValueRange origin, RankedTensorType box) {
   if (box.getRank() != buffer.getRank() ||
       std::cmp_not_equal(origin.size(), buffer.getRank()))
     return op->emitOpError() << "the box and its origin must have the "

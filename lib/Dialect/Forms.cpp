@@ -69,7 +69,7 @@ static StringRef findIndirection(Operation *op, unsigned) {
     if ((isPointers(type) && !isa<AccessOp>(op)) ||
         (isBuffer(type) && !isa<KernelDialect, SchedDialect>(op->getDialect())))
       return "passes on a pointer or a buffer";
-  return isa<GridBarrierOp>(op) ? "has not been expanded" : "";
+  return mustBeExpanded(op) ? "has not been expanded" : "";
 }
 
 /// What is wrong with the layouts of `op`, or nothing.
@@ -180,7 +180,7 @@ LogicalResult mlir::kernel::checkStage(FuncOp kernel) {
     return failure();
   if (stage == Stage::Source || hasViewBeforeItsSource(kernel))
     return success();
-  if (failed(checkSupported(kernel)))
+  if (failed(checkSupported(kernel)) || failed(checkCombiners(kernel)))
     return failure();
   for (auto [first, find] :
        {std::pair(Stage::Normal, &findIndirection),

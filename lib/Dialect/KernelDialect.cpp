@@ -59,8 +59,9 @@ LogicalResult KernelDialect::verifyRegionArgAttribute(Operation *op,
 
 bool mlir::kernel::isElementwise(Operation *op) {
   return isa_and_nonnull<arith::ArithDialect, math::MathDialect>(
-             op->getDialect()) &&
-         !isa<arith::ConstantOp>(op);
+             op->getDialect())
+             ? !isa<arith::ConstantOp>(op)
+             : isa<IntrinsicOp>(op);
 }
 
 Location mlir::kernel::getBarrierLocation(Location earlier, Location later) {

@@ -2,6 +2,7 @@
 
 #include "kernel/Dialect/Forms.h"
 
+#include "kernel/Dialect/Composites.h"
 #include "kernel/Dialect/Control.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Effects.h"
@@ -93,12 +94,6 @@ static LogicalResult checkOp(Operation *op) {
                             "kernel.atomic, which can be checked";
     return error;
   }
-  if (isa<ReduceOp, ScanOp>(op->getParentOp()) &&
-      !((isElementwise(op) || isa<arith::ConstantOp, YieldOp>(op)) &&
-        llvm::all_of(op->getResultTypes(), isElement) &&
-        llvm::all_of(op->getOperandTypes(), isElement)))
-    return report(op->getLoc(), Tag::Unsupported,
-                  "a combiner holds only arithmetic on scalars");
   return success();
 }
 
@@ -113,6 +108,23 @@ LogicalResult mlir::kernel::checkSupported(FuncOp kernel) {
       if (failed(checkType(value)))
         return WalkResult::interrupt();
     return WalkResult::advance();
+  };
+  return failure(kernel->walk<WalkOrder::PreOrder>(check).wasInterrupted());
+}
+
+bool mlir::kernel::isScalarArithmetic(Operation *op) {
+  return (isElementwise(op) || isa<arith::ConstantOp, YieldOp>(op)) &&
+         llvm::all_of(op->getResultTypes(), isElement) &&
+         llvm::all_of(op->getOperandTypes(), isElement);
+}
+
+LogicalResult mlir::kernel::checkCombiners(FuncOp kernel) {
+  auto check = [](Operation *op) -> WalkResult {
+    if (!isa<ReduceOp, ScanOp>(op->getParentOp()) || isScalarArithmetic(op))
+      return success();
+    return report(op->getLoc(), Tag::Unsupported,
+                  "a combiner holds only arithmetic and asserts, on scalars "
+                  "and on small tiles of its own");
   };
   return failure(kernel->walk<WalkOrder::PreOrder>(check).wasInterrupted());
 }

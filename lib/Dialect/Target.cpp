@@ -3,6 +3,7 @@
 #include "kernel/Dialect/Target.h"
 
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Composites.h"
 #include "kernel/Dialect/Diagnostics.h"
 
 #include "mlir/IR/DialectImplementation.h"
@@ -122,7 +123,8 @@ static std::optional<Need> getNeed(Operation *op) {
                     "clusters; use a cluster_size of 1");
       })
       .Case([&](AtomicOp atomic) {
-        return when(getElementTypeOrSelf(atomic.getType()).isBF16(),
+        return when(getElementTypeOrSelf(atomic.getType()).isBF16() &&
+                        atomic.getKind() == AtomicKind::Add,
                     Feature::Bfloat16Atomics,
                     "atomic add of bf16; accumulate in f32");
       })
@@ -156,6 +158,11 @@ LogicalResult mlir::kernel::checkFeatures(FuncOp kernel,
                       " bytes of shared memory; " + target.name + " has " +
                       Twine(target.sharedBytes));
   auto check = [&](Operation *op) -> WalkResult {
+    if (auto call = dyn_cast<IntrinsicOp>(op);
+        call &&
+        Intrinsic::find(call.getCallee())->capability > target.capability)
+      return report(op->getLoc(), Tag::Unsupported,
+                    target.name + " has no '" + call.getCallee() + "'");
     std::optional<Need> need = getNeed(op);
     if (!need || target.has(need->feature))
       return success();

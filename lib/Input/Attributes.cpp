@@ -30,6 +30,7 @@ static bool isStageCount(Operation *op, Attribute value) {
 
 static constexpr Known known[] = {
     {stagesAttrName, "a count on a kernel or a loop", isStageCount},
+    {cooperativeAttrName, "a mark on a kernel", isOn<UnitAttr, FuncOp>},
     {targetAttrName, "a #kernel.target on the module",
      isOn<TargetAttr, ModuleOp>},
     {wrapsAttrName, "a mark on an integer sum, difference or product",

@@ -227,7 +227,8 @@ GpuKernel::~GpuKernel() {
 std::string GpuKernel::explainResidency(Handle function) const {
   const KernelDescription &kernel = getDescription();
   const Driver &driver = gpu.driver;
-  std::string note = "\nnote: a grid barrier needs all blocks to run at once";
+  std::string note = "\nnote: a grid barrier or a cooperative launch needs all "
+                     "blocks to run at once";
   int count = 0;
   LaunchConfiguration oneCluster = {{kernel.clusterSize, 1, 1},
                                     {kernel.threads, 1, 1},

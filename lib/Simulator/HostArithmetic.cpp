@@ -2,17 +2,59 @@
 
 #include "HostArithmetic.h"
 
+#include "kernel/Intrinsics/Intrinsics.h"
+
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace kernelopt::sim;
 using namespace mlir;
+using kernel::Intrinsic;
+
+/// The model's address is part of the code, which never leaves this process.
+static LogicalResult callModel(Operation *op, const Intrinsic &intrinsic,
+                               CallBuilder &host) {
+  ImplicitLocOpBuilder &builder = host.builder;
+  auto fits = [](const Intrinsic::Register &kind, Type type) {
+    return type.isIntOrFloat() && type.getIntOrFloatBitWidth() == kind.bits;
+  };
+  if (op->getNumResults() != 1 ||
+      !fits(intrinsic.result, op->getResult(0).getType()) ||
+      !llvm::equal(intrinsic.operands, op->getOperandTypes(), fits))
+    return failure();
+  SmallVector<Value> arguments = {LLVM::ConstantOp::create(
+      builder, host.i64, reinterpret_cast<intptr_t>(&intrinsic))};
+  for (auto [operand, kind] :
+       llvm::zip(op->getOperands(), intrinsic.operands)) {
+    Value bits = builder.createOrFold<LLVM::BitcastOp>(
+        builder.getIntegerType(kind.bits), operand);
+    arguments.push_back(
+        kind.bits == 64 ? bits : LLVM::ZExtOp::create(builder, host.i64, bits));
+  }
+  arguments.resize(1 + Intrinsic::mostOperands, Value(arguments.back()));
+  Value result = host.call("intrinsic", host.i64, arguments);
+  if (unsigned bits = intrinsic.result.bits; bits < 64)
+    result =
+        LLVM::TruncOp::create(builder, builder.getIntegerType(bits), result);
+  return CallBuilder::replace(op, builder.createOrFold<LLVM::BitcastOp>(
+                                      op->getResult(0).getType(), result));
+}
+
+static LogicalResult convert(LLVM::InlineAsmOp op, CallBuilder &host) {
+  auto name = op->getAttrOfType<StringAttr>(Intrinsic::attrName);
+  const Intrinsic *intrinsic = name ? Intrinsic::find(name) : nullptr;
+  if (!intrinsic || intrinsic->assembly != op.getAsmString())
+    return failure();
+  return callModel(op, *intrinsic, host);
+}
 
 static LogicalResult convert(LLVM::CallOp op, CallBuilder &host) {
   std::optional<StringRef> callee = op.getCallee();
   if (!callee)
     return failure();
+  if (const Intrinsic *intrinsic = Intrinsic::findFunction(*callee))
+    return callModel(op, *intrinsic, host);
   return CallBuilder::replace(op, host.callInstead(op, *callee));
 }
 
@@ -118,8 +160,8 @@ static LogicalResult avoidTrap(Operation *op, CallBuilder &host) {
 std::optional<LogicalResult>
 kernelopt::sim::convertArithmetic(Operation *op, CallBuilder &host) {
   return TypeSwitch<Operation *, std::optional<LogicalResult>>(op)
-      .Case<LLVM::CallOp, LLVM::CallIntrinsicOp, NVVM::ConvertF32x2ToF8x2Op,
-            NVVM::ConvertF8x2ToF16x2Op>(
+      .Case<LLVM::CallOp, LLVM::InlineAsmOp, LLVM::CallIntrinsicOp,
+            NVVM::ConvertF32x2ToF8x2Op, NVVM::ConvertF8x2ToF16x2Op>(
           [&](auto known) { return convert(known, host); })
       .Case<LLVM::SDivOp, LLVM::SRemOp, LLVM::UDivOp, LLVM::URemOp>(
           [&](Operation *) { return avoidTrap(op, host); })

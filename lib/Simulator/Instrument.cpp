@@ -121,8 +121,7 @@ private:
         .Default([&](Operation *) {
           if (std::optional<size_t> offset = findSpecialRegister(op))
             return replace(op, load(i32, advance(thread, *offset)));
-          return success(isa<LLVM::LLVMDialect>(op->getDialect()) &&
-                         !isa<LLVM::InlineAsmOp>(op));
+          return success(isa<LLVM::LLVMDialect>(op->getDialect()));
         });
   }
 

@@ -51,7 +51,8 @@ Status sim::runGrid(Launch &launch) {
   if (launch.kernel.cooperative && std::cmp_greater(total, residentLimit))
     return makeError(ErrorKind::Launch,
                      "cannot launch '" + launch.kernel.name +
-                         "': a grid barrier needs all blocks to run at once, "
+                         "': a grid barrier or a cooperative launch needs all "
+                         "blocks to run at once, "
                          "and " +
                          getCard(launch.kernel.architecture).name +
                          " holds at most " + std::to_string(residentLimit) +

@@ -5,6 +5,7 @@
 #include "Hooks.h"
 #include "NarrowFloats.h"
 #include "Print.h"
+#include "kernel/Intrinsics/Intrinsics.h"
 
 #include <cstring>
 
@@ -68,6 +69,13 @@ static T widen(_Float16 narrow) {
                               bits << (32 - Format.fractionBits) >> 9);
 }
 
+static uint64_t runModel(const mlir::kernel::Intrinsic *intrinsic, uint64_t a,
+                         uint64_t b, uint64_t c, uint64_t d) {
+  std::array<uint64_t, mlir::kernel::Intrinsic::mostOperands> all = {a, b, c,
+                                                                     d};
+  return intrinsic->model({all.data(), intrinsic->operands.size()});
+}
+
 namespace {
 
 struct Library {
@@ -119,6 +127,7 @@ struct Library {
     add("step", hooks::step);
     add("exit", hooks::exit);
     add("vprintf", print);
+    add("intrinsic", runModel);
     add("move.i32", [](uint32_t x) { return x; });
   }
 
@@ -144,9 +153,6 @@ struct Library {
         "fma", ::fmaf, ::fma);
     addReal<void(float, float *, float *), void(double, double *, double *)>(
         "sincos", ::sincosf, ::sincos);
-    add("__nv_powif",
-        [](float x, int n) { return static_cast<float>(std::pow(x, n)); });
-    add("__nv_powi", [](double x, int n) { return std::pow(x, n); });
     add("__nv_fast_fdividef", divide);
     add("__nv_isnanf", [](float x) -> int { return std::isnan(x); });
     add("__nv_isnand", [](double x) -> int { return std::isnan(x); });

@@ -163,7 +163,8 @@ mlir::kernel::describe(FuncOp kernel, const Architecture &target) {
   description.clusterSize = kernel.getClusterSize();
   description.sharedBytes = getSharedBytes(kernel);
   description.mayAlias = kernel.getMayAlias();
-  description.cooperative = bool(findGridCounter(kernel));
+  description.cooperative =
+      findGridCounter(kernel) || kernel->hasAttr(cooperativeAttrName);
   description.prints = contains<PrintOp>(kernel);
   description.parameters = describeParameters(kernel);
   for (Operation *site : getFaultSites(kernel))

@@ -1,9 +1,12 @@
 kernel_library(KernelTransforms
+  AsmTranslator.cpp
   AssumeSigns.cpp
   CarryIndices.cpp
   CheckLimits.cpp
   CheckState.cpp
   ExpandComposites.cpp
+  ExpandInlineAsm.cpp
+  ExpandMatmuls.cpp
   FlatPointers.cpp
   GridBarriers.cpp
   ImplicitChecks.cpp
@@ -13,5 +16,6 @@ kernel_library(KernelTransforms
   NormalizeClusters.cpp
   Provenance.cpp
   Simplify.cpp
+  SimplifyCombiners.cpp
   StripAnnotations.cpp
   WaitLoops.cpp)

@@ -2,7 +2,6 @@
 
 #include "Normalization.h"
 #include "kernel/Dialect/Composites.h"
-#include "kernel/Dialect/TileBuilder.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -11,98 +10,55 @@ using namespace mlir;
 using namespace mlir::kernel;
 using enum arith::CmpIPredicate;
 
-static Value reshape(Value tile, ArrayRef<int64_t> shape,
-                     TileBuilder &builder) {
-  return builder.createOrFold<ReshapeOp>(
-      RankedTensorType::get(shape, getElementTypeOrSelf(tile)), tile);
-}
-
-static Value broadcast(Value tile, ArrayRef<int64_t> shape,
-                       TileBuilder &builder) {
-  return builder.createOrFold<BroadcastOp>(
-      RankedTensorType::get(shape, getElementTypeOrSelf(tile)), tile);
-}
-
-/// Each element's coordinate along `axis`.
-static Value getPositions(ArrayRef<int64_t> shape, unsigned axis,
-                          TileBuilder &builder) {
-  SmallVector<int64_t> line(shape.size(), 1);
-  line[axis] = shape[axis];
-  return broadcast(
-      builder.iota(RankedTensorType::get(line, builder.getI32Type())), shape,
-      builder);
-}
-
-static Value bitcast(Value value, Type element, TileBuilder &builder) {
-  Type type = getLike(value.getType(), element);
-  return type == value.getType()
-             ? value
-             : arith::BitcastOp::create(builder, type, value);
-}
-
-static Value getBits(Value value, TileBuilder &builder) {
-  unsigned width = getElementTypeOrSelf(value).getIntOrFloatBitWidth();
-  return bitcast(value, builder.getIntegerType(width), builder);
-}
-
 /// Both tiles are repeated along a new axis of extent 2, and a select picks one
 /// for each half.
-static Value expand(ConcatOp op, TileBuilder &builder) {
+static Value expand(ConcatOp op, CompositeBuilder &builder) {
   int64_t outer = ShapedType::getNumElements(
       op.getType().getShape().take_front(op.getAxis()));
   int64_t inner = getElementCount(op.getFirst().getType()) / outer;
   SmallVector<int64_t> halves = {outer, 2, inner};
   auto repeat = [&](Value tile) {
-    return broadcast(reshape(tile, {outer, 1, inner}, builder), halves,
-                     builder);
+    return builder.broadcast(builder.reshape(tile, {outer, 1, inner}), halves);
   };
-  Value isFirst = builder.compare(eq, getPositions(halves, 1, builder), 0);
+  Value isFirst = builder.compare(eq, builder.getPositions(halves, 1), 0);
   Value first = repeat(op.getFirst());
-  return reshape(builder.select(isFirst, first, repeat(op.getSecond())),
-                 op.getType().getShape(), builder);
+  return builder.reshape(builder.select(isFirst, first, repeat(op.getSecond())),
+                         op.getType().getShape());
 }
 
 /// The other positions become zeros, and the bits are merged along the axis.
-static Value expand(SliceOp op, TileBuilder &builder) {
+static Value expand(SliceOp op, CompositeBuilder &builder) {
   Value source = op.getSource();
   ArrayRef<int64_t> shape = getTileShape(source.getType());
-  auto reduce = [&](CombineKind kind, Value tile) {
-    Type type = getLike(op.getType(), getElementTypeOrSelf(tile));
-    return ReduceOp::create(builder, type, tile,
-                            CombineKindAttr::get(op.getContext(), kind),
-                            op.getAxis())
-        .getResult(0);
-  };
   if (shape[op.getAxis()] == 1)
     return shape.size() == 1
-               ? reduce(CombineKind::Max, source)
-               : reshape(source, getTileShape(op.getType()), builder);
+               ? builder.reduce(CombineKind::Max, source, 0)
+               : builder.reshape(source, getTileShape(op.getType()));
   Value isWanted = builder.compare(
-      eq, getPositions(shape, op.getAxis(), builder), op.getPosition());
-  Value bits = getBits(source, builder);
+      eq, builder.getPositions(shape, op.getAxis()), op.getPosition());
+  Value bits = builder.getBits(source);
   Value kept = builder.select(isWanted, bits, builder.zero(bits.getType()));
-  return bitcast(reduce(CombineKind::Or, kept),
-                 getElementTypeOrSelf(op.getType()), builder);
+  return builder.bitcast(builder.reduce(CombineKind::Or, kept, op.getAxis()),
+                         getElementTypeOrSelf(op.getType()));
 }
 
 static Value allocateLike(RankedTensorType tile, StringRef label,
-                          TileBuilder &builder) {
+                          CompositeBuilder &builder) {
   auto type = SharedType::get(builder.getContext(), tile.getShape(),
                               tile.getElementType(), {});
   return LocalAllocOp::create(builder, type, builder.getStringAttr(label),
                               IntegerAttr());
 }
 
-static Value expand(GatherOp op, TileBuilder &builder) {
+static Value expand(GatherOp op, CompositeBuilder &builder) {
   RankedTensorType source = op.getSource().getType();
   Value buffer = allocateLike(source, "src", builder);
   SmallVector<Value> own, picked;
   for (unsigned axis = 0; axis < source.getRank(); ++axis) {
-    own.push_back(getPositions(source.getShape(), axis, builder));
-    picked.push_back(
-        axis == op.getAxis()
-            ? op.getIndices()
-            : getPositions(op.getType().getShape(), axis, builder));
+    own.push_back(builder.getPositions(source.getShape(), axis));
+    picked.push_back(axis == op.getAxis()
+                         ? op.getIndices()
+                         : builder.getPositions(op.getType().getShape(), axis));
   }
   StoreOp::create(builder, builder.pointer(buffer, own, source),
                   op.getSource());
@@ -112,7 +68,7 @@ static Value expand(GatherOp op, TileBuilder &builder) {
   return load;
 }
 
-static Value expand(HistogramOp op, TileBuilder &builder) {
+static Value expand(HistogramOp op, CompositeBuilder &builder) {
   Value buffer = allocateLike(op.getType(), "histogram", builder);
   Value counts =
       builder.pointer(buffer, builder.iota(op.getType()), op.getType());
@@ -136,7 +92,7 @@ static Value expand(HistogramOp op, TileBuilder &builder) {
 
 /// Rounds to the nearest, and takes one step back where that moved away from
 /// zero.
-static Value expand(arith::TruncFOp op, TileBuilder &builder) {
+static Value expand(arith::TruncFOp op, CompositeBuilder &builder) {
   if (op.getRoundingmode() != arith::RoundingMode::toward_zero)
     return {};
   Value nearest = arith::TruncFOp::create(builder, op.getType(), op.getIn());
@@ -145,15 +101,39 @@ static Value expand(arith::TruncFOp op, TileBuilder &builder) {
   Value overshot =
       arith::CmpFOp::create(builder, arith::CmpFPredicate::OGT, rounded,
                             math::AbsFOp::create(builder, op.getIn()));
-  Value bits = getBits(nearest, builder);
+  Value bits = builder.getBits(nearest);
   Value before = builder.apply<arith::SubIOp>(bits, 1);
-  return bitcast(builder.select(overshot, before, bits),
-                 getElementTypeOrSelf(op.getType()), builder);
+  return builder.bitcast(builder.select(overshot, before, bits),
+                         getElementTypeOrSelf(op.getType()));
+}
+
+static void expandAtomic(DescriptorAtomicOp op) {
+  CompositeBuilder builder(op);
+  RankedTensorType box = op.getValue().getType();
+  SmallVector<Value> indices;
+  Value mask;
+  for (auto [axis, start] : llvm::enumerate(op.getOrigin())) {
+    // In 64 bits no index wraps, and no extent needs a check.
+    Value index = builder.apply<arith::AddIOp>(
+        builder.resize(builder.getPositions(box.getShape(), axis), 64),
+        builder.resize(start, 64));
+    mask = builder.both(mask, builder.compare(sge, index, 0));
+    mask = builder.both(
+        mask,
+        builder.compare(slt, index, builder.extent(op.getBuffer(), axis)));
+    indices.push_back(index);
+  }
+  Value pointers = builder.pointer(op.getBuffer(), indices, box);
+  AtomicOp::create(builder, box, op.getKind(), pointers, op.getValue(), Value(),
+                   mask, Ordering::Relaxed, Scope::Device, /*guarded=*/false,
+                   IntegerAttr());
+  op.erase();
 }
 
 void mlir::kernel::expandComposites(FuncOp kernel) {
+  kernel.walk(expandAtomic);
   kernel.walk([](Operation *op) {
-    TileBuilder builder(op);
+    CompositeBuilder builder(op);
     // A slice of pointers waits until they have become indices.
     Value expanded =
         TypeSwitch<Operation *, Value>(op)

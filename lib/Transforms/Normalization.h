@@ -26,6 +26,17 @@ void expandComposites(FuncOp kernel);
 /// Turns grid barriers into atomics on a counter in a workspace.
 void expandGridBarriers(FuncOp kernel);
 
+/// Writes inline PTX as intrinsics, and gives the block one value of each
+/// special register.
+LogicalResult expandInlineAsm(FuncOp kernel);
+
+/// Writes matmuls, scaled or not, as dots.
+LogicalResult expandMatmuls(FuncOp kernel);
+
+/// Takes tiles and asserts out of combiners, and refuses one that still holds
+/// more than arithmetic on scalars.
+LogicalResult simplifyCombiners(FuncOp kernel);
+
 /// Makes each access name its buffer and its indices directly.
 LogicalResult carryIndices(FuncOp kernel);
 

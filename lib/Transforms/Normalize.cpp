@@ -19,10 +19,12 @@ static LogicalResult normalize(ModuleOp module) {
   for (FuncOp kernel : module.getOps<FuncOp>()) {
     stripAnnotations(kernel);
     expandGridBarriers(kernel);
-    if (failed(checkSupported(kernel)) || failed(checkTileLimits(kernel)))
+    if (failed(checkSupported(kernel)) || failed(checkTileLimits(kernel)) ||
+        failed(expandInlineAsm(kernel)) || failed(expandMatmuls(kernel)) ||
+        failed(checkTileLimits(kernel)))
       return failure();
     expandComposites(kernel);
-    if (failed(carryIndices(kernel)))
+    if (failed(simplifyCombiners(kernel)) || failed(carryIndices(kernel)))
       return failure();
     // Slices of pointers have become slices of indices.
     expandComposites(kernel);

@@ -91,6 +91,14 @@ Imported mlir::kernel::importArithmetic(Operation *op, Importer &importer) {
       .Case([&](tt::ExternOp each) {
         return importLibdeviceCall(each, importer);
       })
+      .Case([&](tt::InlineAsmOp each) {
+        return importer.give(
+            InlineAsmOp::create(
+                importer, importer.getPartTypes(each.getResultTypes()),
+                each.getAsmString(), each.getConstraints(),
+                importer.getParts(each.getInputs()), each.getPackedElement())
+                .getResults());
+      })
       .Case([&](tt::PreciseSqrtOp) {
         return importer.give(
             math::SqrtOp::create(importer, get(0)).getResult());

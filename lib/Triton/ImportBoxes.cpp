@@ -147,12 +147,12 @@ static LogicalResult importAdvance(tt::AdvanceOp op, Importer &importer) {
   return importer.give(parts);
 }
 
-/// Gives `descriptor` a view, if it is loaded or stored where it is known and
+/// Gives `descriptor` a view, if it is accessed where it is known and
 /// can be in only one buffer.
 static void makeView(Value descriptor, Importer &importer) {
-  if (llvm::none_of(
-          descriptor.getUsers(),
-          llvm::IsaPred<tt::DescriptorLoadOp, tt::DescriptorStoreOp>) ||
+  if (llvm::none_of(descriptor.getUsers(),
+                    llvm::IsaPred<tt::DescriptorLoadOp, tt::DescriptorStoreOp,
+                                  tt::DescriptorReduceOp>) ||
       importer.findSources(descriptor).size() != 1)
     return;
   Window window(descriptor, importer);
@@ -294,12 +294,15 @@ static LogicalResult importBoxUpdate(tt::DescriptorReduceOp op,
     return failure();
   Window window(op.getDescriptor(), importer);
   ArrayRef<int64_t> shape = window.box.getShape();
-  SmallVector<Value> lines =
-      getLines(shape, importer.getParts(op.getOrigin()), importer);
-  Target target = getTarget(window, lines, shape, importer);
-  buildAtomic(*kind, target,
-              importer.reshape(importer.get(op.getValue()), shape),
-              Ordering::Relaxed, Scope::Device, importer);
+  SmallVector<Value> origin = importer.getParts(op.getOrigin());
+  Value box = importer.reshape(importer.get(op.getValue()), shape);
+  if (Value view = importer.views.lookup(op.getDescriptor()))
+    DescriptorAtomicOp::create(importer, *kind, view, origin, box);
+  else
+    buildAtomic(
+        *kind,
+        getTarget(window, getLines(shape, origin, importer), shape, importer),
+        box, Ordering::Relaxed, Scope::Device, importer);
   return success();
 }
 

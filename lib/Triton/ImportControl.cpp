@@ -124,6 +124,9 @@ Imported mlir::kernel::importControl(Operation *op, Importer &importer) {
       .Case([&](tt::NumProgramsOp size) {
         return importGridOp<NumProgramsOp>(size.getAxis(), importer);
       })
+      // A kernel that starts early waits before its first op.
+      .Case<tt::DependencyWaitOp, tt::LaunchDependentsOp>(
+          [](Operation *) { return success(); })
       .Case([&](tt::PrintOp print) { return importPrint(print, importer); })
       .Case([&](tt::AssertOp assertion) {
         StringRef message = assertion.getMessage();

@@ -1,7 +1,7 @@
 //===- ImportLibdevice.cpp - Calls of NVIDIA's libdevice ------------------===//
 //
 // A function that `arith` or `math` has an op for becomes that op, so that the
-// compiler sees through it.
+// compiler sees through it. The others are intrinsics.
 //
 //===----------------------------------------------------------------------===//
 
@@ -143,6 +143,9 @@ LogicalResult mlir::kernel::importLibdeviceCall(tt::ExternOp call,
     result = buildFloatOp(name, inputs, importer);
     if (!result && inputs.size() == 1)
       result = buildTest(name, inputs.front(), importer);
+    if (!result && Intrinsic::findFunction(call.getSymbol()))
+      result = IntrinsicOp::create(importer, importer.convert(call.getType()),
+                                   call.getSymbol(), inputs);
   }
   if (!result)
     return importer.refuse("call of '" + call.getSymbol() + "'");

@@ -2,7 +2,6 @@
 
 #include "Importer.h"
 
-#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -126,94 +125,43 @@ static LogicalResult importMap(tt::MapOp op, Importer &importer) {
   return importer.give(results);
 }
 
-namespace {
-enum class Precision { IEEE, TF32, TF32x3 };
-} // namespace
-
-static Value multiply(Value a, Value b, Value c, Precision precision,
-                      Importer &importer) {
-  auto dot = [&](Value left, Value right, Value accumulator) -> Value {
-    return DotOp::create(importer, accumulator.getType(), left, right,
-                         accumulator, /*transpose_a=*/false,
-                         /*transpose_b=*/false, precision != Precision::IEEE);
-  };
-  ArrayRef<int64_t> shape = getTileShape(c.getType());
-  if (shape.size() > 2) {
-    SmallVector<Value> products;
-    for (int64_t i = 0; i < shape.front(); ++i) {
-      Value left = importer.slice(a, 0, i), right = importer.slice(b, 0, i);
-      Value accumulator =
-          matchPattern(c, m_AnyZeroFloat()) || matchPattern(c, m_Zero())
-              ? importer.zero(RankedTensorType::get(shape.drop_front(),
-                                                    getElementTypeOrSelf(c)))
-              : importer.slice(c, 0, i);
-      products.push_back(
-          multiply(left, right, accumulator, precision, importer));
-    }
-    return importer.stack(products, 0);
-  }
-  if (precision != Precision::TF32x3)
-    return dot(a, b, c);
-
-  auto getRest = [&](Value x) {
-    constexpr int64_t tf32Bits = ~int64_t(0x1FFF);
-    Value leading = importer.apply<arith::AndIOp>(
-        importer.bitcast(x, importer.getI32Type()), tf32Bits);
-    return importer.apply<arith::SubFOp>(
-        x, importer.bitcast(leading, importer.getF32Type()));
-  };
-  Value zero = importer.zero(c.getType());
-  Value small = dot(getRest(a), b, zero);
-  small = dot(a, getRest(b), small);
-  // An infinite operand leaves a NaN as its rest.
-  Value isNumber =
-      arith::CmpFOp::create(importer, arith::CmpFPredicate::OEQ, small, small);
-  return importer.apply<arith::AddFOp>(
-      dot(a, b, importer.select(isNumber, small, zero)), c);
+static LogicalResult importDot(tt::DotOp op, Importer &importer) {
+  StringRef word = op.getInputPrecision().value_or("ieee");
+  std::optional<Precision> precision = symbolizePrecision(word);
+  if (!precision)
+    return importer.refuse("'inputPrecision = " + word + "'");
+  SmallVector<Value> x = importer.getParts(op->getOperands());
+  auto matmul = MatmulOp::create(importer, x[2].getType(), x[0], x[1], x[2],
+                                 *precision, IntegerAttr());
+  constexpr uint32_t unlimited = 1 << 30;
+  if (uint32_t imprecise = op.getMaxNumImpreciseAcc().value_or(0);
+      imprecise < unlimited && getElementTypeOrSelf(x[0]).isFloat(8))
+    matmul.setImpreciseK(imprecise);
+  return importer.give(matmul.getResult());
 }
 
-static LogicalResult importDot(tt::DotOp op, Importer &importer) {
-  SmallVector<Value> x = importer.getParts(op->getOperands());
-  Value a = x[0], b = x[1], c = x[2];
-  ArrayRef<int64_t> shape = getTileShape(c.getType());
-  if (shape.size() < 2 || llvm::any_of(x, [&](Value each) {
-        return getTileShape(each.getType()).drop_back(2) != shape.drop_back(2);
-      }))
-    return op.emitOpError("takes matrices, or batches of one size");
-  constexpr int64_t largestBatch = 1024;
-  if (ShapedType::getNumElements(shape.drop_back(2)) > largestBatch)
-    return report(op.getLoc(), Tag::Limit,
-                  "a batch has at most " + Twine(largestBatch) + " matrices");
-
-  Type element = getElementTypeOrSelf(a), result = getElementTypeOrSelf(c);
-  FailureOr<Precision> precision = importer.lookUp<Precision>(
-      "inputPrecision", op.getInputPrecision().value_or("ieee"),
-      {{"ieee", Precision::IEEE},
-       {"tf32", Precision::TF32},
-       {"tf32x3", Precision::TF32x3}});
-  if (failed(precision))
-    return failure();
-  if (!element.isF32() || !result.isF32() || !getElementTypeOrSelf(b).isF32())
-    precision = Precision::IEEE;
-  if (result.isF16())
-    c = importer.convertFloats(c, importer.getF32Type());
-
-  // The tensor cores sum 8-bit floats in less than f32, and the attribute says
-  // over how much of K they may.
-  Value product;
-  int64_t imprecise = op.getMaxNumImpreciseAcc().value_or(0);
-  if (!element.isFloat(8) || !tt::isFloats(b.getType()) || imprecise >= 1 << 30)
-    product = multiply(a, b, c, *precision, importer);
-  else if (imprecise >= getTileShape(a.getType()).back())
-    product = importer.apply<arith::AddFOp>(
-        multiply(a, b, importer.zero(c.getType()), *precision, importer), c);
-  else {
-    a = importer.convertFloats(a, importer.getF16Type());
-    b = importer.convertFloats(b, importer.getF16Type());
-    product = multiply(a, b, c, *precision, importer);
+static LogicalResult importScaledDot(tt::DotScaledOp op, Importer &importer) {
+  SmallVector<Value, 2> operands;
+  for (auto [source, format] : {std::pair(op.getA(), op.getAElemType()),
+                                std::pair(op.getB(), op.getBElemType())}) {
+    FailureOr<Type> element =
+        importer.lookUp<Type>("format", format,
+                              {{"e2m1", importer.getI8Type()},
+                               {"e4m3", importer.getType<Float8E4M3FNType>()},
+                               {"e5m2", importer.getType<Float8E5M2Type>()},
+                               {"bf16", importer.getBF16Type()},
+                               {"fp16", importer.getF16Type()}});
+    if (failed(element))
+      return failure();
+    operands.push_back(importer.bitcast(importer.get(source), *element));
   }
-  return importer.give(result.isF16() ? importer.convertFloats(product, result)
-                                      : product);
+  Value c = importer.get(op.getC());
+  return importer.give(
+      ScaledMatmulOp::create(
+          importer, c.getType(), operands[0], operands[1], c,
+          importer.get(op.getAScale()), importer.get(op.getBScale()),
+          !op.getLhsKPack().value_or(true), !op.getRhsKPack().value_or(true))
+          .getResult());
 }
 
 static LogicalResult importSplit(tt::SplitOp op, Importer &importer) {
@@ -276,5 +224,6 @@ Imported mlir::kernel::importTile(Operation *op, Importer &importer) {
       })
       .Case([&](tt::MapOp map) { return importMap(map, importer); })
       .Case([&](tt::DotOp dot) { return importDot(dot, importer); })
+      .Case([&](tt::DotScaledOp dot) { return importScaledDot(dot, importer); })
       .Default(Imported());
 }

@@ -3,6 +3,7 @@
 #include "Importer.h"
 #include "Preparation.h"
 #include "kernel/Dialect/Async.h"
+#include "kernel/Dialect/GridCounter.h"
 #include "kernel/Triton/Passes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -110,6 +111,8 @@ static LogicalResult declareKernel(tt::FuncOp function, Importer &importer) {
                                         std::max<int64_t>(*options.stages, 1)));
   kernel.setMaxRegisters(options.registers);
   kernel.setMayAlias(options.mayAlias);
+  if (options.isCooperative)
+    kernel->setAttr(cooperativeAttrName, importer.getUnitAttr());
   importer.createBlock(&kernel.getBody(), {}, types, nameArguments(function));
   importer.kernel = kernel;
   return success();
@@ -150,8 +153,6 @@ static LogicalResult importFunction(tt::FuncOp function,
   if (failed(checkTypes(function)))
     return failure();
   Importer importer(function, options);
-  if (options.isCooperative)
-    return importer.refuse("cooperative launch");
   for (int64_t position : options.nanPadding)
     if (position >= function.getNumArguments() ||
         !isa<tt::DescriptorType>(function.getArgumentTypes()[position]))

@@ -19,7 +19,7 @@ static bool isNarrow(Value extent) {
 }
 
 Importer::Importer(tt::FuncOp function, const TritonOptions &options)
-    : TileBuilder(function), options(options), function(function),
+    : CompositeBuilder(function), options(options), function(function),
       coordinateType(getI32Type()), incoming(findIncoming(function)) {
   function.walk([&](tt::MakeBlockPointerOp op) {
     if (!llvm::all_of(op.getExtents(), isNarrow))
@@ -186,69 +186,9 @@ FailureOr<SmallVector<Value>> Importer::makePlaceholder(Type type, Value like) {
   return result;
 }
 
-Value Importer::reshape(Value tile, ArrayRef<int64_t> shape) {
-  auto type = RankedTensorType::get(shape, getElementTypeOrSelf(tile));
-  if (!isTile(tile.getType()))
-    return spread(tile, type);
-  return tile.getType() == type ? tile : ReshapeOp::create(*this, type, tile);
-}
-
-Value Importer::broadcast(Value tile, ArrayRef<int64_t> shape) {
-  auto type = RankedTensorType::get(shape, getElementTypeOrSelf(tile));
-  return tile.getType() == type ? tile : BroadcastOp::create(*this, type, tile);
-}
-
-Value Importer::slice(Value tile, unsigned axis, int64_t position) {
-  SmallVector<int64_t> shape(getTileShape(tile.getType()));
-  shape.erase(shape.begin() + axis);
-  Type type = getElementTypeOrSelf(tile);
-  if (!shape.empty())
-    type = RankedTensorType::get(shape, type);
-  return SliceOp::create(*this, type, tile, axis, position);
-}
-
-Value Importer::stack(ArrayRef<Value> tiles, unsigned axis) {
-  SmallVector<int64_t> shape(getTileShape(tiles.front().getType()));
-  shape.insert(shape.begin() + axis, int64_t(tiles.size()));
-  if (tiles.size() == 1)
-    return reshape(tiles.front(), shape);
-  Value first = stack(tiles.take_front(tiles.size() / 2), axis);
-  Value second = stack(tiles.drop_front(tiles.size() / 2), axis);
-  return ConcatOp::create(
-      *this, RankedTensorType::get(shape, getElementTypeOrSelf(first)), first,
-      second, axis);
-}
-
-Value Importer::bitcast(Value value, Type element) {
-  Type type = getLike(value.getType(), element);
-  return type == value.getType() ? value
-                                 : arith::BitcastOp::create(*this, type, value);
-}
-
 Value Importer::castPointers(Value pointers, Type pointee) {
   Type type = getLike(pointers.getType(),
                       PointerType::get(getContext(), pointee, Space::Global));
   return type == pointers.getType() ? pointers
                                     : CastPtrOp::create(*this, type, pointers);
-}
-
-Value Importer::convertFloats(Value value, Type element) {
-  Type own = getElementTypeOrSelf(value);
-  unsigned from = own.getIntOrFloatBitWidth(),
-           to = element.getIntOrFloatBitWidth();
-  if (own == element)
-    return value;
-  if (from < 32 && to < 32)
-    return convertFloats(convertFloats(value, getF32Type()), element);
-  Type type = getLike(value.getType(), element);
-  if (from < to)
-    return arith::ExtFOp::create(*this, type, value);
-  return arith::TruncFOp::create(*this, type, value);
-}
-
-Value Importer::floatConstant(Type type, double value) {
-  TypedAttr attribute = getFloatAttr(getElementTypeOrSelf(type), value);
-  if (auto tile = dyn_cast<RankedTensorType>(type))
-    attribute = DenseElementsAttr::get(tile, attribute);
-  return arith::ConstantOp::create(*this, attribute);
 }

@@ -12,12 +12,11 @@
 #include "Options.h"
 #include "kernel/Dialect/Composites.h"
 #include "kernel/Dialect/Diagnostics.h"
-#include "kernel/Dialect/TileBuilder.h"
 #include "kernel/Triton/TritonOps.h"
 
 namespace mlir::kernel {
 
-class Importer : public TileBuilder {
+class Importer : public CompositeBuilder {
 public:
   Importer(tt::FuncOp function, const TritonOptions &options);
 
@@ -45,16 +44,7 @@ public:
   /// Pointers, or a window, of `type` for a value that is never used.
   FailureOr<SmallVector<Value>> makePlaceholder(Type type, Value like);
 
-  Value reshape(Value tile, ArrayRef<int64_t> shape);
-  Value broadcast(Value tile, ArrayRef<int64_t> shape);
-  Value slice(Value tile, unsigned axis, int64_t position);
-  /// Along a new axis. There is a power of two of `tiles`.
-  Value stack(ArrayRef<Value> tiles, unsigned axis);
-  Value bitcast(Value value, Type element);
   Value castPointers(Value pointers, Type pointee);
-  /// Between any two float types, to the nearest value.
-  Value convertFloats(Value value, Type element);
-  Value floatConstant(Type type, double value);
 
   /// "Triton's `what` is not supported".
   InFlightDiagnostic refuse(const Twine &what);

@@ -11,7 +11,8 @@ from support.locations import ROOT
 MAY_INCLUDE = {
     "Layout": "",
     "Hardware": "Layout",
-    "Dialect": "Hardware Layout",
+    "Intrinsics": "",
+    "Dialect": "Hardware Intrinsics Layout",
     "Triton": "Dialect",
     "Analysis": "Dialect",
     "Prover": "Analysis Dialect",
@@ -34,7 +35,7 @@ MAY_INCLUDE = {
     "Audit": "Analysis Dialect Driver Input Isolation Prover Runtime",
     # The simulator is a second opinion, so it shares no reasoning with the compiler. It includes
     # Audit only to start one.
-    "Simulator": "Audit Dialect Input Isolation Runtime",
+    "Simulator": "Audit Dialect Input Intrinsics Isolation Runtime",
     "Tools": "Audit Dialect Driver Input Isolation Prover Report Runtime Simulator Target",
     "CAPI": "Audit Dialect Driver Input Isolation Report Runtime Simulator Target",
 }

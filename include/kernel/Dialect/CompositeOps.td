@@ -2,7 +2,8 @@
 //
 // They hold the rules that every front end would otherwise repeat. Only front
 // ends and normalization see them, so they are generated apart from the rest.
-// `kernel.address` of a buffer is the one form that stays.
+// What stays is `kernel.address` of a buffer, `kernel.intrinsic` and
+// `kernel.special_register`.
 //
 //===----------------------------------------------------------------------===//
 
@@ -156,5 +157,29 @@ def Kernel_HistogramOp : Kernel_Op<"histogram", [Pure,
   }];
   let hasVerifier = 1;
 }
+
+def Kernel_DescriptorAtomicOp : Kernel_Op<"descriptor_atomic",
+                                          [Kernel_Effects<[Updates<"Buffer">]>]> {
+  let summary = "Updates the box of a buffer that begins at `origin`, atomically";
+  let description = [{
+    It is a relaxed `kernel.atomic`, of any kind but `cas`, on each element of the
+    box that is inside the buffer. The origin may be anywhere.
+
+    ```mlir
+    kernel.descriptor_atomic add %matrix[%n, %n], %tile
+        : memref<?x?xf32>, tensor<8x16xf32>
+    ```
+  }];
+  let arguments = (ins Kernel_AtomicKind:$kind, AnyMemRef:$buffer,
+                       Variadic<I32>:$origin, Kernel_Tile:$value);
+  let assemblyFormat = [{
+    $kind $buffer `[` $origin `]` `,` $value attr-dict
+    `:` type($buffer) `,` type($value)
+  }];
+  let hasVerifier = 1;
+}
+
+include "kernel/Dialect/MatmulOps.td"
+include "kernel/Dialect/IntrinsicOps.td"
 
 #endif // KERNEL_COMPOSITE_OPS_TD

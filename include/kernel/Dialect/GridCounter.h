@@ -10,6 +10,9 @@ namespace mlir::kernel {
 /// Marks the workspace that counts the blocks at a grid barrier.
 constexpr llvm::StringLiteral gridCounterAttrName = "kernel.grid_counter";
 
+/// Marks a kernel whose blocks all run at once, though it has no grid barrier.
+constexpr llvm::StringLiteral cooperativeAttrName = "kernel.cooperative";
+
 /// The bit of that counter which a block sets as it ends.
 constexpr int32_t blockHasLeft = 1;
 

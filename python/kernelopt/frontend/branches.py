@@ -76,7 +76,10 @@ class Branch:
         self._location = builder.location
         self._condition = to_condition(condition)
         self.arms = [
-            builder.region if builder.is_branchless else builder.make_region() for _ in range(2)
+            builder.region.follow(self._condition, holds)
+            if builder.is_branchless
+            else builder.make_region()
+            for holds in (True, False)
         ]
         self._results: list[tensor] = []
         self._yields: tuple[list[tensor], list[tensor]] = ([], [])

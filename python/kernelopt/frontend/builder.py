@@ -39,6 +39,7 @@ class Builder:
         *,
         unproved: str | None,
         contract: bool,
+        num_warps: int = 4,
         cluster_size: int = 1,
         types_ones: bool = True,
     ) -> None:
@@ -46,6 +47,7 @@ class Builder:
         #: Lowers a call. The language reaches the interpreter only through this.
         self.inline = inline
         self.unproved = unproved
+        self.num_warps = num_warps
         self.cluster_size = cluster_size
         #: Whether an argument or a stride of 1 is an int32, as any other would be, or Python's 1.
         self.types_ones = types_ones
@@ -55,6 +57,8 @@ class Builder:
         self.label = ""
         #: Inside a combiner only arithmetic is allowed, so branches are selects.
         self.is_branchless = False
+        #: Whether that is so for a combiner, whose scalars are not whole tiles in disguise.
+        self.is_in_combiner = False
         self.captures = Captures()
         #: What each nested loop carried when it was last lowered. See loops.py.
         self.loop_guesses: dict[Hashable, Any] = {}
@@ -72,6 +76,10 @@ class Builder:
         finally:
             _current.reset(token)
 
+    def make_number(self) -> int:
+        """One that this kernel has not had before."""
+        return next(self._numbers)
+
     def make_name(self) -> str:
         return f"%{next(self._numbers)}"
 
@@ -87,10 +95,11 @@ class Builder:
         self.region = outer
 
     @contextlib.contextmanager
-    def go_branchless(self) -> Iterator[None]:
-        outer, self.is_branchless = self.is_branchless, True
+    def go_branchless(self, *, is_in_combiner: bool = False) -> Iterator[None]:
+        outer = self.is_branchless, self.is_in_combiner
+        self.is_branchless, self.is_in_combiner = True, is_in_combiner
         yield
-        self.is_branchless = outer
+        self.is_branchless, self.is_in_combiner = outer
 
     def count_step(self) -> None:
         self._steps += 1

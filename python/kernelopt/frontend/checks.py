@@ -37,8 +37,11 @@ def device_assert(cond: Value, msg: str = "", mask: Value | None = None) -> None
     holds = to_boolean(cond)
     if mask is not None:
         holds |= ~to_boolean(mask)
-    if holds.constant is not True:
-        get_builder().perform(kernel.assert_(holds, message))
+    if holds.constant is True:
+        return
+    for condition, is_taken in get_builder().region.path:
+        holds |= ~to_tensor(condition) if is_taken else to_tensor(condition)
+    get_builder().write(kernel.assert_(holds, message))
 
 
 def require(cond: Value, msg: str = "") -> None:

@@ -25,6 +25,7 @@ def lower(
     num_stages: int | None = None,
     cluster_size: int = 1,
     max_registers: int | None = None,
+    cooperative: bool = False,
     unproved: str | None = None,
     enable_fp_fusion: bool = True,
 ) -> Lowered:
@@ -48,6 +49,7 @@ def lower(
         inline,
         unproved=unproved,
         contract=enable_fp_fusion,
+        num_warps=num_warps,
         cluster_size=cluster_size,
     )
     builder = make_builder(types_ones=True)
@@ -70,6 +72,7 @@ def lower(
             cluster_size=cluster_size if cluster_size > 1 else None,
             max_registers=max_registers,
             stages=num_stages,
+            cooperative=cooperative,
         )
         return builder.spell_module(op, start)
 

@@ -61,6 +61,7 @@ from kernelopt.language.descriptors import (
     tensor_descriptor,
 )
 from kernelopt.language.indexing import gather, histogram
+from kernelopt.language.inline_asm import inline_asm_elementwise
 from kernelopt.language.math import (
     abs,
     add,
@@ -87,7 +88,7 @@ from kernelopt.language.math import (
     sub,
     umulhi,
 )
-from kernelopt.language.matmuls import dot
+from kernelopt.language.matmuls import dot, dot_scaled
 from kernelopt.language.program import (
     assume,
     condition,
@@ -195,6 +196,7 @@ __all__ = [
     "device_print",
     "div_rn",
     "dot",
+    "dot_scaled",
     "dtype",
     "erf",
     "exp",
@@ -215,6 +217,7 @@ __all__ = [
     "global_ptr",
     "grid_barrier",
     "histogram",
+    "inline_asm_elementwise",
     "int1",
     "int8",
     "int16",

@@ -176,6 +176,12 @@ def store(
     get_builder().perform(op)
 
 
+def choose_atomic_kind(kind: kernel.AtomicKind, dtype: dtypes.dtype) -> kernel.AtomicKind:
+    if kind in ("max", "min") and dtype.is_int_unsigned():
+        return "umax" if kind == "max" else "umin"
+    return kind
+
+
 def _write_atomic(
     kind: kernel.AtomicKind,
     access: _Access,
@@ -183,10 +189,8 @@ def _write_atomic(
     scope: str | None,
     guarded: bool | None,
 ) -> tensor:
-    if kind in ("max", "min") and access.dtype.is_int_unsigned():
-        kind = "umax" if kind == "max" else "umin"
     op = kernel.atomic(
-        kind,
+        choose_atomic_kind(kind, access.dtype),
         access.pointer,
         access.get_written(),
         expected=access.data[1] if kind == "cas" else None,

@@ -7,7 +7,7 @@ instructions, as they do in Triton. The functions that end in `_rn` round correc
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.arithmetic import (
@@ -32,19 +32,22 @@ from kernelopt.frontend.values import (
 from kernelopt.language import reductions
 
 
-def apply_to_floats(
-    emit: Callable[..., PureOp], *operands: Value, approximate: bool = False
-) -> tensor:
-    """Applies an op to floats, in their common type and shape."""
+def find_float_type(function: str, operands: Sequence[Value]) -> dtypes.dtype:
+    """The common type of the operands of a function of floats."""
     widest = to_tensor(operands[0]) if len(operands) == 1 else operands[0]
     for operand in operands[1:]:
         widest = promote(widest, operand)[0]
     dtype = to_tensor(widest).dtype
     if not dtype.is_floating():
-        raise SourceError(
-            f"{emit.__name__} takes floats, not {dtype}",
-            "cast with .to(tl.float32)",
-        )
+        raise SourceError(f"{function} takes floats, not {dtype}", "cast with .to(tl.float32)")
+    return dtype
+
+
+def apply_to_floats(
+    emit: Callable[..., PureOp], *operands: Value, approximate: bool = False
+) -> tensor:
+    """Applies an op to floats, in their common type and shape."""
+    dtype = find_float_type(emit.__name__, operands)
     values = broadcast(*(convert(operand, dtype) for operand in operands))
     flags = get_approximation_flags(dtype) if approximate else None
     return compute_like(emit(*values, fastmath=flags), values[0])

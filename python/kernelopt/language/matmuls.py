@@ -2,17 +2,33 @@
 
 from __future__ import annotations
 
-from kernelopt.frontend import dtypes, tiles
-from kernelopt.frontend.arithmetic import where
-from kernelopt.frontend.casts import convert, get_bits, reinterpret
+from typing import get_args
+
+from kernelopt.frontend import dtypes
+from kernelopt.frontend.casts import reinterpret
 from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.dialects import kernel
-from kernelopt.frontend.values import expect_element, make_constant, perform, tensor, to_tensor
-from kernelopt.language.reductions import reduce_by
+from kernelopt.frontend.values import (
+    Shape,
+    expect_element,
+    expect_int,
+    make_constant,
+    perform,
+    tensor,
+    to_tensor,
+)
 
-_PRECISIONS = ("tf32", "tf32x3", "ieee")
-#: The bits of a float32 that a tf32 matmul reads.
-_TF32_BITS = 0xFFFFE000
+_PRECISIONS: dict[str, kernel.Precision] = {x: x for x in get_args(kernel.Precision)}
+#: The type of an element in each format of `dot_scaled`. A byte holds two of e2m1.
+_FORMATS = {
+    "e2m1": dtypes.uint8,
+    "e4m3": dtypes.float8e4nv,
+    "e5m2": dtypes.float8e5,
+    "bf16": dtypes.bfloat16,
+    "fp16": dtypes.float16,
+}
+#: What Triton takes for no `max_num_imprecise_acc`.
+_UNLIMITED = 1 << 30
 
 
 def _get_accumulator_type(a: tensor, b: tensor) -> dtypes.dtype:
@@ -28,43 +44,33 @@ def _get_accumulator_type(a: tensor, b: tensor) -> dtypes.dtype:
     )
 
 
-def _choose_precision(input_precision: str | None, allow_tf32: bool | None) -> str:
+def _choose_precision(input_precision: str | None, allow_tf32: bool | None) -> kernel.Precision:
     if input_precision is None:
         return "tf32" if allow_tf32 is None or allow_tf32 else "ieee"
     if allow_tf32 is not None:
         raise SourceError("tl.dot takes input_precision or allow_tf32, not both")
     if str(input_precision).lower() not in _PRECISIONS:
-        raise SourceError(f"input_precision is one of {_PRECISIONS}, not {input_precision!r}")
-    return input_precision.lower()
-
-
-def _write(a: tensor, b: tensor, acc: tensor, tf32: bool = False) -> tensor:
-    return perform(kernel.dot(a, b, acc, acc.mlir, tf32=tf32), acc.dtype, acc.dims)
-
-
-def _multiply(a: tensor, b: tensor, acc: tensor, precision: str) -> tensor:
-    if a.dtype != dtypes.float32 or precision != "tf32x3":
-        return _write(a, b, acc, a.dtype == dtypes.float32 and precision == "tf32")
-    mask = make_constant(_TF32_BITS, dtypes.uint32)
-    a_rest, b_rest = (x - reinterpret(get_bits(x) & mask, x.dtype) for x in (a, b))
-    small = _write(a_rest, b, make_constant(0, acc.dtype, acc.dims), tf32=True)
-    small = _write(a, b_rest, small, tf32=True)
-    # An infinite operand leaves a NaN as its rest.
-    return _write(a, b, where(small == small, small, 0.0), tf32=True) + acc
-
-
-def _multiply_batch(a: tensor, b: tensor, acc: tensor, precision: str) -> tensor:
-    """One matrix after another."""
-    numbers = tiles.make_positions((a.dims[0], 1, 1), 0)
-    result = acc
-    for number in range(a.dims[0]):
-        is_it = numbers == number
-        left, right, old = (
-            reinterpret(reduce_by("or", where(is_it, get_bits(x), False), 0), x.dtype)
-            for x in (a, b, acc)
+        raise SourceError(
+            f"input_precision is one of {tuple(_PRECISIONS)}, not {input_precision!r}"
         )
-        result = where(is_it, _multiply(left, right, old, precision), result)
-    return result
+    return _PRECISIONS[input_precision.lower()]
+
+
+def _get_result_dims(function: str, a: tensor, b: tensor, left: Shape, right: Shape) -> Shape:
+    if len(left) < 2 or len(right) != len(left) or (*left[:-2], left[-1]) != right[:-1]:
+        raise SourceError(
+            f"tl.{function} cannot multiply {a} by {b}",
+            "it takes shapes [M, K] and [K, N], or [..., M, K] and [..., K, N]",
+        )
+    return (*left[:-1], right[-1])
+
+
+def _get_accumulator(function: str, acc: tensor | None, dtype: dtypes.dtype, dims: Shape) -> tensor:
+    given = make_constant(0, dtype, dims) if acc is None else to_tensor(acc)
+    if (given.dtype, given.dims) != (dtype, dims):
+        wanted = dtypes.block_type(dtype, dims)
+        raise SourceError(f"the accumulator of this tl.{function} must be {wanted}, not {given}")
+    return given
 
 
 def dot(
@@ -79,33 +85,74 @@ def dot(
     """The matmul of two tiles, or of each pair in two batches, plus `acc`."""
     a, b = to_tensor(input), to_tensor(other)
     acc_type = _get_accumulator_type(a, b)
-    if (
-        len(a.dims) not in (2, 3)
-        or len(b.dims) != len(a.dims)
-        or (*a.dims[:-2], a.dims[-1]) != b.dims[:-1]
-    ):
-        raise SourceError(
-            f"tl.dot cannot multiply {a} by {b}",
-            "it takes shapes [M, K] and [K, N], or [B, M, K] and [B, K, N]",
-        )
+    dims = _get_result_dims("dot", a, b, a.dims, b.dims)
     precision = _choose_precision(input_precision, allow_tf32)
-    if expect_element(out_dtype) not in (dtypes.float32, dtypes.float16, acc_type):
+    # As in Triton, integers give int32 whatever is asked.
+    choices = (dtypes.float32, dtypes.float16, acc_type)
+    if expect_element(out_dtype) not in choices and acc_type.is_floating():
         raise SourceError(f"tl.dot cannot give {out_dtype}", "convert its result with .to()")
     narrows = out_dtype == dtypes.float16 and (a.dtype == dtypes.float16 or a.dtype.is_fp8())
-    result_type = dtypes.float16 if narrows else acc_type
+    c = _get_accumulator("dot", acc, dtypes.float16 if narrows else acc_type, dims)
+    imprecise = _UNLIMITED
+    if a.dtype.is_fp8() and max_num_imprecise_acc is not None:
+        imprecise = max(expect_int(max_num_imprecise_acc, "max_num_imprecise_acc"), 0)
+    op = kernel.matmul(
+        a,
+        b,
+        c,
+        c.mlir,
+        precision=precision if a.dtype == dtypes.float32 else None,
+        imprecise_k=imprecise if imprecise < _UNLIMITED else None,
+    )
+    return perform(op, c.dtype, dims)
 
-    dims = (*a.dims[:-1], b.dims[-1])
-    zeros = start = make_constant(0, acc_type, dims)
-    if acc is not None:
-        given = to_tensor(acc)
-        if (given.dtype, given.dims) != (result_type, dims):
-            wanted = dtypes.block_type(result_type, dims)
-            raise SourceError(f"the accumulator of this tl.dot must be {wanted}, not {given}")
-        start = convert(given, acc_type)
 
-    multiply = _multiply if len(dims) == 2 else _multiply_batch
-    if a.dtype.is_fp8() and max_num_imprecise_acc is not None and max_num_imprecise_acc < 1 << 30:
-        if max_num_imprecise_acc >= a.dims[-1]:
-            return convert(multiply(a, b, zeros, precision) + start, result_type)
-        a, b = convert(a, dtypes.float16), convert(b, dtypes.float16)
-    return convert(multiply(a, b, start, precision), result_type)
+def _take_as(operand: tensor, form: str, packed_axis: int) -> tuple[tensor, Shape]:
+    """The operand in the type of its format, and its shape once pairs are taken apart."""
+    value = to_tensor(operand)
+    if form not in _FORMATS:
+        raise SourceError(f"a format is one of {tuple(_FORMATS)}, not {form!r}")
+    dtype = _FORMATS[form]
+    holds_bits = value.dtype.is_int() and value.dtype.int_bitwidth == dtype.primitive_bitwidth
+    if value.dtype != dtype and not holds_bits:
+        raise SourceError(f"{value} does not hold {form}", f"pass {dtype}, or its bits")
+    dims = list(value.dims)
+    if form == "e2m1" and len(dims) >= 2:
+        dims[packed_axis] *= 2
+    return reinterpret(value, dtype), tuple(dims)
+
+
+def dot_scaled(
+    lhs: tensor,
+    lhs_scale: tensor | None,
+    lhs_format: str,
+    rhs: tensor,
+    rhs_scale: tensor | None,
+    rhs_format: str,
+    acc: tensor | None = None,
+    fast_math: bool = False,
+    lhs_k_pack: bool = True,
+    rhs_k_pack: bool = True,
+    out_dtype: dtypes.dtype = dtypes.float32,
+) -> tensor:
+    """`dot` of operands in microscaling formats. The scales are [M, K / 32] and [N, K / 32].
+
+    A scale of NaN costs nothing, so `fast_math` changes nothing.
+    """
+    a, left = _take_as(lhs, lhs_format, -1 if lhs_k_pack else -2)
+    b, right = _take_as(rhs, rhs_format, -2 if rhs_k_pack else -1)
+    dims = _get_result_dims("dot_scaled", a, b, left, right)
+    if expect_element(out_dtype) != dtypes.float32:
+        raise SourceError(f"tl.dot_scaled cannot give {out_dtype}", "convert its result with .to()")
+    c = _get_accumulator("dot_scaled", acc, dtypes.float32, dims)
+    op = kernel.scaled_matmul(
+        a,
+        b,
+        c,
+        c.mlir,
+        a_scale=None if lhs_scale is None else to_tensor(lhs_scale),
+        b_scale=None if rhs_scale is None else to_tensor(rhs_scale),
+        a_packs_m=not lhs_k_pack,
+        b_packs_n=not rhs_k_pack,
+    )
+    return perform(op, c.dtype, dims)

@@ -39,7 +39,7 @@ def _write_combiner(combine: Callable[..., Any], inputs: Sequence[tensor]) -> Re
     region = builder.make_region(isolated=True)
     arguments = [tensor(builder.make_name(), x.dtype) for x in (*inputs, *inputs)]
     region.arguments = arguments
-    with builder.enter(region), builder.go_branchless():
+    with builder.enter(region), builder.go_branchless(is_in_combiner=True):
         results = as_tuple(combine(*arguments))
         expected = arguments[: len(inputs)]
         if len(results) != len(expected) or not all(map(can_become, results, expected)):
@@ -64,7 +64,8 @@ def _write_collective(
         op = emit(combiner=_write_combiner(combiner, inputs))
     builder = get_builder()
     results = [tensor(builder.make_name(), x.dtype, dims) for x in inputs]
-    builder.perform(op, [result.ssa for result in results])
+    write = builder.write if builder.is_in_combiner else builder.perform
+    write(op, [result.ssa for result in results])
     return results
 
 

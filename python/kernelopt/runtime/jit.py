@@ -21,11 +21,18 @@ from kernelopt.runtime.variants import Node, Specialization
 Grid = int | Sequence[int] | Callable[[dict[str, Any]], int | Sequence[int]]
 
 #: The options that reach the compiler.
-_OPTIONS = frozenset({"num_warps", "num_stages", "cluster_size", "maxnreg", "enable_fp_fusion"})
+_OPTIONS = frozenset(
+    {
+        "num_warps",
+        "num_stages",
+        "cluster_size",
+        "maxnreg",
+        "enable_fp_fusion",
+        "launch_cooperative_grid",
+    }
+)
 #: Triton's options that tune its compiler, and cannot change what a kernel computes.
-_IGNORED_OPTIONS = frozenset({"debug", "launch_pdl", "sanitize_overflow"})
-#: Its options for features that kernelopt lacks, each with the value that asks for nothing.
-_NEUTRAL_OPTIONS = {"num_ctas": 1, "launch_cooperative_grid": False}
+_IGNORED_OPTIONS = frozenset({"debug", "launch_pdl", "num_ctas", "sanitize_overflow"})
 
 
 class Role(enum.Enum):
@@ -162,10 +169,8 @@ class JITFunction(KernelFunction, _native.Launchable):
             each.uses_shapes for each in _find_functions([self, *constants])
         ):
             return None
-        for name, value in options.items():
-            if name in _NEUTRAL_OPTIONS and value != _NEUTRAL_OPTIONS[name]:
-                raise TypeError(f"{self.__name__}() cannot be launched with {name}={value!r}")
-            if name not in {*_OPTIONS, *_IGNORED_OPTIONS, *_NEUTRAL_OPTIONS}:
+        for name in options:
+            if name not in _OPTIONS | _IGNORED_OPTIONS:
                 raise TypeError(f"{self.__name__}() has no parameter or option '{name}'")
         # A constexpr parameter that has the name of an option sets it too.
         constexprs = {each.name: named[each.name] for each in self.parameters if each.is_constexpr}
@@ -180,6 +185,8 @@ class JITFunction(KernelFunction, _native.Launchable):
             raise ValueError(f"cluster_size is 1, 2, 4 or 8, not {cluster_size!r}")
         if registers is not None and registers not in range(24, 256):
             raise ValueError(f"maxnreg is from 24 to 255, not {registers!r}")
+        if (blocks := options.get("num_ctas", 1)) not in (1, 2, 4, 8, 16):
+            raise ValueError(f"num_ctas is a power of two up to 16, not {blocks!r}")
         stages = options.get("num_stages")
         if stages is not None and (isinstance(stages, bool) or stages not in range(1 << 10)):
             raise ValueError(f"num_stages is a small count, not {stages!r}")
@@ -188,6 +195,7 @@ class JITFunction(KernelFunction, _native.Launchable):
             "num_warps": int(num_warps),
             "cluster_size": int(cluster_size),
             "max_registers": None if registers is None else int(registers),
+            "cooperative": bool(options.get("launch_cooperative_grid")),
             "unproved": self.unproved,
             "enable_fp_fusion": bool(options.get("enable_fp_fusion", True)),
         }

@@ -1,6 +1,9 @@
 """Kernels that Triton's front end has lowered give NumPy's results, from raw and optimised IR."""
 
 import functools
+import inspect
+import itertools
+import re
 
 import ml_dtypes
 import numpy as np
@@ -8,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kernelopt
+from support.assembly import assert_assembles
 from support.triton_front_end import Descriptor, launch, triton
 
 tl = pytest.importorskip("triton.language")
@@ -375,3 +379,76 @@ def test_atomic_loads_and_stores(run):
     out = np.zeros(2, np.int32)
     run(hand_over, np.zeros(1, np.int32), out, grid=(2,))
     assert list(out) == [5, 6]
+
+
+@triton.jit
+def add_without_wrapping(a, b):
+    tl.device_assert(a + b >= a, "the sum does not wrap")
+    return a + b
+
+
+@triton.jit
+def use_extras(x, out, half, N: tl.constexpr):
+    i = tl.arange(0, N)
+    a = tl.load(x + i)
+    tl.extra.cuda.gdc_wait()
+    bytes_ = tl.inline_asm_elementwise(
+        "shl.b32 $0, $1, 1;", "=r,r", [a.to(tl.int8)], tl.int8, True, 4
+    )
+    tl.store(out + i, bytes_ + libdevice.mul24(a, a) + tl.extra.cuda.smid())
+    tl.store(out + N + i, tl.associative_scan(a, 0, add_without_wrapping))
+    tl.atomic_cas(half + i, tl.zeros((N,), tl.float16), a.to(tl.float16))
+
+
+def test_inline_ptx_libdevice_and_asserts_in_a_combiner(run):
+    x, out, half = np.arange(64, dtype=np.int32) // 2, np.zeros((2, 64), "i4"), np.zeros(64, "f2")
+    run(use_extras, x, out, half, N=64, debug=True)
+    assert_array_equal(out, [2 * x + x * x, x.cumsum()])
+    assert_array_equal(half, x)
+    with pytest.raises(kernelopt.KernelFault, match="the sum does not wrap"):
+        run(use_extras, -x, out, half, N=64, debug=True)
+
+
+@triton.jit
+def multiply_scaled(pairs, scales, x, out):
+    a, b = tl.load(pairs + positions(32, 16)), tl.load(x + positions(32, 32))
+    sums = tl.dot_scaled(
+        a, tl.load(scales + positions(32, 1)), "e2m1", b.to(tl.float16), None, "fp16"
+    )
+    tl.store(out + positions(32, 32), tl.dot(b, b, sums, input_precision="bf16x6"))
+
+
+def test_scaled_and_split_operands(run):
+    x, out = draw(32, 32), np.zeros((32, 32), np.float32)
+    scales = (126 + np.arange(32) % 3).astype(np.uint8)
+    run(multiply_scaled, np.full((32, 16), 0xF1, np.uint8), scales, x, out)
+    assert_array_equal(out, np.outer(2.0 ** (scales - 127.0), np.tile([0.5, -6], 16)) @ x + x @ x)
+
+
+def test_both_front_ends_have_all_of_libdevice(ptxas):
+    from kernelopt.language.extra import libdevice as ours
+
+    source = inspect.getsource(triton.language.extra.cuda.libdevice)
+    assert set(re.findall(r"def (\w+)", source)) - set(vars(ours)) == set()
+    names = {"fp32": "f32", "fp64": "f64"}
+    calls, count = [], itertools.count()
+    for types, symbol, result in re.findall(
+        r'\(\s*((?:core\.dtype\("\w+"\),?\s*)+)\):\s*\("(\w+)", core\.dtype\("(\w+)"', source
+    ):
+        *operands, result = (
+            names.get(x) or f"i{x[-2:]}" for x in [*re.findall(r'"(\w+)"', types), result]
+        )
+        value = f"%{next(count)}"
+        calls.append(
+            f"{value} = tt.extern_elementwise {', '.join(f'%{x}' for x in operands)} "
+            f'{{libname = "", libpath = "", pure = true, symbol = "{symbol}"}} '
+            f": ({', '.join(operands)}) -> {result}\n"
+            f'tt.print "" {{hex = true, isSigned = array<i32: 0>}} : {value} : {result}\n'
+        )
+    assert len(calls) > 280
+    parameters = "%i32: i32, %i64: i64, %f32: f32, %f64: f64"
+    kernel = kernelopt.MLIRKernel(
+        f"tt.func public @all({parameters}) {{\n{''.join(calls)}tt.return\n}}"
+    )
+    kernel[1](2, 3, 0.5, 0.25)
+    assert_assembles(ptxas, kernel.compiled.ptx, "sm_90a")

@@ -73,8 +73,8 @@ func.func private @xor_of_floats(%p: !kernel.ptr<f32, global>, %x: f32) {
 
 // -----
 
-func.func private @max_of_halves(%p: !kernel.ptr<f16, global>, %x: f16) {
-  // expected-error @below {{there is no atomic max of f16}}
-  %y = kernel.atomic max %p, %x : !kernel.ptr<f16, global>
+func.func private @exchange_of_halves(%p: !kernel.ptr<f16, global>, %x: f16) {
+  // expected-error @below {{there is no atomic exchange of f16}}
+  %y = kernel.atomic exchange %p, %x : !kernel.ptr<f16, global>
   return
 }

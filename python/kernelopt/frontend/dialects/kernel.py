@@ -14,6 +14,7 @@ AtomicKind: TypeAlias = Literal[
 Ordering: TypeAlias = Literal["relaxed", "acquire", "release", "acq_rel"]
 Scope: TypeAlias = Literal["block", "device", "system"]
 CacheHint: TypeAlias = Literal["normal", "streaming", "l2_only", "evict_first", "evict_last"]
+Precision: TypeAlias = Literal["ieee", "tf32", "tf32x3", "bf16x3", "bf16x6"]
 GridAxis: TypeAlias = Literal["x", "y", "z"]
 CombineKind: TypeAlias = Literal[
     "add", "mul", "max", "min", "umax", "umin", "maxnum", "minnum", "and", "or", "xor"
@@ -100,6 +101,16 @@ def concat(first: Value, second: Value, axis: int, result: Type) -> PureOp:
     )
 
 
+def descriptor_atomic(kind: AtomicKind, buffer: Value, origin: Sequence[Value], value: Value) -> Op:
+    """Updates the box of a buffer that begins at `origin`, atomically."""
+    return Op(
+        lambda: (
+            f"kernel.descriptor_atomic {kind} {buffer.use()}[{syntax.names(origin)}],"
+            + f" {value.use()} : {buffer.mlir}, {value.mlir}"
+        )
+    )
+
+
 def descriptor_load(buffer: Value, origin: Sequence[Value], result: Type) -> Op:
     """Reads the box of a buffer that begins at `origin`."""
     return Op(
@@ -170,6 +181,7 @@ def func(
     cluster_size: int | None = None,
     max_registers: int | None = None,
     stages: int | None = None,
+    cooperative: bool = False,
 ) -> Op:
     """A kernel: the program that each block of the grid runs."""
     return Op(
@@ -182,6 +194,7 @@ def func(
                     "cluster_size": cluster_size,
                     "max_registers": max_registers,
                     "kernel.stages": stages,
+                    "kernel.cooperative": cooperative,
                 }
             )
             + f" {syntax.body(body)}"
@@ -231,6 +244,36 @@ def histogram(source: Value, result: Type, *, mask: Value | None = None) -> Pure
     )
 
 
+def inline_asm(
+    text: str,
+    constraints: str,
+    inputs: Sequence[Value],
+    outputs: Sequence[Type],
+    *,
+    pack: int | None = None,
+) -> Op:
+    """PTX that touches only registers, run on each element."""
+    return Op(
+        lambda: (
+            f"kernel.inline_asm {syntax.quote(text)}, {syntax.quote(constraints)}"
+            + (f" ({syntax.names(inputs)} : {syntax.types(inputs)})" if inputs else "")
+            + syntax.attributes({"pack": pack})
+            + f" -> {syntax.join(outputs)}"
+        )
+    )
+
+
+def intrinsic(callee: str, inputs: Sequence[Value], result: Type) -> PureOp:
+    """One PTX instruction, or one function of libdevice, on each element."""
+    return PureOp(
+        ("kernel.intrinsic", callee, syntax.names(inputs), result),
+        lambda: (
+            f"kernel.intrinsic {syntax.quote(callee)}({syntax.names(inputs)}) : ("
+            + f"{syntax.types(inputs)}) -> {result}"
+        ),
+    )
+
+
 def iota(result: Type) -> PureOp:
     """A tile of each element's own row-major number."""
     return PureOp(("kernel.iota", result), lambda: f"kernel.iota : {result}")
@@ -271,6 +314,27 @@ def local_ptr(buffer: Value, indices: Sequence[Value]) -> PureOp:
         lambda: (
             f"kernel.local_ptr {buffer.use()}[{syntax.names(indices)}] : {buffer.mlir}"
             + f"{syntax.index_types(indices)}"
+        ),
+    )
+
+
+def matmul(
+    a: Value,
+    b: Value,
+    c: Value,
+    result: Type,
+    *,
+    precision: Precision | None = None,
+    imprecise_k: int | None = None,
+) -> PureOp:
+    """A `kernel.dot` of each pair in two batches, at a chosen precision."""
+    return PureOp(
+        ("kernel.matmul", a.ssa, b.ssa, c.ssa, precision, imprecise_k, result),
+        lambda: (
+            f"kernel.matmul {a.use()}, {b.use()}, {c.use()}"
+            + (f" precision {precision}" if precision is not None else "")
+            + syntax.attributes({"imprecise_k": imprecise_k})
+            + f" : {a.mlir}, {b.mlir} -> {result}"
         ),
     )
 
@@ -338,6 +402,42 @@ def return_() -> Op:
     return Op(lambda: "kernel.return")
 
 
+def scaled_matmul(
+    a: Value,
+    b: Value,
+    c: Value,
+    result: Type,
+    *,
+    a_scale: Value | None = None,
+    b_scale: Value | None = None,
+    a_packs_m: bool = False,
+    b_packs_n: bool = False,
+) -> PureOp:
+    """A `kernel.matmul` whose operands have a scale for each group along K."""
+    return PureOp(
+        (
+            "kernel.scaled_matmul",
+            a.ssa,
+            b.ssa,
+            c.ssa,
+            None if a_scale is None else a_scale.ssa,
+            None if b_scale is None else b_scale.ssa,
+            a_packs_m,
+            b_packs_n,
+            result,
+        ),
+        lambda: (
+            f"kernel.scaled_matmul {a.use()}"
+            + (f" scale {a_scale.use()} : {a_scale.mlir}" if a_scale is not None else "")
+            + f", {b.use()}"
+            + (f" scale {b_scale.use()} : {b_scale.mlir}" if b_scale is not None else "")
+            + f", {c.use()}"
+            + syntax.attributes({"a_packs_m": a_packs_m, "b_packs_n": b_packs_n})
+            + f" : {a.mlir}, {b.mlir} -> {result}"
+        ),
+    )
+
+
 def scan(
     inputs: Sequence[Value],
     axis: int,
@@ -370,6 +470,11 @@ def slice(source: Value, axis: int, position: int, result: Type) -> PureOp:
             + f" {result}"
         ),
     )
+
+
+def special_register(register_name: str, result: Type) -> Op:
+    """Reads a clock, or which multiprocessor runs the block."""
+    return Op(lambda: f"kernel.special_register {syntax.quote(register_name)} : {result}")
 
 
 def splat(source: Value, result: Type) -> PureOp:

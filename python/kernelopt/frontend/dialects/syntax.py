@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
@@ -64,6 +65,14 @@ class Region:
         self.lines: list[str] = []
         self.known = known
         self.depth = depth
+        #: For each branch around here that has become selects: its condition, and which arm.
+        self.path: tuple[tuple[Value, bool], ...] = ()
+
+    def follow(self, condition: Value, holds: bool) -> Region:
+        """The same block, as one arm of such a branch."""
+        arm = copy.copy(self)
+        arm.path = (*self.path, (condition, holds))
+        return arm
 
 
 class Op:

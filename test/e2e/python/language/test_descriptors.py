@@ -266,3 +266,79 @@ def test_a_descriptor_past_tma_coordinates_is_refused():
 
     with pytest.raises(kernelopt.KernelFault, match=r"at most 2\^31 - 2\^20"):
         fill[(1,)](np.zeros(512, np.float32), 2**32 + 8)
+
+
+@kernelopt.jit(unproved="error")
+def update_box(x, values, KIND: tl.constexpr):
+    box = tl.make_tensor_descriptor(values, block_shape=(8, 32)).load((tl.program_id(0) * 8, 0))
+    getattr(tl.make_tensor_descriptor(x, block_shape=(8, 32)), f"atomic_{KIND}")((-2, 8), box)
+
+
+@pytest.mark.parametrize(
+    ("kind", "function", "dtype"),
+    [
+        ("add", np.add, "float32"),
+        ("add", np.add, "float16"),
+        ("max", np.maximum, "float16"),
+        ("min", np.minimum, "float16"),
+        ("max", np.maximum, "uint32"),
+        ("min", np.minimum, "int64"),
+        ("xor", np.bitwise_xor, "int32"),
+    ],
+)
+def test_an_atomic_update_is_clipped(run, kind, function, dtype):
+    rng = np.random.default_rng(0)
+    x, values = (rng.integers(-50, 50, shape).astype(dtype) for shape in ((7, 24), (24, 32)))
+    expected = x.copy()
+    for box in values.reshape(3, 8, 32):
+        expected[:6, 8:] = function(expected[:6, 8:], box[2:, :16])
+    launch(run, update_box, (3,), x, values, kind)
+    np.testing.assert_array_equal(x, expected)
+
+
+@kernelopt.jit
+def alternate(x, y, out, steps, rows):
+    source = tl.make_tensor_descriptor(x, (4, 32), (32, 1), (8, 32))
+    target = tl.make_tensor_descriptor(out, (8, 32), (32, 1), (8, 32))
+    for step in range(steps):
+        target.store((0, 0), source.load((0, 0)))
+        if step == 0:
+            source = tl.make_tensor_descriptor(y, (rows, 16), (16, 1), (8, 32), "nan")
+        target = tl.make_tensor_descriptor(out + (step + 1) * 256, (8, 32), (32, 1), (8, 32))
+    target.atomic_add((1, 0), 1.0)
+
+
+def test_a_descriptor_passes_through_branches_and_loops(run):
+    x, y, out = count((4, 32), "float32"), -count((6, 16), "float32"), np.zeros((4, 8, 32), "f4")
+    launch(run, alternate, (1,), x, y, out, 3, 6)
+    expected = np.zeros_like(out)
+    expected[0, :4], expected[1:3], expected[1:3, :6, :16], expected[3, 1:] = x, np.nan, y, 1
+    np.testing.assert_array_equal(out, expected)
+    with pytest.raises(kernelopt.KernelFault, match="out-of-bounds"):
+        launch(run, alternate, (1,), x, y, out, 3, 7)
+
+
+def test_descriptors_that_are_alike_in_both_arms(run):
+    @kernelopt.jit
+    def choose(x, flag):
+        if flag:
+            target = tl.make_tensor_descriptor(x, (8, 32), (32, 1), (8, 32))
+        else:
+            target = tl.make_tensor_descriptor(x, (8, 32), (32, 1), (8, 32))
+        target.store((0, 0), 3.0)
+
+    x = np.zeros((8, 32), np.float32)
+    launch(run, choose, (1,), x, 0)
+    assert (x == 3).all()
+
+
+def test_rows_are_gathered_and_scattered(run):
+    @kernelopt.jit(unproved="error")
+    def move(x, out):
+        i = tl.arange(0, 8)
+        rows = tl.make_tensor_descriptor(x, block_shape=(1, 16)).gather(2 * i, 4)
+        tl.make_tensor_descriptor(out, block_shape=(1, 16)).scatter(rows, 7 - i, 0)
+
+    x, out = count((12, 16), "int32"), np.full((8, 16), -1, np.int32)
+    launch(run, move, (1,), x, out)
+    np.testing.assert_array_equal(out[::-1], clip(x, (0, 4), (16, 16))[::2])

@@ -18,8 +18,8 @@ from kernelopt.frontend import KernelFunction as jit
 def forever(a):
     return forever(a)
 @jit
-def loading(a, b):
-    return a + tl.sum(tl.arange(0, 2))
+def waiting(a, b):
+    tl.debug_barrier()
 @jit
 def widening(a, b):
     return a.to(tl.int64)
@@ -50,9 +50,9 @@ def explain(kernel):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("tl.dot_scaled(i, i)", "tl.dot_scaled is not supported [unsupported]"),
+        ("tl.dot_sparse(i, i)", "tl.dot_sparse is not supported [unsupported]"),
         ("tle.gpu.wgmma(i)", "tle.gpu.wgmma is not supported [unsupported]"),
-        ("tl.extra.libdevice.j0(i)", "libdevice.j0 is not supported [unsupported]"),
+        ("tl.extra.libdevice.j9(i)", "libdevice.j9 is not supported [unsupported]"),
         ("i.sideways()", "no attribute 'sideways'"),
         ("missing + 1", "'missing' is not defined"),
         ("for _ in range(n):\n    break", "'break' is not supported"),
@@ -100,7 +100,7 @@ def explain(kernel):
         ("tl.store(x, i)", "one pointer cannot be accessed with fp32[8]"),
         ("tl.global_ptr(x, i)", "has rank 2, but 1 indices"),
         ("tl.local_alloc((0,), tl.int8)", "extents must be positive"),
-        ("tl.reduce(i, 0, loading)", "may hold only arithmetic"),
+        ("tl.reduce(i, 0, waiting)", "may hold only arithmetic"),
         ("tl.reduce(i, 0, widening)", "the combiner must return (int32,)"),
         ("tl.static_assert(1 > 2, 'order')", "static assertion failed: order [assert]"),
         ("forever(n, n)", "in the call of 'forever'"),

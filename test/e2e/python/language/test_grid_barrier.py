@@ -52,7 +52,7 @@ def test_a_block_that_skips_the_barrier_is_a_fault_and_no_hang(run, quitter):
 
 
 def test_a_grid_that_cannot_run_at_once_is_refused(run):
-    with pytest.raises(kernelopt.LaunchError, match="a grid barrier needs all blocks"):
+    with pytest.raises(kernelopt.LaunchError, match=r"a grid barrier .* needs all blocks"):
         run(rotate[20000], count_up(20000), 3, -1, -1)
 
 
@@ -77,3 +77,21 @@ def test_the_grid_that_a_refusal_names_does_fit(run, gpu, size, warps):
     expected = np.roll(x, -3, 0)[:, ::-1]
     run(rotate[most], x, 3, -1, -1, num_warps=warps, cluster_size=size)
     assert np.array_equal(x, expected)
+
+
+@kernelopt.jit
+def wait_for_all(count):
+    tl.atomic_add(count, 1)
+    while tl.atomic_add(count, 0) < tl.num_programs(0):
+        pass
+
+
+def test_a_cooperative_launch_runs_all_blocks_at_once(run):
+    def launch(blocks):
+        count = np.zeros(1, np.int32)
+        run(lambda x: wait_for_all[(blocks,)](x, launch_cooperative_grid=True, num_ctas=2), count)
+        return count[0]
+
+    assert launch(8) == 8
+    with pytest.raises(kernelopt.LaunchError, match="at once"):
+        launch(1 << 20)

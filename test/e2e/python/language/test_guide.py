@@ -22,6 +22,12 @@ def test_the_examples_run(tmp_path):
     assert runpy.run_path(str(script))["out"][100] == 199
 
 
+def test_the_example_of_inline_ptx_runs(tmp_path):
+    script = tmp_path / "example.py"
+    script.write_text("\n".join(get_blocks("docs/inline-ptx.md", "python")))
+    assert runpy.run_path(str(script))["x"][3] == 6
+
+
 def test_the_language_is_listed():
     assert get_listed(tl) == set(tl.__all__)
 

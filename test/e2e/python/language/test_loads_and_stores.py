@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 import kernelopt
 import kernelopt.language as tl
+from support.assembly import assert_assembles
 
 
 def test_masks_and_fills():
@@ -200,3 +201,25 @@ def test_a_half_atomic_changes_only_its_own_bytes(run, dtype, start, length, spa
     memory[part], expected.view(dtype)[part] = 0, 2
     run(lambda moved: bump[(1,)](moved[part], length, space), memory)
     assert memory.view(np.uint16).tolist() == expected.tolist()
+
+
+@kernelopt.jit
+def swap_narrow(x, old, others):
+    i = tl.arange(0, 64)
+    ones = tl.full((64,), 1, x.dtype.element_ty)
+    tl.store(old + i, tl.atomic_cas(x + i, ones, tl.load(others + i)))
+    if ones.dtype.is_floating():
+        tl.atomic_max(x + i // 2, tl.load(others + i))
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float16, ml_dtypes.bfloat16])
+def test_atomics_of_16_bits(run, ptxas, dtype):
+    x, others = (np.arange(64) % 3 - 1).astype(dtype), (np.arange(64) % 7 - 4).astype(dtype)
+    before, old = x.copy(), np.zeros_like(x)
+    run(swap_narrow[(1,)], x, old, others)
+    expected = np.where(before == 1, others, before)
+    if dtype != np.int16:
+        expected[:32] = np.maximum(expected[:32], others.reshape(32, 2).max(1))
+    assert (old == before).all()
+    assert (x == expected).all()
+    assert_assembles(ptxas, swap_narrow.compile(x, old, others, arch="sm_80").ptx, "sm_80")

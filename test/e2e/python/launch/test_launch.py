@@ -209,7 +209,7 @@ FROZEN = np.broadcast_to(aligned(32), 32)
         (lambda: add[1](X, X, X, 1, 2, 3), TypeError, "takes 5 argument"),
         (lambda: add[1](X, X, X, 32, x=X), TypeError, "two values for 'x'"),
         (lambda: add[1](X, X, X, 32, BLOK=4), TypeError, "no parameter or option 'BLOK'"),
-        (lambda: add[1](X, X, X, 32, num_ctas=2), TypeError, "num_ctas=2"),
+        (lambda: add[1](X, X, X, 32, num_ctas=3), ValueError, "num_ctas is a power of two"),
         (lambda: add[1](X, X, X, 32, num_warps=3), ValueError, "not 3"),
         (lambda: add[1](X, X, X, 32, {}), TypeError, "must be hashable"),
         (lambda: add[1]([1.0], X, X, 32), TypeError, "'x' is a list"),

@@ -1,0 +1,5 @@
+kernel_library(KernelIntrinsics
+  FloatInstructions.cpp
+  IntegerInstructions.cpp
+  Intrinsics.cpp
+  LibdeviceFunctions.cpp)
