@@ -84,13 +84,6 @@ def _rotate(arguments: Any, moved: int, seconds: float) -> tuple[list[Any], int]
     return copies, kernelopt.cdiv(min(max(_FEWEST_CALLS, calls), _MOST_CALLS), count) * count
 
 
-def time_calls(calls: Sequence[Callable[..., None]], tensors: Sequence[Any]) -> list[float]:
-    """The microseconds of each call on a GPU, for checked calls that work in place."""
-    (milliseconds,) = _time_replays([_capture(calls[0], [tensors], 1).graph])
-    copies, count = _rotate(tensors, sum(each.nbytes for each in tensors), milliseconds / 1e3)
-    return _take_turns([_capture(call, copies, count) for call in calls], rests=False)
-
-
 def measure(case: Case, names: Sequence[str] | None = None) -> Measurement:
     """Times the contenders in `names`, or all. On the CPU each is called just once."""
     arguments = case.make()

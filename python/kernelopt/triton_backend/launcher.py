@@ -72,6 +72,11 @@ class Function:
         """The variant that a launch tries first, with its report and the IR of each stage."""
         return self.load_first().kernel
 
+    @property
+    def variants(self) -> list[Variant]:
+        """Those that have been loaded, the latest last."""
+        return list(self._variants.values())
+
     def load_first(self) -> Variant:
         return self.load(self._device, Passing(), may_alias=False, guarded=False)
 

@@ -15,6 +15,10 @@ from kernelopt.bench.libraries import journal, pool, report
 from kernelopt.bench.libraries.catalog import LIBRARIES, get_workloads
 
 
+def _list_done(runs: Sequence[journal.Run]) -> set[tuple[str, str]]:
+    return {(each.library, each.workload) for each in runs if not each.is_cut}
+
+
 def main(words: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m kernelopt.bench.libraries", description=__doc__)
     add = parser.add_argument
@@ -24,7 +28,7 @@ def main(words: Sequence[str] | None = None) -> int:
     add("--timeout", type=float, default=300, metavar="SECONDS", help="for each workload")
     add("--limit", type=float, default=float("inf"), metavar="SECONDS", help="for the whole run")
     add("--journal", type=Path, metavar="FILE", help="keep the outcomes here, and resume from it")
-    add("--keep", type=Path, metavar="FOLDER", help="save Triton's IR of each kernel here")
+    add("--keep", type=Path, metavar="FOLDER", help="save each kernel's IR and launch here")
     add("--dry-run", action="store_true", help="check a few tiny workloads on the simulator")
     options = parser.parse_args(words)
 
@@ -59,7 +63,7 @@ def main(words: Sequence[str] | None = None) -> int:
                 options.keep.mkdir(parents=True, exist_ok=True)
         except (OSError, ValueError) as error:
             parser.error(str(error))
-        done = {(each.library, each.workload) for each in runs}
+        done = _list_done(runs)
         left = [each for each in wanted if each not in done]
         plan = pool.Plan(options.workers, options.timeout, options.limit)
         for run in pool.run(left, plan, options.dry_run, options.keep, runs):
@@ -67,7 +71,7 @@ def main(words: Sequence[str] | None = None) -> int:
             if file:
                 journal.append(file, run)
 
-    missed = set(wanted) - {(each.library, each.workload) for each in runs}
+    missed = set(wanted) - _list_done(runs)
     print(report.format_report(runs, len(missed)))
     return 0 if not missed and report.has_passed(runs) else 1
 

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-import json
-import os
+import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import triton
 from triton.backends.nvidia.compiler import CUDAOptions
 
-from kernelopt.triton_backend import compiler, driver, settings
+from kernelopt.triton_backend import compiler, driver
 
 #: Takes the grid, and the arguments with the constants among them.
 Launcher = Callable[[Sequence[int], Sequence[Any]], None]
@@ -48,32 +46,52 @@ def interpret(kernel: Any) -> Launcher:
     return launch
 
 
+def get_options(kernel: Any) -> dict[str, int | str]:
+    given = kernel.metadata._asdict()
+    names = (each.name for each in dataclasses.fields(CUDAOptions))
+    return {name: given[name] for name in names if isinstance(given[name], int | str)}
+
+
 class Ours:
     """kernelopt's back end, which takes Triton's place only while it compiles and loads."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self) -> None:
         self._driver = driver.Driver()
-        self._journal = folder / f"{os.getpid()}.jsonl"
-        self._journal.touch()
-        settings.put(settings.Settings(journals=[str(self._journal)]))
 
-    def compile(self, kernel: Any) -> Launcher:
-        """Compiles the source of one of Triton's compiled kernels, with the same options."""
-        self._journal.write_text("")
-        given = kernel.metadata._asdict()
-        options = {
-            each.name: given[each.name]
-            for each in dataclasses.fields(CUDAOptions)
-            if isinstance(given[each.name], int | str)
-        }
+    def compile(self, kernel: Any) -> Any:
+        """Compiles and loads the source of one of Triton's kernels, with the same options."""
         entry = triton.backends.Backend(compiler.Backend, driver.Driver)
         with (
             mock.patch.dict(triton.backends.backends, nvidia=entry),
             mock.patch.object(triton.runtime.driver, "_active", self._driver),
         ):
-            return get_launcher(triton.compile(kernel.src, kernel.metadata.target, options))
+            ours = triton.compile(kernel.src, kernel.metadata.target, get_options(kernel))
+            ours._init_handles()
+        return ours
 
-    def has_run_guards(self) -> bool:
-        """Whether a launch since the last compile had guards, as the summary would say."""
-        events = map(json.loads, self._journal.read_text().splitlines())
-        return any(event["status"] == "guarded" for event in events)
+
+class CompileClock:
+    """The seconds that Triton takes to compile and load each kernel that no cache had, by its hash.
+
+    The C compiler's time for its launcher is left out.
+    """
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+        self._began = 0.0
+        # A process hashes Triton's own files once, which is no part of any kernel's time.
+        triton.runtime.cache.triton_key()
+        triton.knobs.compilation.listener = self._note_compile
+        triton.knobs.runtime.kernel_load_start_hook.add(self._begin_load)
+        triton.knobs.runtime.kernel_load_end_hook.add(self._end_load)
+
+    def _note_compile(self, *, metadata: Any, times: Any, cache_hit: bool, **_: Any) -> None:
+        if not cache_hit:
+            self.seconds[metadata["hash"]] = times.total / 1e6
+
+    def _begin_load(self, *_: Any) -> None:
+        self._began = time.perf_counter()
+
+    def _end_load(self, *words: Any) -> None:
+        if (key := words[-1]) in self.seconds:
+            self.seconds[key] += time.perf_counter() - self._began

@@ -17,6 +17,8 @@ LIBRARIES = {
     "vllm": "vllm",
     "inductor": "torch",
 }
+#: How the workers are shared out. Long workloads should begin early, and short ones fill the end.
+SHARES = {"liger": 1, "fla": 6, "gems": 3, "mamba": 2, "vllm": 1, "inductor": 3}
 
 
 def get_workloads(library: str, small: bool) -> Mapping[str, Workload]:

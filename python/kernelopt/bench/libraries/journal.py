@@ -20,9 +20,16 @@ class Outcome:
     key: str
     verdict: str
     message: str = ""
-    is_guarded: bool = False
-    #: Under Triton's back end, and under kernelopt.
+    #: Of the variant that ran.
+    guards: int = 0
+    #: Whether the launch failed the tests of the first variant, and so ran the guarded one.
+    fell_back: bool = False
+    #: These are under Triton's back end, and under kernelopt.
     microseconds: list[float] = field(default_factory=list)
+    registers: list[int] = field(default_factory=list)
+    spills: list[int] = field(default_factory=list)
+    #: From source to loaded code, with every variant. Empty if a cache had Triton's kernel.
+    compile_seconds: list[float] = field(default_factory=list)
 
 
 @dataclass
@@ -33,6 +40,8 @@ class Run:
     #: Why it did not reach its end.
     error: str = ""
     seconds: float = 0
+    #: Whether the limit on the whole run stopped it, so that the next run takes it up again.
+    is_cut: bool = False
 
 
 def append(file: TextIO, run: Run) -> None:

@@ -11,6 +11,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kernelopt.bench.libraries.catalog import SHARES
 from kernelopt.bench.libraries.journal import Outcome, Run
 
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -72,6 +73,14 @@ class _Process:
                 outcome.verdict = "unfinished"
         return self._end(f"it took more than {timeout:g} s")
 
+    def cut(self) -> Run:
+        """Gives the outcomes that are final."""
+        ended = self._end("")
+        pending = ("crashes", "unfinished")
+        ended.outcomes = [each for each in ended.outcomes if each.verdict not in pending]
+        ended.is_cut = True
+        return ended
+
     def _end(self, error: str) -> Run:
         self.run.outcomes, self.run.error = list(self._outcomes.values()), error
         self.run.seconds = time.monotonic() - self.started
@@ -89,7 +98,7 @@ def run(
     keep: Path | None,
     earlier: Sequence[Run],
 ) -> Iterator[Run]:
-    """Yields the runs as they end. Those that the overall limit cuts short are dropped."""
+    """Yields the runs as they end, or as the overall limit cuts them short."""
     _CONTEXT.set_forkserver_preload(["torch", "triton"])
     deadline = time.monotonic() + plan.limit
     known = {outcome.key for each in earlier for outcome in each.outcomes}
@@ -103,7 +112,7 @@ def run(
         library = process.run.library
         if not queues.get(library):
             served = collections.Counter(each.run.library for each in busy)
-            library = min(filter(queues.get, queues), key=lambda x: (served[x], -len(queues[x])))
+            library = min(filter(queues.get, queues), key=lambda x: served[x] / SHARES[x])
         process.begin(library, queues[library].pop())
         busy.append(process)
 
@@ -121,6 +130,7 @@ def run(
                         else:
                             process.stop()
                         yield ended
+            yield from (process.cut() for process in busy)
         finally:
             for process in busy:
                 process.stop()

@@ -33,6 +33,9 @@ def format_report(runs: Sequence[Run], missed: int) -> str:
     lines = [f"{row[0]:9}" + "".join(f"{each:>11}" for each in row[1:]) for row in rows]
     if ratios:
         lines += ["", "kernelopt's time over Triton's:", *ratios]
+    if times := {x.kernel: x.compile_seconds for x in _list_kernels(runs) if x.compile_seconds}:
+        compiles = {name: ours / theirs for name, (theirs, ours) in times.items()}
+        lines += ["", f"To compile and load {len(times)}: {summarize_ratios(compiles)}"]
     for verdict in VERDICTS[1:]:
         kernels = [each for each in _list_kernels(runs) if each.verdict == verdict]
         lines += _format_causes(verdict, ((each.kernel, each.message) for each in kernels))
@@ -61,7 +64,7 @@ def _format_ratios(library: str, runs: Sequence[Run]) -> list[str]:
         ratios = {
             name: each.microseconds[1] / each.microseconds[0]
             for name, each in timed.items()
-            if each.is_guarded in wanted
+            if bool(each.guards) in wanted
         }
         if ratios:
             lines.append(f"{library:9}{kind:8}{len(ratios):5}  {summarize_ratios(ratios)}")

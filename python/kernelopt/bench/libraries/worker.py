@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import fcntl
+import contextlib
 import functools
+import time
 import traceback
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 import torch
 
 import kernelopt
-from kernelopt.bench.libraries import backends, comparison, recording
+from kernelopt.bench.libraries import backends, comparison, keeping, recording, stopwatch
 from kernelopt.bench.libraries.catalog import get_workloads
 from kernelopt.bench.libraries.journal import Outcome
 from kernelopt.bench.libraries.recording import Launch
-from kernelopt.bench.timing import time_calls
+from kernelopt.triton_backend import takeover
 
 
 def serve(
@@ -29,11 +31,10 @@ def serve(
     torch.set_default_device("cpu" if small else "cuda")
     torch.autograd.set_multithreading_enabled(False)
     recording.cut_tuners()
-    ours = backends.Ours(folder)
+    judge = _Judge(folder, small, keep, connection.send)
     if small:
-        kernelopt.install_triton_backend()
+        takeover.take_over()
     recorder = recording.Recorder(lambda key: key not in known and _claim(folder / key))
-    judge = _Judge(ours, folder, small, connection.send)
 
     while True:
         library, name = connection.recv()
@@ -46,14 +47,13 @@ def serve(
                 error = f"the workload raised {_describe(raised)}"
         for each in launches:
             connection.send(Outcome(each.name, each.key, "unfinished", "its workload ended early"))
-        try:
-            while launches:
-                launch = launches.pop(0)
-                if keep:
-                    (keep / f"{launch.name}.{launch.key[:8]}.ttir").write_text(launch.ir)
-                judge.judge(launch)
-        except Exception as raised:
-            error = f"the replay raised {_describe(raised)}"
+        while launches:
+            try:
+                judge.judge(launches.pop(0))
+            except Exception as raised:
+                error = f"a replay raised {_describe(raised)}"
+                if not (small or _has_context()):
+                    break
         connection.send((error, small or _has_context()))
 
 
@@ -82,51 +82,82 @@ def _describe(error: Exception) -> str:
 
 class _Judge:
     def __init__(
-        self, ours: backends.Ours, folder: Path, small: bool, tell: Callable[[Outcome], None]
+        self, folder: Path, small: bool, keep: Path | None, tell: Callable[[Outcome], None]
     ) -> None:
-        self._ours, self._folder, self._small, self._tell = ours, folder, small, tell
+        self._folder, self._small, self._keep, self._tell = folder, small, keep, tell
+        self._ours, self._clock = backends.Ours(), backends.CompileClock()
+        self._turns = stopwatch.Turns(folder / "turns")
 
     def judge(self, launch: Launch) -> None:
         outcome = Outcome(launch.name, launch.key, "crashes", "while it was compiled")
         self._tell(outcome)
+        if self._keep:
+            keeping.keep_launch(self._keep, launch)
         try:
-            ours = functools.partial(launch.replay, self._ours.compile(launch.kernel))
-            self._tell(replace(outcome, message="at its launch"))
-            results = self._apply(ours, launch)
+            ours, results = self._run_ours(launch, outcome)
         except kernelopt.Error as error:
             verdict = "faults" if isinstance(error, kernelopt.KernelFault) else "refused"
             return self._tell(replace(outcome, verdict=verdict, message=str(error)))
         except Exception as error:
             self._tell(replace(outcome, message=_describe(error)))
-            if self._small or _has_context():
-                return None
             raise
 
-        outcome.is_guarded = self._ours.has_run_guards()
         self._tell(replace(outcome, verdict="unfinished", message="under Triton"))
         reference = backends.interpret if self._small else backends.get_launcher
         theirs = functools.partial(launch.replay, reference(launch.kernel))
-        expected = self._apply(theirs, launch)
-        outcome.message = comparison.find_difference(launch, results, expected)
-        outcome.verdict = "differs" if outcome.message else "agrees"
-        if outcome.message and comparison.find_difference(
-            launch, self._apply(theirs, launch), expected
-        ):
-            outcome.verdict = "unstable"
+        with self._turns.share():
+            expected = self._apply(theirs, launch)
+            outcome.message = comparison.find_difference(launch, results, expected)
+            outcome.verdict = "differs" if outcome.message else "agrees"
+            if outcome.message and comparison.find_difference(
+                launch, self._apply(theirs, launch), expected
+            ):
+                outcome.verdict = "unstable"
         self._tell(outcome)
 
-        if outcome.message or self._small or not _claim(self._folder / launch.name):
+        if self._small or not _claim(self._folder / launch.name):
             return None
         del results, expected
-        with (self._folder / "timer").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            outcome.microseconds = time_calls([theirs, ours], launch.arguments.buffers)
+        # A kernel that works in place may fault on what its earlier calls have left.
+        with contextlib.suppress(kernelopt.KernelFault):
+            buffers = launch.arguments.buffers
+            outcome.microseconds = stopwatch.time_calls([theirs, ours], buffers, self._turns)
         return self._tell(outcome)
 
-    def _apply(self, call: Callable[..., None], launch: Launch) -> list[torch.Tensor]:
+    def _run_ours(self, launch: Launch, outcome: Outcome) -> tuple[Callable[..., None], list[Any]]:
+        """Gives the call and what it wrote, and notes in `outcome` what was compiled."""
+        buffers = [each.clone() for each in launch.arguments.buffers]
+        start = time.perf_counter()
+        kernel = self._ours.compile(launch.kernel)
+        self._tell(replace(outcome, message="at its launch"))
+        call = functools.partial(launch.replay, backends.get_launcher(kernel))
+        try:
+            # The launch compiles any other variant that it needs, and does not wait for the GPU.
+            call(*buffers)
+        finally:
+            seconds = time.perf_counter() - start
+            variants = kernel.function.variants
+            if self._keep and variants:
+                keeping.keep_variant(self._keep, launch, variants[-1])
+        first, last = variants[0], variants[-1]
+        outcome.guards = len(last.kernel.report["guard_sites"])
+        outcome.fell_back = first.is_optimistic and not last.is_optimistic
+        if not self._small:
+            registers, local_bytes = last.function.get_usage()
+            outcome.registers = [launch.kernel.n_regs, registers]
+            outcome.spills = [launch.kernel.n_spills, local_bytes // 4]
+            if launch.key in self._clock.seconds:
+                outcome.compile_seconds = [self._clock.seconds[launch.key], seconds]
+        self._wait()
+        return call, buffers
+
+    def _apply(self, call: Callable[..., None], launch: Launch) -> list[Any]:
         buffers = [each.clone() for each in launch.arguments.buffers]
         call(*buffers)
+        self._wait()
+        return buffers
+
+    def _wait(self) -> None:
         if not self._small:
             torch.cuda.synchronize()
         kernelopt.synchronize()
-        return buffers

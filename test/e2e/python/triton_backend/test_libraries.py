@@ -38,7 +38,9 @@ def test_a_bad_token_is_reported_with_its_line_and_the_process_lives(beneath):
 def test_the_slice_agrees_with_the_interpreter_and_a_journal_resumes(beneath, tmp_path):
     said = beneath.python(*BENCH, "--journal=runs", "--keep=ir").stdout
     assert re.search(r"^liger +3 +5 +5 +5( +0){6}$", said, re.MULTILINE)
-    assert len(list((tmp_path / "ir").glob("*.ttir"))) == 6  # One kernel is specialized twice.
+    for suffix in ("ttir", "mlir", "json"):
+        # One kernel is specialized twice.
+        assert len(list((tmp_path / "ir").glob(f"*.{suffix}"))) == 6
     assert beneath.python(*BENCH, "--journal=runs", "--timeout=0.001").stdout == said
 
 
@@ -81,7 +83,7 @@ def test_a_kernel_counts_once_under_its_worst_verdict():
         Outcome("a", "1", "refused", "a.py:1:2: error: 'x' has 3 axes [limit]"),
         Outcome("a", "2", "agrees", microseconds=[2, 3]),
         Outcome("b", "3", "refused", "b.py:7:2: error: 'y' has 4 axes [limit]"),
-        Outcome("c", "4", "agrees", is_guarded=True, microseconds=[1, 6]),
+        Outcome("c", "4", "agrees", guards=2, microseconds=[1, 6]),
     ]
     runs = [Run("some", "work", outcomes)]
     said = re.sub(" +", " ", report.format_report(runs, 0))
