@@ -42,7 +42,7 @@ def _get_capacity(tokens: int, alignment: int) -> int:
     return (tokens * SLOTS + (alignment - 1) * EXPERTS) // alignment * alignment
 
 
-def _route(choices: Tensor, experts: int, rows: int, alignment: int) -> tuple[Tensor, ...]:
+def route(choices: Tensor, experts: int, rows: int, alignment: int) -> tuple[Tensor, ...]:
     """By a stable sort. Every choice must name an expert."""
     expert, order = choices.flatten().int().sort(stable=True)
     bounds = torch.searchsorted(
@@ -59,21 +59,21 @@ def _route(choices: Tensor, experts: int, rows: int, alignment: int) -> tuple[Te
 
 def _make_routing(tokens: int, alignment: int = 128) -> Case:
     rows = _get_capacity(tokens, alignment)
-    contenders = _list_contenders("get_fused_mapping", _route)
+    contenders = _list_contenders("get_fused_mapping", route)
     # Its order is not stable, so it does not solve this problem.
     del contenders["TileLang"]
     return Case(
         f"route {tokens}",
         lambda: (_choose(tokens), EXPERTS, rows, alignment),
         contenders,
-        lambda result, *arguments: agrees(result, _route(*arguments)),
+        lambda result, *arguments: agrees(result, route(*arguments)),
         lambda *_: tokens * SLOTS * (8 + 4) + (rows + EXPERTS) * 3 * 4,
     )
 
 
 def draw_routes(tokens: int, alignment: int) -> tuple[Tensor, Tensor]:
     """Each choice's row, and each row's expert."""
-    mapping = _route(_choose(tokens), EXPERTS, _get_capacity(tokens, alignment), alignment)
+    mapping = route(_choose(tokens), EXPERTS, _get_capacity(tokens, alignment), alignment)
     return mapping[3], mapping[0][: int(mapping[5][-1])].clone()
 
 

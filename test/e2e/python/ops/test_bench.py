@@ -24,7 +24,7 @@ def test_a_dry_run_checks_and_reports_every_family(torch, tmp_path):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     families = json.loads(figures.read_text())["families"]
-    assert {"moe", "examples", "ported", "ported_matmuls"} <= set(families)
+    assert {"moe", "examples", "ported", "ported_matmuls", "serving"} <= set(families)
     for each in (each for family in families.values() for each in family):
         assert each["name"] in done.stdout
         assert each["name"] in plot.read_text()
@@ -97,6 +97,7 @@ def test_results_agree_in_their_bits_or_within_a_tolerance(torch):
 def test_the_ported_sources_load_under_triton():
     triton = pytest.importorskip("triton")
     kernels = {"ported_kernels": "add", "ported_matmul": "matmul_kernel", "attention": "attend"}
+    kernels |= {"ported_serving": "moe_matmul_kernel", "pointer_matmuls": "matmul_kernel"}
     for module, name in kernels.items():
         assert isinstance(getattr(sources.load_anew(module, "triton"), name), triton.JITFunction)
 

@@ -1,0 +1,1 @@
+../../../../docs/examples/moe_matmul.py

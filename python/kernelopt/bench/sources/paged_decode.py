@@ -1,0 +1,1 @@
+../../../../docs/examples/paged_decode.py

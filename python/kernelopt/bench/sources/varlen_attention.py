@@ -1,0 +1,1 @@
+../../../../docs/examples/varlen_attention.py
