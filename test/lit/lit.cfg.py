@@ -29,6 +29,6 @@ if ptxas := find_ptxas():
     config.available_features.add("ptxas")
     folders.insert(1, str(ptxas.parent))
 config.environment["PATH"] = os.pathsep.join(folders)
-for name in ("CUDA_HOME", "CUDA_PATH", "KERNELOPT_LIBDEVICE"):
-    if name in os.environ:
+for name in os.environ:
+    if name in ("CUDA_HOME", "CUDA_PATH", "KERNELOPT_LIBDEVICE") or "KERNELOPT_BUG_" in name:
         config.environment[name] = os.environ[name]

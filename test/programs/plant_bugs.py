@@ -1,10 +1,11 @@
-"""Plants one bug at a time in a scratch copy of the compiler, and expects the tests to fail.
+"""Plants bugs in a scratch copy of the compiler, and expects the tests to fail for each.
 
-The copy's tools must pass the tests before any bug is planted. The checkout is never changed. This
-builds the compiler many times, so it is not part of CI.
+The copy is built once, with each bug behind an environment variable, and must pass the tests with
+none switched on. The checkout is never changed. This takes too long to be part of CI.
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,17 @@ class Bug:
     description: str
     path: str
     right: str
+    #: What replaces `right`. PLANTED is true where the bug is switched on.
     wrong: str
+
+    @property
+    def switch(self) -> str:
+        return f"KERNELOPT_BUG_{BUGS.index(self)}"
+
+    def plant(self, copy: Path) -> None:
+        path = copy / self.path
+        wrong = self.wrong.replace("PLANTED", f'bool(getenv("{self.switch}"))')
+        path.write_text(path.read_text().replace(self.right, wrong))
 
 
 BUGS = [
@@ -28,50 +39,98 @@ BUGS = [
         "liveness ignores back edges",
         "lib/Analysis/Liveness.cpp",
         "if (isLoop(around))",
-        "if (!around)",
+        "if (!PLANTED && isLoop(around))",
     ),
     Bug(
         "liveness loses a buffer behind its view",
-        "lib/Dialect/Async.cpp",
-        "buffer = getRoot(buffer);",
-        "",
+        "lib/Dialect/Effects.cpp",
+        "root = getRoot(touch.operand)",
+        "root = PLANTED ? touch.operand : getRoot(touch.operand)",
     ),
     Bug(
         "barriers ignore write-after-read",
         "lib/Schedule/PlaceBarriers.cpp",
         "(!first.writes && !second.writes)",
-        "!first.writes",
+        "(!first.writes && (PLANTED || !second.writes))",
     ),
     Bug(
         "barriers ignore back edges",
         "lib/Schedule/PlaceBarriers.cpp",
         "crossesBackEdges : {false, true}",
-        "crossesBackEdges : {false}",
+        "crossesBackEdges : {false, !PLANTED}",
     ),
     # The re-check asks the same question, so it cannot notice this one.
     Bug(
         "the prover forgets the threads that hold copies",
         "lib/Prover/Collisions.cpp",
         "if (!runsInOwnersOnly(access))",
-        "if (!access)",
+        "if (!PLANTED && !runsInOwnersOnly(access))",
     ),
     Bug(
         "the prover takes an assert as a fact everywhere",
         "lib/Prover/Facts.cpp",
         "if (dominates &&",
-        "if ((dominates || region) &&",
+        "if ((dominates || (PLANTED && region)) &&",
     ),
     Bug(
         "the prover takes a signed remainder as never negative",
         "lib/Analysis/SymbolicArithmetic.cpp",
         "-remainder(-a, size)",
-        "remainder(-a, size)",
+        "(PLANTED ? remainder(-a, size) : -remainder(-a, size))",
     ),
     Bug(
         "the prover takes a reduction's value for its position",
         "lib/Analysis/SymbolicCollectives.cpp",
         "any->divisor, picked)",
-        "any->divisor, place)",
+        "any->divisor, PLANTED ? place : picked)",
+    ),
+    Bug(
+        "a guard lets an index reach its extent",
+        "lib/Checks/Guards.cpp",
+        "SubIOp>(extent, 1)",
+        "SubIOp>(extent, PLANTED ? 0 : 1)",
+    ),
+    Bug(
+        "a guard reports an access and still makes it",
+        "lib/Checks/Guards.cpp",
+        "access.getMaskMutable().assign(",
+        "if (!PLANTED) access.getMaskMutable().assign(",
+    ),
+    Bug(
+        "an asynchronous read of shared memory has no proxy fence",
+        "lib/Schedule/OrderAsync.cpp",
+        "if (remedy.fences)",
+        "if (!PLANTED && remedy.fences)",
+    ),
+    Bug(
+        "an asynchronous copy refills a slot that is still being read",
+        "lib/Schedule/OrderAsync.cpp",
+        "return earlier.age >=",
+        "return !PLANTED && earlier.age >=",
+    ),
+    Bug(
+        "a cluster's block is accessed before it has started",
+        "lib/Schedule/PlaceClusterBarriers.cpp",
+        "if (pending.start &&",
+        "if (!PLANTED && pending.start &&",
+    ),
+    Bug(
+        "a cluster's barriers ignore write-after-read",
+        "lib/Schedule/PlaceClusterBarriers.cpp",
+        "if (collisions.conflict(",
+        "if (!(PLANTED && isa<LoadOp>(earlier)) && collisions.conflict(",
+    ),
+    Bug(
+        "lowering moves a whole vector whose mask ends inside it",
+        "lib/Conversion/LowerAccesses.cpp",
+        "if (plan.getMask() == MaskShape::Interval)",
+        "if (!PLANTED && plan.getMask() == MaskShape::Interval)",
+    ),
+    Bug(
+        "lowering drops the elements of a vector that is partly masked",
+        "lib/Conversion/LowerAccesses.cpp",
+        "if (mask.empty() || vectors[0]",
+        "if (PLANTED || mask.empty() || vectors[0]",
     ),
 ]
 
@@ -82,29 +141,23 @@ def build(copy: Path) -> None:
     subprocess.run(command, cwd=copy, stdout=subprocess.DEVNULL, check=True)
 
 
-def find_failing_suites(tools: Path) -> list[str]:
+def find_failing_suite(tools: Path, bug: Bug | None) -> str | None:
+    """The first to fail, quickest first."""
     pytest = [sys.executable, "-m", "pytest", "-x", f"--bin={tools}"]
     suites = {
         "lit": [str(find_llvm_folder() / "lit"), "test/lit", f"-Dbin={tools}"],
-        "near misses": [*pytest, "test/e2e/test_near_misses.py"],
         "random kernels": [*pytest, "test/e2e/test_random_kernels.py"],
+        "near misses": [*pytest, "test/e2e/test_near_misses.py"],
+        "kernels that run": [*pytest, "test/e2e/Checks", "test/e2e/Conversion"],
     }
-    statuses = {
-        name: subprocess.run(command, cwd=ROOT, capture_output=True, check=False).returncode
-        for name, command in suites.items()
-    }
-    if any(status not in (0, 1) for status in statuses.values()):
-        sys.exit(f"a suite could not be run: {statuses}")
-    return [name for name, status in statuses.items() if status]
-
-
-def try_bug(copy: Path, bug: Bug) -> list[str]:
-    path = copy / bug.path
-    original = path.read_text()
-    path.write_text(original.replace(bug.right, bug.wrong))
-    build(copy)
-    path.write_text(original)
-    return find_failing_suites(copy / "build" / "bin")
+    environment = os.environ | ({bug.switch: "1"} if bug else {})
+    for name, command in suites.items():
+        done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, check=False)
+        if done.returncode not in (0, 1):
+            sys.exit(f"{name} could not be run: status {done.returncode}")
+        if done.returncode:
+            return name
+    return None
 
 
 def main() -> int:
@@ -123,13 +176,16 @@ def main() -> int:
         shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "build-*", "dist"))
         configure = ["cmake", "--preset", "default", "-DBUILD_TESTING=OFF"]
         subprocess.run(configure, cwd=copy, capture_output=True, check=True)
+        for bug in bugs:
+            bug.plant(copy)
         build(copy)
-        if failing := find_failing_suites(copy / "build" / "bin"):
-            sys.exit(f"with no bug planted, these fail already: {', '.join(failing)}")
+        tools = copy / "build" / "bin"
+        if failing := find_failing_suite(tools, None):
+            sys.exit(f"with no bug switched on, this suite fails already: {failing}")
         missed = 0
         for bug in bugs:
-            failing = try_bug(copy, bug)
-            print(f"{bug.description}: caught by {', '.join(failing) or 'NOTHING'}", flush=True)
+            failing = find_failing_suite(tools, bug)
+            print(f"{bug.description}: caught by {failing or 'NOTHING'}", flush=True)
             missed += not failing
     return 1 if missed else 0
 
