@@ -52,6 +52,12 @@ typedef struct {
   /// The shared memory that a block may use, where the GPU has less than its
   /// target allows: see `kernelGetSharedBytes`. 0 for the target's.
   int64_t sharedBytes;
+  /// With `optimistic`, launches that got `KernelErrorNeedsGuards`. The checks
+  /// that they break stay guards, and the others are still made. Each launch is
+  /// its grid's three sizes, and then for each argument its bits, or its
+  /// extents and its strides. `launchNumberCount` counts all those numbers.
+  const int64_t *launchNumbers;
+  size_t launchNumberCount;
 } KernelCompileOptions;
 
 typedef enum {

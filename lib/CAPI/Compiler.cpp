@@ -28,7 +28,8 @@ static_assert(sizeof(KernelDiagnostic) == 40);
 
 // A field that is added must not fall in what an older caller left as padding.
 static_assert(sizeof(KernelCompileOptions) ==
-              offsetof(KernelCompileOptions, sharedBytes) + sizeof(int64_t));
+              offsetof(KernelCompileOptions, launchNumberCount) +
+                  sizeof(size_t));
 
 struct KernelProgram {
   std::array<std::string, KernelArtifactReportPage + 1> artifacts;
@@ -45,6 +46,8 @@ static CompileOptions convert(const KernelCompileOptions &options) {
           .sharedBytes = options.sharedBytes,
           .unproved = options.guardUnproved ? Unproved::Guard : Unproved::Error,
           .optimistic = options.optimistic,
+          .launches = SmallVector<int64_t>(
+              ArrayRef(options.launchNumbers, options.launchNumberCount)),
           .forceReuse = options.forceReuse,
           .remarks = options.remarks};
 }
@@ -109,8 +112,8 @@ static void compileInto(KernelProgram &result, StringRef source,
 // To the server and back
 //===----------------------------------------------------------------------===//
 
-/// A request is the source, the options' bytes, and then each of these: its
-/// text with its terminator, or nothing for a null.
+/// A request is the source, the options' bytes, the launches' bytes, and then
+/// each of these: its text with its terminator, or nothing for a null.
 static constexpr std::array stringOptions = {
     &KernelCompileOptions::sourceName, &KernelCompileOptions::kernel,
     &KernelCompileOptions::architecture, &KernelCompileOptions::ptxas};
@@ -120,6 +123,9 @@ static Packet makeRequest(StringRef source,
   // One byte past the limit is enough for the parser to refuse.
   Packet request = {source.take_front(limits::fileBytes + 1).str(),
                     {reinterpret_cast<const char *>(&options), sizeof options}};
+  request.emplace_back(
+      reinterpret_cast<const char *>(options.launchNumbers),
+      options.launchNumbers ? options.launchNumberCount * sizeof(int64_t) : 0);
   for (auto field : stringOptions)
     request.push_back(options.*field ? std::string(options.*field) + '\0' : "");
   return request;
@@ -131,8 +137,12 @@ enum MessagePart { Severity, File, Line, Column, Text, MessageParts };
 static Packet answer(const Packet &request) {
   KernelCompileOptions options = {};
   std::memcpy(&options, request[1].data(), sizeof options);
+  SmallVector<int64_t> launches(request[2].size() / sizeof(int64_t));
+  std::memcpy(launches.data(), request[2].data(), request[2].size());
+  options.launchNumbers = launches.data();
+  options.launchNumberCount = launches.size();
   for (auto [field, text] :
-       llvm::zip_equal(stringOptions, llvm::drop_begin(request, 2)))
+       llvm::zip_equal(stringOptions, llvm::drop_begin(request, 3)))
     options.*field = text.empty() ? nullptr : text.c_str();
   KernelProgram program;
   compileInto(program, request[0], options);

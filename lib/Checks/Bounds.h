@@ -48,21 +48,21 @@ void warnOfSelects(const Obligation &obligation);
 
 struct GuardRequest {
   SmallVector<unsigned> dimensions;
-  /// Whether selects may discard an element that the load's mask enables.
-  bool mayDiscard = false;
-  /// Whether the author has been warned of them.
-  bool isSuspect = false;
+  /// How far to look for the selects that a fault names, if at all.
+  std::optional<Reach> selects;
+  /// That the branches and loops around the access let it run.
+  Term reached;
 };
+
+/// Makes an optimistic launch check of a condition, with a message, and returns
+/// whether it has. The condition may be null.
+using Assume = function_ref<bool(Term, const std::string &)>;
 
 /// Masks off, and reports, the elements of `access` whose index in one of the
 /// dimensions is out of bounds or has overflowed. The values that `values` has
 /// seen stay alive.
 void insertGuards(AccessOp access, const GuardRequest &request,
-                  SymbolicValues &values);
-/// A scalar that implies every element of the tile `condition`; null if none is
-/// found.
-Value testWholeTile(Value condition, TileBuilder &builder,
-                    SymbolicValues &values);
+                  SymbolicValues &values, Assume assume);
 
 } // namespace mlir::kernel
 

@@ -44,7 +44,7 @@ static void attachWitness(InFlightDiagnostic &error,
 
 static void attachSelects(InFlightDiagnostic &diagnostic, AccessOp load) {
   for (arith::SelectOp select :
-       findHidingSelects(cast<LoadOp>(*load), Reach::Broadcasts).selects)
+       findHidingSelects(cast<LoadOp>(*load), Reach::Broadcasts))
     diagnostic.attachNote(select.getLoc())
         << "pass this select's condition as the load's mask";
 }

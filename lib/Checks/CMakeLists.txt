@@ -10,5 +10,4 @@ kernel_library(KernelChecks
   PredicateLoads.cpp
   PrintIndices.cpp
   SpeculativeLoads.cpp
-  WholeTile.cpp
   Witness.cpp)

@@ -1,12 +1,14 @@
 //===- CheckBounds.cpp - Proving every access in bounds -------------------===//
 
 #include "Bounds.h"
+#include "kernel/Analysis/TermWalks.h"
 #include "kernel/Checks/Passes.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/Statistics.h"
 #include "kernel/Prover/LaunchBounds.h"
+#include "kernel/Transforms/KnownLaunches.h"
 #include "kernel/Transforms/Steps.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -44,9 +46,10 @@ namespace {
 /// Asks all of its questions before it changes anything.
 class BoundsChecker {
 public:
-  BoundsChecker(FuncOp kernel, Unproved unproved, bool optimistic)
+  BoundsChecker(FuncOp kernel, Unproved unproved, bool optimistic,
+                const KnownLaunches &launches)
       : kernel(kernel), unproved(unproved), optimistic(optimistic),
-        prover(kernel) {
+        launches(launches), prover(kernel) {
     kernel.walk([&](AccessOp access) { asksForGuards |= access.getGuarded(); });
   }
 
@@ -76,6 +79,11 @@ private:
 
   void check(AccessOp access);
   void check(AssertOp assertion);
+  bool mayAssume(Term condition) const {
+    return optimistic && launches.allow(condition);
+  }
+  /// Makes an optimistic launch check for `op`, and returns whether it has.
+  bool assume(Operation *op, Term condition, const std::string &message);
   bool settleAtLaunch(const Obligation &obligation);
   bool accept(const Obligation &obligation, const Proof &proof);
   bool refuse(const Obligation &obligation, Proof proof);
@@ -94,6 +102,7 @@ private:
   FuncOp kernel;
   Unproved unproved;
   bool optimistic;
+  const KnownLaunches &launches;
   Prover prover;
   bool asksForGuards = false;
   unsigned errors = 0;
@@ -123,7 +132,8 @@ void BoundsChecker::addLaunchCheck(const LaunchCheck &check) {
 /// so unless that may be refused they are optimistic, or the proof is given up.
 bool BoundsChecker::adopt(const Proof &proof, Operation *op,
                           const std::string &what, bool mayRefuseLaunch) {
-  if (!proof.launchChecks.empty() && !mayRefuseLaunch && !optimistic)
+  if (!proof.launchChecks.empty() && !mayRefuseLaunch &&
+      !mayAssume(prover.terms.all(proof.launchChecks)))
     return false;
   prover.adopt(proof.launchChecks);
   for (Term condition : proof.launchChecks)
@@ -134,20 +144,24 @@ bool BoundsChecker::adopt(const Proof &proof, Operation *op,
   return true;
 }
 
+bool BoundsChecker::assume(Operation *op, Term condition,
+                           const std::string &message) {
+  if (!condition || !mayAssume(condition))
+    return false;
+  addLaunchCheck({condition, op->getLoc(), message, /*optimistic=*/true});
+  return true;
+}
+
 bool BoundsChecker::settleAtLaunch(const Obligation &obligation) {
   Term condition = getInBoundsCondition(
       obligation.index, obligation.extent,
       obligation.mask & prover.facts.getPathCondition(obligation.access));
-  if (!condition)
-    return false;
   AccessOp access = obligation.access;
-  addLaunchCheck({prover.restrictToLaunchesReaching(access, condition),
-                  access.getLoc(),
-                  ("the " + getAccessNoun(access) + " stays inside '" +
-                   getBufferName(getBuffer(access)) + "' without a guard")
-                      .str(),
-                  true});
-  return true;
+  return condition &&
+         assume(access, prover.restrictToLaunchesReaching(access, condition),
+                ("the " + getAccessNoun(access) + " stays inside '" +
+                 getBufferName(getBuffer(access)) + "' without a guard")
+                    .str());
 }
 
 bool BoundsChecker::isVacuous(const Obligation &obligation, Term condition) {
@@ -187,6 +201,16 @@ bool BoundsChecker::refuse(const Obligation &obligation, Proof proof) {
   return true;
 }
 
+/// Whether `used` varies with tiles from memory that `index` is not made of. A
+/// guard would have to wait for those, and might need them in another layout.
+static bool readsOtherTiles(Term used, Term index) {
+  SmallVector<Term> own = getVariables(index);
+  return llvm::any_of(getVariables(used), [&](Term variable) {
+    return variable->hasData && variable->elementBits &&
+           !llvm::is_contained(own, variable);
+  });
+}
+
 void BoundsChecker::guard(const Obligation &obligation) {
   Term used = getUseCondition(obligation, prover, Reach::Broadcasts);
   bool mayDiscard =
@@ -202,8 +226,14 @@ void BoundsChecker::guard(const Obligation &obligation) {
     return;
   GuardRequest &request = guards[obligation.access];
   request.dimensions.push_back(obligation.dimension);
-  request.mayDiscard |= mayDiscard;
-  request.isSuspect |= isSuspect;
+  request.reached = prover.facts.getPathCondition(obligation.access);
+  // Following a broadcast takes a reduction, which only a warning justifies.
+  if (isSuspect)
+    request.selects = Reach::Broadcasts;
+  else if (mayDiscard && !request.selects &&
+           !readsOtherTiles(getUseCondition(obligation, prover, Reach::Gathers),
+                            obligation.index))
+    request.selects = Reach::Gathers;
 }
 
 void BoundsChecker::check(AccessOp access) {
@@ -245,16 +275,19 @@ void BoundsChecker::check(AssertOp assertion) {
       adopt(proof, assertion, "showing that " + assertion.getMessage().str(),
             /*mayRefuseLaunch=*/!asksForGuards)) {
     proved.push_back(assertion);
-  } else if (optimistic && assertion->getParentOp() == kernel) {
+  } else if (assertion->getParentOp() == kernel && mayAssume(condition)) {
     unsettled.push_back(assertion);
   }
 }
 
 void BoundsChecker::apply() {
   guardedAccesses.add(guards.size());
-  derivedChecks.add(launchChecks.size());
   for (const auto &[access, request] : guards)
-    insertGuards(cast<AccessOp>(access), request, prover.values);
+    insertGuards(cast<AccessOp>(access), request, prover.values,
+                 [&](Term condition, const std::string &message) {
+                   return assume(access, condition, message);
+                 });
+  derivedChecks.add(launchChecks.size());
   LaunchCheckWriter writer(kernel);
   for (const LaunchCheck &check : llvm::make_second_range(launchChecks))
     writer
@@ -278,9 +311,12 @@ namespace {
 struct CheckBounds : kernel::impl::CheckBoundsPassBase<CheckBounds> {
   using CheckBoundsPassBase::CheckBoundsPassBase;
   LogicalResult runOnKernel(FuncOp kernel) override {
+    FailureOr<KnownLaunches> known = KnownLaunches::read(kernel, launches);
+    if (failed(known))
+      return failure();
     if (optimistic)
-      assumeSigns(kernel);
-    return BoundsChecker(kernel, unproved, optimistic).run();
+      assumeSigns(kernel, *known);
+    return BoundsChecker(kernel, unproved, optimistic, *known).run();
   }
 };
 } // namespace

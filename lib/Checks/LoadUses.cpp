@@ -140,18 +140,16 @@ Term mlir::kernel::getUseCondition(LoadOp load, Term element,
   return used ? used : values.getTerms().truth(true);
 }
 
-HidingSelects mlir::kernel::findHidingSelects(LoadOp load, Reach reach) {
-  HidingSelects found;
+SmallVector<arith::SelectOp> mlir::kernel::findHidingSelects(LoadOp load,
+                                                             Reach reach) {
+  SmallVector<arith::SelectOp> found;
   auto takes = [&](arith::SelectOp select, bool, Term) {
-    if (!llvm::is_contained(found.selects, select))
-      found.selects.push_back(select);
+    if (!llvm::is_contained(found, select))
+      found.push_back(select);
     return true;
   };
   auto join = [](bool, bool) { return true; };
-  auto pullBack = [&](Operation *op, bool) {
-    found.followBroadcast |= isa<BroadcastOp, SplatOp>(op);
-    return true;
-  };
+  auto pullBack = [](Operation *, bool) { return true; };
   if (!UseWalk<bool>{reach, takes, join, join, pullBack}.get(load.getResult()))
     return {};
   return found;
@@ -258,7 +256,7 @@ Value mlir::kernel::buildUseMask(LoadOp load) {
       load.getResult());
 }
 
-Value mlir::kernel::buildDiscarders(LoadOp load, Value loaded,
+Value mlir::kernel::buildDiscarders(LoadOp load,
                                     ArrayRef<arith::SelectOp> selects,
                                     Reach reach) {
   TileBuilder builder(load);
@@ -283,5 +281,6 @@ Value mlir::kernel::buildDiscarders(LoadOp load, Value loaded,
   auto pullBack = [&](Operation *op, Value later) {
     return undo(op, later, builder);
   };
-  return UseWalk<Value>{reach, takes, both, either, pullBack}.get(loaded);
+  return UseWalk<Value>{reach, takes, both, either, pullBack}.get(
+      load.getResult());
 }

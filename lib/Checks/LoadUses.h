@@ -24,12 +24,8 @@ enum class Reach {
 Term getUseCondition(LoadOp load, Term element, SymbolicValues &values,
                      Reach reach);
 
-struct HidingSelects {
-  /// Empty if every element is used, whatever the selects choose.
-  SmallVector<arith::SelectOp> selects;
-  bool followBroadcast = false;
-};
-HidingSelects findHidingSelects(LoadOp load, Reach reach);
+/// Empty if every element is used, whatever the selects choose.
+SmallVector<arith::SelectOp> findHidingSelects(LoadOp load, Reach reach);
 
 /// Moves what the conditions of `selects` are made of ahead of `load`, where
 /// that changes no result.
@@ -40,10 +36,10 @@ void hoistConditions(LoadOp load, ArrayRef<arith::SelectOp> selects);
 
 /// Whether each element is used, within `Reach::Arithmetic`.
 Value buildUseMask(LoadOp load);
-/// For each element of `loaded`, which stands for the result of `load`: 0 if it
-/// is used, or else the number, from 1, of one of `selects` that discards it.
-Value buildDiscarders(LoadOp load, Value loaded,
-                      ArrayRef<arith::SelectOp> selects, Reach reach);
+/// For each element: 0 if it is used, or else the number, from 1, of one of
+/// `selects` that discards it.
+Value buildDiscarders(LoadOp load, ArrayRef<arith::SelectOp> selects,
+                      Reach reach);
 
 } // namespace mlir::kernel
 

@@ -2,7 +2,9 @@
 
 #include "OverflowTest.h"
 
+#include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Forms.h"
+#include "kernel/Prover/LaunchBounds.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -85,7 +87,8 @@ bool OverflowTest::mayOverflow(Operation *op, unsigned bits) {
   Term exact = isa<arith::AddIOp>(op)   ? a + b
                : isa<arith::SubIOp>(op) ? a - b
                                         : a * b;
-  return !Interval::ofSigned(bits).contains(exact->range);
+  return !Interval::ofSigned(bits).contains(exact->range) &&
+         !isRuledOut(exact, bits);
 }
 
 Value OverflowTest::testOne(Operation *op) {
@@ -101,4 +104,20 @@ Value OverflowTest::testOne(Operation *op) {
   // Without overflow, the result moves from `a` the way that `b`'s sign says.
   Value moved = builder.compare(isa<arith::AddIOp>(op) ? slt : sgt, result, a);
   return builder.compare(eq, moved, builder.compare(slt, b, 0));
+}
+
+Term mlir::kernel::getFittingCondition(Term exact, unsigned bits, Term facts) {
+  Interval type = Interval::ofSigned(bits);
+  TermBuilder &terms = *exact->builder;
+  // A 32-bit number from memory times a stride will fit in 64 bits.
+  Term fits = getLaunchCondition(exact, terms.constant(type.low),
+                                 terms.constant(type.high), facts,
+                                 bits == 64 ? powerOfTwo(32) : Int(256));
+  if (!fits)
+    return {};
+  Valuation small;
+  for (Term variable : getVariables(fits))
+    small.set(variable,
+              std::clamp(Int(16), variable->range.low, variable->range.high));
+  return small.holds(fits) ? fits : Term();
 }

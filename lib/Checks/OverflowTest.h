@@ -26,8 +26,11 @@ namespace mlir::kernel {
 
 class OverflowTest {
 public:
-  OverflowTest(TileBuilder &builder, SymbolicValues &values)
-      : builder(builder), values(values) {}
+  /// `isRuledOut` takes an op's result before it wraps, and its width. It says
+  /// whether a launch check makes that fit, so that the op needs no test.
+  OverflowTest(TileBuilder &builder, SymbolicValues &values,
+               std::function<bool(Term, unsigned)> isRuledOut)
+      : builder(builder), values(values), isRuledOut(std::move(isRuledOut)) {}
 
   /// That the offset arithmetic of `index` has not overflowed. It has the shape
   /// of `index` or is a scalar; null if nothing can overflow.
@@ -45,8 +48,13 @@ private:
 
   TileBuilder &builder;
   SymbolicValues &values;
+  std::function<bool(Term, unsigned)> isRuledOut;
   DenseMap<std::pair<Value, unsigned>, Value> known;
 };
+
+/// A launch condition under which `exact` fits in `bits` wherever `facts` hold;
+/// null if none is found, or if small launches would break it.
+Term getFittingCondition(Term exact, unsigned bits, Term facts);
 
 } // namespace mlir::kernel
 

@@ -13,7 +13,7 @@ using namespace mlir;
 using namespace mlir::kernel;
 
 static void predicateLoad(LoadOp load) {
-  hoistConditions(load, findHidingSelects(load, Reach::Arithmetic).selects);
+  hoistConditions(load, findHidingSelects(load, Reach::Arithmetic));
   if (Value used = buildUseMask(load))
     load.getMaskMutable().assign(TileBuilder(load).both(load.getMask(), used));
 }

@@ -3,6 +3,7 @@
 #include "LowerAsync.h"
 #include "kernel/Dialect/EntryPoint.h"
 #include "kernel/Dialect/GridCounter.h"
+#include "kernel/Dialect/Guards.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -15,8 +16,7 @@ using Field = std::pair<int64_t, Value>;
 
 /// Fills in the fault record, unless another thread has. A `trap` would be
 /// simpler, but would leave the CUDA context unusable.
-static void recordFault(Operation *site, ArrayRef<Field> details,
-                        Lowering &lowering) {
+static void recordFault(ArrayRef<Field> details, Lowering &lowering) {
   auto field = [&](int64_t offset) {
     return lowering.advance(lowering.faultRecord, lowering.i64(offset));
   };
@@ -32,7 +32,6 @@ static void recordFault(Operation *site, ArrayRef<Field> details,
       auto write = [&](int64_t offset, Value value) {
         LLVM::StoreOp::create(lowering, value, field(offset));
       };
-      write(fault_record::site, lowering.i32(lowering.faultSites.at(site)));
       for (int64_t axis = 0; axis < 3; ++axis)
         write(fault_record::block + 4 * axis,
               readGrid(GridAxis(axis), /*size=*/false, lowering));
@@ -44,20 +43,74 @@ static void recordFault(Operation *site, ArrayRef<Field> details,
   });
 }
 
-/// Picks from the narrow part of a wide index, so that few registers are
-/// needed.
-static Value pickIndex(Value indices,
-                       function_ref<Value(function_ref<Value(unsigned)>)> pick,
-                       Lowering &lowering) {
-  if (auto widening = indices.getDefiningOp<arith::ExtSIOp>())
-    return lowering.resize(pickIndex(widening.getIn(), pick, lowering),
-                           8 * getElementBytes(widening.getType()));
-  auto sum = indices.getDefiningOp<arith::AddIOp>();
-  if (sum && sum.getRhs().getDefiningOp<SplatOp>() &&
-      sum.getLhs().getDefiningOp<arith::ExtSIOp>())
-    return lowering.apply<LLVM::AddOp>(pickIndex(sum.getLhs(), pick, lowering),
-                                       lowering.getScalar(sum.getRhs()));
-  return pick([&](unsigned i) { return lowering.registers.at(indices)[i]; });
+namespace {
+/// The verdicts of one guard or assert in one thread.
+class Verdicts {
+public:
+  Verdicts(Operation *site, Lowering &lowering)
+      : site(site), lowering(lowering),
+        layout(lowering.layoutOf(site->getOperand(0))),
+        tested(getTestedRegisters(site, layout)) {
+    Registers all = lowering.get(site->getOperand(0));
+    for (unsigned number : tested) {
+      verdicts.push_back(lowering.freezeIfLarge(all[number]));
+      allPass = lowering.both(allPass, verdicts.back());
+    }
+  }
+
+  /// The fields for the first element that fails.
+  SmallVector<Field> describe();
+
+  Value allPass;
+
+private:
+  Value pick(function_ref<Value(unsigned)> get);
+  Value pick(Value tile);
+
+  Operation *site;
+  Lowering &lowering;
+  LinearLayout layout;
+  SmallVector<unsigned> tested;
+  Registers verdicts;
+};
+} // namespace
+
+Value Verdicts::pick(function_ref<Value(unsigned)> get) {
+  Value picked = get(tested.back());
+  for (size_t i = tested.size() - 1; i-- > 0;)
+    picked = lowering.select(verdicts[i], picked, get(tested[i]));
+  return picked;
+}
+
+/// Picks before it widens or adds a scalar, so that a loop keeps no more in
+/// registers than its accesses need.
+Value Verdicts::pick(Value tile) {
+  Operation *op = tile.getDefiningOp();
+  if (isa_and_present<arith::ExtSIOp, arith::ExtUIOp>(op))
+    return lowering.resize(pick(op->getOperand(0)),
+                           8 * getElementBytes(tile.getType()),
+                           isa<arith::ExtSIOp>(op));
+  if (isa_and_present<arith::AddIOp>(op) &&
+      op->getOperand(1).getDefiningOp<SplatOp>())
+    return lowering.apply<LLVM::AddOp>(pick(op->getOperand(0)),
+                                       lowering.getScalar(op->getOperand(1)));
+  return pick([&](unsigned i) { return lowering.registers.at(tile)[i]; });
+}
+
+SmallVector<Field> Verdicts::describe() {
+  Value inThread =
+      pick([&](unsigned i) { return lowering.i32(layout.getRegisters()(i)); });
+  SmallVector<Field> fields = {
+      {fault_record::site, lowering.i32(lowering.faultSites.at(site))},
+      {fault_record::element,
+       lowering.apply<LLVM::AddOp>(lowering.getElement(layout, 0), inThread)}};
+  if (auto guard = dyn_cast<GuardOp>(site))
+    fields.append(
+        {{fault_record::index, lowering.resize(pick(guard.getIndex()), 64)},
+         {fault_record::extent, lowering.getScalar(guard.getExtent())},
+         {fault_record::cause,
+          guard.getCause() ? pick(guard.getCause()) : lowering.i32(0)}});
+  return fields;
 }
 
 /// Frees the blocks that wait for this one at a grid barrier. They fault in
@@ -70,36 +123,21 @@ static void leaveGrid(Lowering &lowering) {
                               lowering.i32(blockHasLeft), monotonic);
 }
 
-/// Reports the first of this thread's elements that fails, if any does.
-static void reportFailures(Operation *site, Value passes, Lowering &lowering) {
-  LinearLayout layout = lowering.layoutOf(passes);
-  Registers verdicts = lowering.get(passes);
+/// Reports the first of this thread's elements that fails, if any does. The
+/// sites are guards, or one assert.
+static void reportFailures(ArrayRef<Operation *> sites, Lowering &lowering) {
+  SmallVector<Verdicts, 4> all;
   Value allPass;
-  for (Value verdict : verdicts)
-    allPass = lowering.both(allPass, lowering.freezeIfLarge(verdict));
+  for (Operation *site : sites)
+    allPass = lowering.both(allPass, all.emplace_back(site, lowering).allPass);
   lowering.when(lowering.negate(allPass), [&] {
-    auto pickFirst = [&](function_ref<Value(unsigned)> get) {
-      Value picked = get(verdicts.size() - 1);
-      for (unsigned i = verdicts.size() - 1; i-- > 0;)
-        picked = lowering.select(verdicts[i], picked, get(i));
-      return picked;
-    };
-    SmallVector<Field> details = {
-        {fault_record::element, pickFirst([&](unsigned i) {
-           return lowering.getElement(layout, i);
-         })}};
-    if (auto guard = dyn_cast<GuardOp>(site)) {
-      Value index = pickIndex(guard.getIndex(), pickFirst, lowering);
-      details.push_back({fault_record::index, lowering.resize(index, 64)});
-      details.push_back(
-          {fault_record::extent, lowering.getScalar(guard.getExtent())});
-      if (Value cause = guard.getCause())
-        details.push_back({fault_record::cause, pickFirst([&](unsigned i) {
-                             return lowering.registers.at(cause)[i];
-                           })});
-    }
-    recordFault(site, details, lowering);
-    if (auto assertion = dyn_cast<AssertOp>(site);
+    SmallVector<Field> fields = all.back().describe();
+    for (Verdicts &earlier : llvm::drop_begin(llvm::reverse(all)))
+      for (auto [field, own] : llvm::zip_equal(fields, earlier.describe()))
+        field.second =
+            lowering.select(earlier.allPass, field.second, own.second);
+    recordFault(fields, lowering);
+    if (auto assertion = dyn_cast<AssertOp>(sites[0]);
         assertion && getExit(assertion).getLeavesGrid())
       leaveGrid(lowering);
   });
@@ -109,7 +147,7 @@ void mlir::kernel::lowerAssert(AssertOp assertion, Lowering &lowering) {
   Value holds = lowering.getScalar(
       assertion.getAll() ? assertion.getAll() : assertion.getCondition());
   lowering.when(lowering.negate(holds), [&] {
-    reportFailures(assertion, assertion.getCondition(), lowering);
+    reportFailures({assertion}, lowering);
     ExitAttr exit = getExit(assertion);
     drainCopies(exit, lowering);
     for (unsigned i = 0; i < exit.getClusterBarriers(); ++i)
@@ -119,7 +157,14 @@ void mlir::kernel::lowerAssert(AssertOp assertion, Lowering &lowering) {
 }
 
 void mlir::kernel::lowerGuard(GuardOp guard, Lowering &lowering) {
-  reportFailures(guard, guard.getPasses(), lowering);
+  // The last of the guards that stand together reports for all.
+  if (isa<GuardOp>(guard->getNextNode()))
+    return;
+  SmallVector<Operation *> sites;
+  for (Operation *op = guard; isa_and_present<GuardOp>(op);
+       op = op->getPrevNode())
+    sites.insert(sites.begin(), op);
+  reportFailures(sites, lowering);
 }
 
 static std::string getFormat(PrintOp print) {

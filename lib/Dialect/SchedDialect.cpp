@@ -2,6 +2,7 @@
 
 #include "Bases.h"
 #include "kernel/Dialect/Async.h"
+#include "kernel/Dialect/Guards.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -48,6 +49,8 @@ LogicalResult SchedDialect::verifyOperationAttribute(Operation *op,
           .Case(stageAttrName, isa<StageAttr>(value) && isa<FuncOp>(op))
           .Case(planAttrName, isa<PlanAttr>(value) && isa<AccessOp>(op))
           .Case(exitAttrName, isa<ExitAttr>(value) && isa<AssertOp>(op))
+          .Case(verdictBitsAttrName,
+                isa<IntegerAttr>(value) && isa<GuardOp>(op))
           .Case(declinedAttrName, isa<StringAttr>(value))
           .Case(stageLimitAttrName, isa<IntegerAttr>(value) && isa<FuncOp>(op))
           .Default(false))

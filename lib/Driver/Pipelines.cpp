@@ -41,8 +41,9 @@ void mlir::kernel::buildCheckPipeline(OpPassManager &passes,
   passes.addPass(createImportTritonPass());
   addHooks(Hook::BeforeChecks, passes);
   passes.addPass(createNormalizePass());
-  passes.addPass(createCheckBoundsPass(
-      {.unproved = options.unproved, .optimistic = options.optimistic}));
+  passes.addPass(createCheckBoundsPass({.unproved = options.unproved,
+                                        .optimistic = options.optimistic,
+                                        .launches = options.launches}));
   passes.addPass(createCheckInitializationPass());
 }
 

@@ -44,7 +44,7 @@ static SmallVector<DotWaitOp> findAccumulations(scf::ForOp loop,
   loop.walk([&](AsyncDotOp) { ++matmuls; });
   // ptxas runs matmuls one at a time if a call or an exit lies among them.
   if (matmuls != waits.size() || matmuls > mostPending ||
-      contains<AssertOp, GuardOp, PrintOp>(loop))
+      contains<AssertOp, PrintOp>(loop))
     return {};
   llvm::sort(waits,
              [](DotWaitOp a, DotWaitOp b) { return a->isBeforeInBlock(b); });

@@ -1,7 +1,10 @@
 //===- PlanFaults.cpp - When guards report, and how asserts exit ----------===//
 
+#include "kernel/Analysis/AccessPattern.h"
+#include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
+#include "kernel/Dialect/Guards.h"
 #include "kernel/Schedule/Passes.h"
 
 namespace mlir::kernel {
@@ -12,20 +15,54 @@ namespace mlir::kernel {
 using namespace mlir;
 using namespace mlir::kernel;
 
-/// Moves each guard that holds few registers past the loads that follow it.
+static void findVerdictBits(FuncOp kernel) {
+  TermBuilder terms;
+  std::optional<SymbolicValues> values;
+  kernel.walk([&](GuardOp guard) {
+    Type type = guard.getPasses().getType();
+    if (!isTile(type))
+      return;
+    if (!values)
+      values.emplace(kernel, terms);
+    Term any = values->get(guard.getPasses(), getBitwiseElement(type, *values));
+    guard->setAttr(verdictBitsAttrName,
+                   Builder(guard).getI32IntegerAttr(int32_t(any->elementBits)));
+  });
+}
+
+/// Gathers guards behind the run of global accesses that they stand in, where
+/// they share one branch. Their indices stay in registers until then, so a run
+/// is cut short once it holds many.
 static void deferGuards(Block &block, unsigned warps) {
-  constexpr unsigned mostRegisters = 2;
+  constexpr size_t mostTests = 16;
   SmallVector<GuardOp> waiting;
+  size_t tests = 0;
+  Operation *last = nullptr;
+  auto place = [&] {
+    Operation *next = waiting.empty() ? nullptr : last->getNextNode();
+    for (GuardOp guard : std::exchange(waiting, {}))
+      guard->moveBefore(next);
+    tests = 0;
+  };
   for (Operation &op : block) {
-    auto guard = dyn_cast<GuardOp>(op);
-    if (guard &&
-        getLayout(guard.getPasses().getType(), warps).getRegisterCount() <=
-            mostRegisters)
+    auto access = dyn_cast<AccessOp>(op);
+    if (auto guard = dyn_cast<GuardOp>(op)) {
+      LinearLayout layout = getLayout(guard.getPasses().getType(), warps);
+      size_t count = getTestedRegisters(guard, layout).size();
+      if (tests + count > mostTests)
+        place();
       waiting.push_back(guard);
-    else if (op.getNumRegions() || !op.getNextNode() ||
-             !(isa<LoadOp>(op) || isPure(&op)))
-      for (GuardOp deferred : std::exchange(waiting, {}))
-        deferred->moveBefore(&op);
+      tests += count;
+      last = guard;
+      if (tests > mostTests)
+        place();
+    } else if (access && !isa<AtomicOp>(op) &&
+               isa<MemRefType>(getBuffer(access).getType())) {
+      last = access;
+    } else if (op.getNumRegions() || !op.getNextNode() || !isPure(&op) ||
+               isa<DotOp>(op)) {
+      place();
+    }
   }
 }
 
@@ -55,6 +92,7 @@ static void planExits(FuncOp kernel) {
 namespace {
 struct PlanFaults : kernel::impl::PlanFaultsPassBase<PlanFaults> {
   LogicalResult runOnKernel(FuncOp kernel) override {
+    findVerdictBits(kernel);
     kernel.walk(
         [&](Block *block) { deferGuards(*block, kernel.getNumWarps()); });
     planExits(kernel);

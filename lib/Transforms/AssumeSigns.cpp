@@ -12,6 +12,7 @@
 #include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Prover/LaunchBounds.h"
+#include "kernel/Transforms/KnownLaunches.h"
 #include "kernel/Transforms/LaunchCheckWriter.h"
 #include "kernel/Transforms/Steps.h"
 
@@ -37,7 +38,7 @@ static SmallVector<arith::RemSIOp> findRemainders(FuncOp kernel) {
   return found;
 }
 
-void mlir::kernel::assumeSigns(FuncOp kernel) {
+void mlir::kernel::assumeSigns(FuncOp kernel, const KnownLaunches &launches) {
   TermBuilder terms;
   SymbolicValues values(kernel, terms);
   SmallVector<std::pair<arith::RemSIOp, Term>> settled;
@@ -48,7 +49,8 @@ void mlir::kernel::assumeSigns(FuncOp kernel) {
     if (dividend->range.low >= 0 || divisor->divisor == 1)
       continue;
     Term first = getNotNegativeCondition(dividend);
-    if (Term second = first ? getNotNegativeCondition(divisor) : Term())
+    Term second = first ? getNotNegativeCondition(divisor) : Term();
+    if (second && launches.allow(first & second))
       settled.push_back({remainder, first & second});
   }
 

@@ -11,6 +11,7 @@ kernel_library(KernelTransforms
   GridBarriers.cpp
   ImplicitChecks.cpp
   InlineCalls.cpp
+  KnownLaunches.cpp
   LaunchCheckWriter.cpp
   Normalize.cpp
   NormalizeClusters.cpp

@@ -72,6 +72,10 @@ Value LaunchCheckWriter::emitOperation(Term term, ArrayRef<Value> operands) {
     return fold<arith::MulIOp>(builder, operands);
   case Kind::Quotient:
   case Kind::Remainder: {
+    // This is the form from which later passes learn a divisor.
+    if (term->is(Kind::Remainder) && term->operands[0]->range.low >= 0 &&
+        term->operands[1]->range.low > 0)
+      return builder.apply<arith::RemSIOp>(operands[0], operands[1]);
     // Dividing by 0 gives 0, as a term's divisor that is not positive does.
     Value divisor = term->operands[1]->range.low >= 0
                         ? operands[1]

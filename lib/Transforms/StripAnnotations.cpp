@@ -1,6 +1,7 @@
 //===- StripAnnotations.cpp - Removing what cannot be trusted -------------===//
 
 #include "Normalization.h"
+#include "kernel/Dialect/Guards.h"
 #include "kernel/Dialect/SchedOps.h"
 #include "kernel/Dialect/TileBuilder.h"
 
@@ -68,7 +69,8 @@ void mlir::kernel::stripAnnotations(FuncOp kernel) {
     stripTypes(op);
     if (isElementwise(op))
       stripFlags(op);
-    for (StringRef name : {planAttrName, exitAttrName, declinedAttrName})
+    for (StringRef name :
+         {planAttrName, exitAttrName, declinedAttrName, verdictBitsAttrName})
       op->removeDiscardableAttr(name);
     if (auto buffer = dyn_cast<LocalAllocOp>(op)) {
       buffer.setOffset(std::nullopt);

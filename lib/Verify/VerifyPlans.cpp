@@ -7,6 +7,7 @@
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
+#include "kernel/Dialect/Guards.h"
 
 #include "mlir/IR/Dominance.h"
 
@@ -48,7 +49,17 @@ LogicalResult mlir::kernel::verifyVectors(FuncOp kernel,
                         " within each vector");
     return success();
   };
-  return failure(kernel.walk(verify).wasInterrupted());
+  auto verifyGuard = [&](GuardOp guard) -> WalkResult {
+    Value passes = guard.getPasses();
+    Term any = values.get(passes, getBitwiseElement(passes.getType(), values));
+    if (!(any->elementBits & ~getVerdictBits(guard)))
+      return success();
+    return report(guard.getLoc(), Tag::OutOfBounds,
+                  "the elements that this guard tests are not proved to stand "
+                  "for the others");
+  };
+  return failure(kernel.walk(verify).wasInterrupted() ||
+                 kernel.walk(verifyGuard).wasInterrupted());
 }
 
 LogicalResult mlir::kernel::verifyCoherence(FuncOp kernel) {

@@ -110,10 +110,58 @@ struct Dispatcher::Entry {
     return *variant;
   }
 
+  /// What to try after `refuser` has refused `launch`. `isForGuards` says that
+  /// the check was an optimistic one.
+  Variant &getNext(const Variant &refuser, bool mayAlias, bool isForGuards,
+                   const KernelLaunch &launch);
+
+  /// The variants that make every optimistic check but those which `launches`
+  /// break. Each takes all the launches that the ones before it were made for.
+  struct Tailored {
+    std::vector<std::unique_ptr<Variant>> variants;
+    std::vector<int64_t> launches;
+  };
+
   nb::object specialization;
   std::vector<Capture> captures;
   std::array<std::array<std::unique_ptr<Variant>, 2>, 2> variants;
+  std::array<Tailored, 2> tailored;
 };
+
+/// As `KernelCompileOptions::launchNumbers` has it.
+static void appendNumbers(const KernelLaunch &launch,
+                          std::vector<int64_t> &numbers) {
+  numbers.insert(numbers.end(), launch.grid, launch.grid + 3);
+  for (const KernelArgument &each :
+       std::span(launch.arguments, launch.argumentCount)) {
+    if (each.rank == KernelScalar) {
+      numbers.push_back(int64_t(each.bits));
+      continue;
+    }
+    numbers.insert(numbers.end(), each.extents, each.extents + each.rank);
+    numbers.insert(numbers.end(), each.strides, each.strides + each.rank);
+  }
+}
+
+Dispatcher::Variant &Dispatcher::Entry::getNext(const Variant &refuser,
+                                                bool mayAlias, bool isForGuards,
+                                                const KernelLaunch &launch) {
+  constexpr size_t mostTailored = 3;
+  auto &[made, launches] = tailored[mayAlias];
+  if (!made.empty() && &refuser == variants[mayAlias][false].get())
+    return *made.back();
+  if (!isForGuards || variants[mayAlias][true] || made.size() >= mostTailored)
+    return get(mayAlias, true);
+  std::vector<int64_t> numbers = launches;
+  appendNumbers(launch, numbers);
+  nb::list listed;
+  for (int64_t number : numbers)
+    listed.append(number);
+  made.push_back(std::make_unique<Variant>(
+      specialization.attr("load")(mayAlias, false, nb::tuple(listed))));
+  launches = std::move(numbers);
+  return *made.back();
+}
 
 struct Dispatcher::Call {
   Binding binding;
@@ -230,6 +278,11 @@ int Dispatcher::traverse(PyObject *self, visitproc visit, void *arg) {
           Py_VISIT(variant->owner.ptr());
           Py_VISIT(variant->kernel.ptr());
         }
+    for (const Entry::Tailored &tailored : entry->tailored)
+      for (const std::unique_ptr<Variant> &variant : tailored.variants) {
+        Py_VISIT(variant->owner.ptr());
+        Py_VISIT(variant->kernel.ptr());
+      }
   }
   return 0;
 }
@@ -303,8 +356,8 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
 
   bool mayAlias =
       writesOverlap(entry->get(false, false).operands, call.specializer.nodes);
-  for (bool isGuarded = false;; isGuarded = true) {
-    Variant &variant = entry->get(mayAlias, isGuarded);
+  for (Variant *next = &entry->get(mayAlias, false);;) {
+    Variant &variant = *next;
     SmallVector<KernelArgument> values;
     for (const Operand &operand : variant.operands)
       values.push_back(getArgument(operand, call.specializer));
@@ -325,8 +378,11 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
     // be.
     bool isRefusal = error->kind == KernelErrorNeedsGuards ||
                      error->kind == KernelErrorLaunch;
-    if (!isRefusal || !variant.isOptimistic || isGuarded)
+    if (!isRefusal || !variant.isOptimistic ||
+        next == entry->variants[mayAlias][true].get())
       raise(*error);
+    next = &entry->getNext(variant, mayAlias,
+                           error->kind == KernelErrorNeedsGuards, launch);
   }
 }
 

@@ -3,9 +3,11 @@
 // A launch that has been seen before runs no Python code of ours. Anything new
 // is handed to `kernelopt.runtime.variants`, and its answer is kept.
 //
-// Each specialization has up to four variants. The first assumes that written
-// tensors overlap no others, and that the guards which a test at launch can
-// settle do pass. The others are compiled when a launch breaks an assumption.
+// The first variant of a specialization assumes that written tensors overlap no
+// others, and that its optimistic launch checks pass. A launch that breaks some
+// of those gets a variant without just these. After three such variants, or
+// once it has been loaded for another reason, the variant that assumes nothing
+// takes what the others refuse.
 //
 //===----------------------------------------------------------------------===//
 

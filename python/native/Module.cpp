@@ -37,6 +37,11 @@ static nb::dict compile(const nb::object &request) {
   options.ptxas = ptxas.c_str();
   options.audit = isSet("audit");
   options.sharedBytes = nb::cast<int64_t>(request.attr("shared_bytes"));
+  std::vector<int64_t> launches;
+  for (nb::handle number : request.attr("launches"))
+    launches.push_back(nb::cast<int64_t>(number));
+  options.launchNumbers = launches.data();
+  options.launchNumberCount = launches.size();
   std::unique_ptr<KernelProgram, void (*)(KernelProgram *)> program(
       callUnlocked(kernelCompileSized, text.c_str(), text.size(), &options,
                    sizeof options),

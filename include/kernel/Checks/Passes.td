@@ -16,7 +16,11 @@ def CheckBoundsPass
     `unproved=guard` guards every access that is not proved. With `optimistic`, a
     guard that a test at launch can settle becomes an `{optimistic}` require. So
     does a check of the compiler's on launch values, outside loops and branches.
-    A `{guarded}` access never adds any other kind of require.
+    A `{guarded}` access never adds any other kind of require. A guard that stays is
+    made cheaper by such requires: that its buffer ends with a whole vector, and that
+    the parts of its index that come from no table do not overflow.
+
+    No `{optimistic}` require is made that one of `launches` would break.
 
     Requires: stage `normal`.
 
@@ -30,6 +34,9 @@ def CheckBoundsPass
            "::mlir::kernel::getUnprovedValues()">,
     Option<"optimistic", "optimistic", "bool", "false",
            "Replace guards by launch checks where those can settle them">,
+    ListOption<"launches", "launches", "int64_t",
+               "Launches to accept: for each, the grid's three sizes, and then each "
+               "argument's bits, or its extents and its strides">,
   ];
 }
 

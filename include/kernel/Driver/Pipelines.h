@@ -19,6 +19,8 @@ struct CompileOptions {
   Unproved unproved = Unproved::Error;
   /// Replace guards by launch checks where those can settle them.
   bool optimistic = false;
+  /// Launches that no such check may refuse; see KnownLaunches.h.
+  SmallVector<int64_t> launches = {};
   /// Use the least shared memory, whatever barriers that costs.
   bool forceReuse = false;
   /// Remark on buffers and barriers.

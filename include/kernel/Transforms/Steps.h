@@ -7,6 +7,8 @@
 
 namespace mlir::kernel {
 
+class KnownLaunches;
+
 /// Erases the ops whose results are unused and that have no other effect.
 void eraseUnusedOps(FuncOp kernel);
 
@@ -24,7 +26,7 @@ DenseSet<Value> findLaunchValues(FuncOp kernel);
 
 /// Makes unsigned those remainders of indices whose operands an optimistic
 /// launch check keeps from being negative.
-void assumeSigns(FuncOp kernel);
+void assumeSigns(FuncOp kernel, const KnownLaunches &launches);
 
 } // namespace mlir::kernel
 

@@ -32,6 +32,7 @@ class Request(NamedTuple):
     ptxas: str = ""
     audit: bool = False
     shared_bytes: int = 0
+    launches: tuple[int, ...] = ()
 
 
 class CompiledKernel:

@@ -81,7 +81,7 @@ class Specialization:
         # Kept, since the dispatcher knows the classes of tuples by their addresses.
         self._arguments = [self._read(remaining, (n,)) for n in range(len(function.parameters))]
         self._lowered = frontend.lower(function, self._arguments, **options)
-        self._variants: dict[tuple[bool, bool], Variant] = {}
+        self._variants: dict[tuple[bool, bool, tuple[int, ...]], Variant] = {}
         self._lock = forks.ProcessLock()
         self.captures = self._lowered.captures
 
@@ -92,16 +92,22 @@ class Specialization:
         request = Request(self._lowered.text, arch, optimistic=not guarded, shared_bytes=room)
         return CompiledKernel(request, self._warned)
 
-    def load(self, may_alias: bool, guarded: bool) -> Variant:
+    def load(self, may_alias: bool, guarded: bool, launches: tuple[int, ...] = ()) -> Variant:
+        """The variant makes no optimistic check that `launches` break."""
+        key = may_alias, guarded, launches
         with self._lock.get():
-            if (may_alias, guarded) not in self._variants:
-                self._variants[may_alias, guarded] = self._load(may_alias, guarded)
-            return self._variants[may_alias, guarded]
+            if launches and (may_alias, True, ()) in self._variants:
+                return self._variants[may_alias, True, ()]
+            if key not in self._variants:
+                self._variants[key] = self._load(*key)
+            return self._variants[key]
 
-    def _load(self, may_alias: bool, guarded: bool) -> Variant:
+    def _load(self, may_alias: bool, guarded: bool, launches: tuple[int, ...]) -> Variant:
         lowered = self._lowered
         text = lowered.aliasing_text if may_alias else lowered.text
-        request = Request(text, devices.DEFAULT_ARCHITECTURE, optimistic=not guarded)
+        request = Request(
+            text, devices.DEFAULT_ARCHITECTURE, optimistic=not guarded, launches=launches
+        )
         operands = [
             (self._positions[each.path], each.form, each.dimension) for each in lowered.operands
         ]

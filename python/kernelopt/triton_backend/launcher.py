@@ -63,7 +63,7 @@ class Function:
 
     def __init__(self, binary: bytes, device: int) -> None:
         self._program = Program.decode(binary)
-        self._variants: dict[tuple[int, Passing, bool, bool], Variant] = {}
+        self._variants: dict[tuple[int, Passing, bool, bool, tuple[int, ...]], Variant] = {}
         self._lock = forks.ProcessLock()
         self._device = device
 
@@ -80,15 +80,31 @@ class Function:
     def load_first(self) -> Variant:
         return self.load(self._device, Passing(), may_alias=False, guarded=False)
 
-    def load(self, device: int, passing: Passing, may_alias: bool, guarded: bool) -> Variant:
-        key = device, passing, may_alias, guarded
+    def load(
+        self,
+        device: int,
+        passing: Passing,
+        may_alias: bool,
+        guarded: bool,
+        launches: tuple[int, ...] = (),
+    ) -> Variant:
+        key = device, passing, may_alias, guarded, launches
         with self._lock.get():
             if key not in self._variants:
                 self._variants[key] = self._load(*key)
             return self._variants[key]
 
-    def _load(self, device: int, passing: Passing, may_alias: bool, guarded: bool) -> Variant:
-        request = self._program.make_request(passing, may_alias, guarded)
+    def _load(
+        self,
+        device: int,
+        passing: Passing,
+        may_alias: bool,
+        guarded: bool,
+        launches: tuple[int, ...],
+    ) -> Variant:
+        request = self._program.make_request(passing, may_alias, guarded)._replace(
+            launches=launches
+        )
         try:
             variant = Variant.load(request, device, program.warned)
         except Error as error:
@@ -131,8 +147,8 @@ class _Specialization:
                 nan_padding.append(position)
         self._passing = Passing(tuple(offsets), tuple(nan_padding))
 
-    def load(self, may_alias: bool, guarded: bool) -> Variant:
-        variant = self._function.load(self._device, self._passing, may_alias, guarded)
+    def load(self, may_alias: bool, guarded: bool, launches: tuple[int, ...] = ()) -> Variant:
+        variant = self._function.load(self._device, self._passing, may_alias, guarded, launches)
         return variant.bind(self._operands)
 
 
