@@ -78,6 +78,9 @@ class _ArgumentBuffer(Buffer):
         self.is_flat = True
         return self.span
 
+    def get_span(self) -> tuple[Buffer, Value]:
+        return self, self.offset
+
     def get_shaped(self) -> Handle:
         self.measure().is_indexed = True
         return self.span if self.is_vector else self.strided
@@ -99,6 +102,9 @@ def _make_measures(descriptions: tuple[Constant | Scalar, ...]) -> Measures:
         each.value if isinstance(each, Constant) else tensor(get_builder().make_name(), each.dtype)
         for each in descriptions
     ]
+    for measure, each in zip(measures, descriptions, strict=True):
+        if isinstance(each, Scalar) and each.divisible:
+            measure.factor = 16
     return tuple(measures)
 
 

@@ -99,7 +99,11 @@ def _advance(pointer: tensor, offset: tensor) -> tensor:
     dims = join_shapes(pointer.dims, offset.dims)
     base = broadcast_to(pointer, dims)
     step = broadcast_to(offset, dims) if offset.dims else offset
-    return compute_like(kernel.addptr(base, step), base).derive_from(pointer)
+    moved = compute_like(kernel.addptr(base, step), base).derive_from(pointer)
+    if pointer.origin and not dims:
+        buffer, indices = pointer.origin
+        moved.origin = buffer, (*indices, offset)
+    return moved
 
 
 def _fold(operator: str, a: tensor, b: tensor, dtype: dtypes.dtype) -> tensor | None:

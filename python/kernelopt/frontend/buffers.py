@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kernelopt.frontend import dtypes
+from kernelopt.frontend.arithmetic import where
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import convert, convert_to_index
 from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.dialects import kernel
 from kernelopt.frontend.tiles import broadcast_to, expect_axis, join_shapes
-from kernelopt.frontend.values import Shape, Value, compute, tensor
+from kernelopt.frontend.values import Shape, Value, compute, tensor, to_tensor
 
 Measures = tuple[Value, ...]
 
@@ -106,6 +107,8 @@ class Buffer:
         #: The op that made the buffer gives one of these; the other is a view.
         self.shaped: Handle | None = None
         self.flat: Handle | None = None
+        #: For a view: views as many elements as it is given, from the same first one.
+        self._view_span: Callable[[Value], Buffer] | None = None
 
     def __repr__(self) -> str:
         return f"the buffer '{self.name}'"
@@ -186,6 +189,7 @@ class Buffer:
             align=align,
         )
         result.const = self.const
+        result._view_span = lambda n: self.view(offset, dtype, (n,), name=name, align=align)
         result.shaped = write_view(
             self.get_flat(),
             offset,
@@ -210,7 +214,34 @@ class Buffer:
         """Pointers whose accesses are proved inside each dimension."""
         if len(indices) != self.ndim:
             raise SourceError(f"{self} has rank {self.ndim}, but {len(indices)} indices are given")
-        return self._write_pointer(self.get_shaped(), indices)
+        pointer = self._write_pointer(self.get_shaped(), indices)
+        if not pointer.dims and self.ndim and (self.ndim > 1 or self.strides is not None):
+            pointer.origin = self, tuple(convert_to_index(x, "an index") for x in indices)
+        return pointer
+
+    def get_span(self) -> tuple[Buffer, Value]:
+        """A row-major buffer that holds this one, and where in it this one begins."""
+        if self.strides is None or self._view_span is None:
+            return self, 0
+        last: Value = 0
+        is_empty = to_tensor(False)
+        for extent, stride in zip(self.shape, self.strides, strict=True):
+            last += self._multiply((extent - 1, stride))
+            is_empty |= extent == 0
+        return self._view_span(where(is_empty, 0, convert(last + 1, dtypes.int64))), 0
+
+    def locate(self, indices: Sequence[tensor]) -> tuple[Buffer, Value, int]:
+        """Such a buffer, the offset in it of a pointer's `origin`, and that byte's alignment."""
+        span, offset = self.get_span()
+        align = self.align
+        for position, index in enumerate(indices):
+            axis = min(position, self.ndim - 1)
+            parts = self.shape[axis + 1 :] if self.strides is None else (self.strides[axis],)
+            term = (index if index.constant is None else index.constant, *parts)
+            factor = math.prod(x.factor if isinstance(x, tensor) else int(x) for x in term)
+            align = math.gcd(align, factor * self.dtype.itemsize)
+            offset += self._multiply(term) if factor else 0
+        return span, offset, align
 
     def point_flat(self, offset: Value) -> tensor:
         """Pointers whose accesses are guarded against the whole buffer."""
@@ -241,8 +272,15 @@ def view_at(
     align: int,
 ) -> Buffer:
     """A buffer that begins at `pointer`."""
+    if pointer.origin:
+        source: Buffer = pointer.origin[0]
+        span, offset, known = source.locate(pointer.origin[1])
+        result = span.view(offset, dtype, shape, strides, name=name, align=max(align, known))
+        result.const = pointer.const
+        return result
     result = Buffer(name, dtype, shape, strides, is_shared=is_shared(pointer), align=align)
     result.const = pointer.const
+    result._view_span = lambda n: view_at(pointer, dtype, (n,), None, name=name, align=align)
     mlir = result.spell(shape, strides)
     op = kernel.view_at(
         pointer,

@@ -9,13 +9,14 @@ import functools
 import operator
 import re
 import types
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from kernelopt.frontend import arithmetic, checks, dtypes, ranges
+from kernelopt.frontend import arithmetic, checks, conditions, dtypes, ranges
 from kernelopt.frontend.branches import Branch
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.captures import Captures, is_ours
+from kernelopt.frontend.conditions import is_dynamic
 from kernelopt.frontend.constexpr import constexpr
 from kernelopt.frontend.diagnostics import Location, SourceError
 from kernelopt.frontend.equality import is_numpy
@@ -40,27 +41,23 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.UAdd: operator.pos,
     ast.USub: operator.neg,
     ast.Invert: operator.invert,
-    ast.Not: lambda x: ~arithmetic.to_boolean(x) if isinstance(x, tensor) else not x,
+    ast.Not: conditions.negate,
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
-    ast.Eq: lambda a, b: a is b if a is None or b is None else a == b,
-    ast.NotEq: lambda a, b: a is not b if a is None or b is None else a != b,
+    ast.Eq: conditions.is_equal,
+    ast.NotEq: conditions.is_unequal,
     ast.Is: operator.is_,
     ast.IsNot: operator.is_not,
-    ast.In: lambda item, items: item in items,
-    ast.NotIn: lambda item, items: item not in items,
+    ast.In: conditions.is_member,
+    ast.NotIn: lambda item, items: conditions.negate(conditions.is_member(item, items)),
 }
-
-
-def _is_dynamic(values: Iterable[object]) -> bool:
-    return any(isinstance(leaf, tensor) for leaf in flatten(tuple(values)))
 
 
 def _make_extreme(static: Callable[..., Any], dynamic: Callable[..., tensor]) -> Callable[..., Any]:
     def choose(*values: Any, **options: Any) -> Any:
-        if not _is_dynamic(values):
+        if not is_dynamic(values):
             return static(*values, **options)
         if len(flatten(values)) < 2:
             name = static.__name__
@@ -71,7 +68,7 @@ def _make_extreme(static: Callable[..., Any], dynamic: Callable[..., tensor]) ->
 
 
 def _is_instance(value: object, kind: Any) -> bool:
-    return not _is_dynamic([value]) if kind is constexpr else isinstance(value, kind)
+    return not is_dynamic([value]) if kind is constexpr else isinstance(value, kind)
 
 
 _BUILTINS: dict[str, object] = {
@@ -81,6 +78,8 @@ _BUILTINS: dict[str, object] = {
     "min": _make_extreme(min, arithmetic.minimum),
     "max": _make_extreme(max, arithmetic.maximum),
     "abs": lambda x: x.abs() if isinstance(x, tensor) else abs(x),
+    "all": conditions.holds_for_all,
+    "any": conditions.holds_for_any,
     "isinstance": _is_instance,
 }
 
@@ -168,7 +167,7 @@ class Evaluator:
 
     def apply(self, node: ast.expr | ast.stmt, op: ast.AST, *operands: Any) -> Any:
         self.locate(node)
-        if isinstance(op, ast.Pow | ast.MatMult) and _is_dynamic(operands):
+        if isinstance(op, ast.Pow | ast.MatMult) and is_dynamic(operands):
             raise SourceError(
                 f"'{'**' if isinstance(op, ast.Pow) else '@'}' does not take tensors",
                 "multiply, or use libdevice.pow",
@@ -318,26 +317,27 @@ class Evaluator:
                 yield self.apply(node, op, left, right)
                 left = right
 
-        return self._combine(node, compare_each(), decisive=False)
+        return self._combine(node, compare_each(), len(node.ops), decisive=False)
 
     def _evaluate_BoolOp(self, node: ast.BoolOp) -> Any:
         operands = map(self.evaluate_whole, node.values)
-        return self._combine(node, operands, decisive=isinstance(node.op, ast.Or))
+        return self._combine(node, operands, len(node.values), decisive=isinstance(node.op, ast.Or))
 
-    def _combine(self, node: ast.expr, operands: Iterator[Any], *, decisive: bool) -> Any:
-        """`and` or `or`. Only a compile-time operand cuts the evaluation short."""
-        dynamic = []
-        operand = None
-        for operand in operands:
-            if isinstance(operand, tensor):
-                dynamic.append(operand)
-            elif bool(operand) == decisive:
-                return operand
-        if len(dynamic) < 2:
-            return dynamic[0] if dynamic else operand
+    def _combine(
+        self, node: ast.expr, operands: Iterator[Any], count: int, *, decisive: bool
+    ) -> Any:
+        """`and` or `or` of `count` operands, each evaluated as it is drawn."""
+        first = next(operands)
+        if count == 1 or (not isinstance(first, tensor) and bool(first) == decisive):
+            return first
+
+        def evaluate_rest() -> Any:
+            return self._combine(node, operands, count - 1, decisive=decisive)
+
+        if not isinstance(first, tensor):
+            return evaluate_rest()
         self.locate(node)
-        combine = operator.or_ if decisive else operator.and_
-        return functools.reduce(combine, map(arithmetic.to_boolean, dynamic))
+        return conditions.short_circuit(first, evaluate_rest, decisive=decisive)
 
     def _evaluate_IfExp(self, node: ast.IfExp) -> Any:
         condition = self.evaluate_whole(node.test)
@@ -372,7 +372,7 @@ class Evaluator:
                 "import kernelopt and kernelopt.language in its place",
             )
         takes_tensors = is_ours(module) or callee in _STRUCTURAL or hasattr(callee, "_fields")
-        if not takes_tensors and _is_dynamic([*args, *kwargs.values()]):
+        if not takes_tensors and is_dynamic([*args, *kwargs.values()]):
             raise SourceError(
                 f"'{ast.unparse(node.func)}' runs at compile time, so it cannot take "
                 "a run-time value",

@@ -15,7 +15,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
-from kernelopt.frontend import ranges
 from kernelopt.frontend.branches import (
     become,
     can_become,
@@ -24,7 +23,7 @@ from kernelopt.frontend.branches import (
 )
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.casts import join_types
-from kernelopt.frontend.counters import plan_counter
+from kernelopt.frontend.counters import Counter
 from kernelopt.frontend.dialects import scf
 from kernelopt.frontend.dialects.syntax import Label, Op, Region
 from kernelopt.frontend.equality import fingerprint
@@ -223,10 +222,11 @@ class _Carried:
             )
 
 
-def write_for(loop: ranges.range, scope: Scope, lower_body: Callable[[tensor], None]) -> None:
+def write_for(
+    plan: Counter, stages: int | None, scope: Scope, lower_body: Callable[[tensor], None]
+) -> None:
     builder = get_builder()
     location = builder.location
-    plan = plan_counter(loop)
     carried = _Carried(scope)
     while True:
         body = builder.make_region()
@@ -240,7 +240,7 @@ def write_for(loop: ranges.range, scope: Scope, lower_body: Callable[[tensor], N
     with builder.enter(body):
         carried.write_yield()
 
-    stages = None if loop.stages is None else max(loop.stages, 1)
+    stages = None if stages is None else max(stages, 1)
     carried.finish(scf.for_(plan.low, plan.high, plan.step, carried.initial, body, stages=stages))
 
 

@@ -1,59 +1,22 @@
-"""Runs Python statements, unrolling what is static and inlining calls.
-
-The dialect has no jumps, so what follows a branch that may return is lowered inside
-its arms. To that end the statements still to run are an explicit list, which both
-arms can continue from.
-"""
+"""Runs Python statements, unrolling what is static and inlining calls."""
 
 from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from kernelopt.frontend import checks, loops, ranges
-from kernelopt.frontend.branches import Branch
 from kernelopt.frontend.builder import MOST_STEPS, get_builder
 from kernelopt.frontend.diagnostics import SourceError
+from kernelopt.frontend.exits import LoopWithExits
 from kernelopt.frontend.expressions import Evaluator, import_value, refuse_syntax
 from kernelopt.frontend.function import KernelFunction
-from kernelopt.frontend.structures import Unavailable
+from kernelopt.frontend.paths import BREAK, CONTINUE, RETURN, Jumps, Path
 from kernelopt.frontend.values import tensor
 
 _DEEPEST_CALL = 48
-
-
-class _Iteration(NamedTuple):
-    """The next turn of a loop that is being unrolled."""
-
-    loop: ast.For
-    items: Sequence[Any]
-    position: int
-
-
-class _Work(NamedTuple):
-    """A linked list of what is still to run."""
-
-    first: ast.stmt | _Iteration
-    rest: _Work | None
-
-
-def _prepend(statements: list[ast.stmt], rest: _Work | None) -> _Work | None:
-    for statement in reversed(statements):
-        rest = _Work(statement, rest)
-    return rest
-
-
-def _find_return(statements: list[ast.stmt]) -> ast.Return | None:
-    for statement in statements:
-        if isinstance(statement, ast.Return):
-            return statement
-        if isinstance(statement, ast.If | ast.For | ast.While) and (
-            found := _find_return(statement.body + statement.orelse)
-        ):
-            return found
-    return None
 
 
 class Interpreter(Evaluator):
@@ -61,30 +24,32 @@ class Interpreter(Evaluator):
 
     def run(self) -> Any:
         """Gives what the function returns."""
-        return self._run(_prepend(self.function.tree.body, None))
+        whole = Path(self.builder.region, self.variables)
+        self._run(self.function.tree.body, whole)
+        return whole.finish()
 
-    def _run(self, work: _Work | None) -> Any:
-        while work is not None:
-            step, work = work
-            if isinstance(step, _Iteration):
-                work = self._unroll(step, work)
-            elif isinstance(step, ast.Return):
-                return None if step.value is None else self.evaluate(step.value)
-            elif isinstance(step, ast.For):
-                work = self._run_for(step, work)
-            elif isinstance(step, ast.If):
-                condition = self.evaluate_whole(step.test)
-                if isinstance(condition, tensor) and isinstance(condition.constant, int):
-                    condition = condition if condition.dims else condition.constant
-                if not isinstance(condition, tensor):
-                    work = _prepend(step.body if condition else step.orelse, work)
-                elif _find_return([step]):
-                    return self._branch_to_end(step, condition, work)
-                else:
-                    self._branch(step, condition)
-            else:
-                self._run_simple(step)
-        return None
+    def _run(self, statements: list[ast.stmt], start: Path) -> None:
+        builder = self.builder
+        outer = builder.region, self.variables
+        for statement in statements:
+            self.locate(statement)
+            for path in start.resume():
+                builder.region, self.variables = path.region, path.variables
+                self._run_statement(statement, path)
+        builder.region, self.variables = outer
+
+    def _run_statement(self, node: ast.stmt, path: Path) -> None:
+        if isinstance(node, ast.If):
+            self._run_if(node, path)
+        elif isinstance(node, ast.For | ast.While):
+            self._run_loop(node, path)
+        elif isinstance(node, ast.Return):
+            path.value = None if node.value is None else self.evaluate(node.value)
+            path.jumps = RETURN
+        elif isinstance(node, ast.Break | ast.Continue):
+            path.jumps = BREAK if isinstance(node, ast.Break) else CONTINUE
+        else:
+            self._run_simple(node)
 
     def _run_simple(self, node: ast.stmt) -> None:
         if isinstance(node, ast.Assign):
@@ -101,8 +66,6 @@ class Interpreter(Evaluator):
             self.bind(node.target, self.apply(node, node.op, *operands), is_static=False)
         elif isinstance(node, ast.Expr):
             self.evaluate(node.value)
-        elif isinstance(node, ast.While):
-            self._run_while(node)
         elif isinstance(node, ast.Assert):
             condition = self.evaluate_whole(node.test)
             message = self.evaluate(node.msg) if node.msg else ast.unparse(node.test)
@@ -122,108 +85,58 @@ class Interpreter(Evaluator):
         self.builder.label = outer
         return value
 
-    def _run_arms(
-        self, node: ast.If, branch: Branch, rest: _Work | None
-    ) -> list[tuple[Any, loops.Variables]]:
-        """Gives what each arm returns, and the variables that it ends with."""
-        outcomes = []
-        outer = self.variables
-        for arm, body in zip(branch.arms, (node.body, node.orelse), strict=True):
-            self.variables = dict(outer)
-            with self.builder.enter(arm):
-                outcomes.append((self._run(_prepend(body, rest)), self.variables))
-        self.variables = outer
-        return outcomes
-
-    def _branch_to_end(self, node: ast.If, condition: tensor, rest: _Work | None) -> Any:
+    def _run_if(self, node: ast.If, path: Path) -> None:
+        condition = self.evaluate_whole(node.test)
+        if isinstance(condition, tensor) and isinstance(condition.constant, int):
+            condition = condition if condition.dims else condition.constant
+        if not isinstance(condition, tensor):
+            self._run(node.body if condition else node.orelse, path)
+            return
         self.locate(node)
-        branch = Branch(condition)
-        (first, _), (second, _) = self._run_arms(node, branch, rest)
-        result = branch.merge(first, second)
-        branch.close()
-        return result
+        for arm, body in zip(path.fork(condition), (node.body, node.orelse), strict=True):
+            self._run(body, arm)
 
-    def _branch(self, node: ast.If, condition: tensor) -> None:
-        self.locate(node)
-        branch = Branch(condition)
-        (_, first), (_, second) = self._run_arms(node, branch, None)
-        place = f"the branch on line {node.lineno}"
-        for name in {**first, **second}:
-            if name not in first or name not in second:
-                self.variables[name] = Unavailable(
-                    f"is set in only one arm of {place}",
-                    "give it a value before the branch, or in both arms",
-                )
-                continue
-            left, right = first[name], second[name]
-            if left is right or isinstance(left, Unavailable):
-                self.variables[name] = left
-            elif isinstance(right, Unavailable):
-                self.variables[name] = right
-            elif branch.can_merge(left, right):
-                self.variables[name] = branch.merge(left, right)
-            else:
-                self.variables[name] = Unavailable(
-                    f"is {left!r} after one arm of {place}, but {right!r} after the other",
-                    "give both the same type and shape",
-                )
-        branch.close()
+    def _unroll(self, node: ast.For, items: Iterable[Any], start: Path) -> None:
+        # One more than can be unrolled, so that the limit is what is reported.
+        for item in list(itertools.islice(items, MOST_STEPS + 1)):
+            self.locate(node)
+            self.builder.count_step()
+            start.limit_depth()
+            if not (going := start.resume()):
+                break
+            for path in going:
+                self.builder.region, self.variables = path.region, path.variables
+                self.bind(node.target, self._import(item), is_static=True)
+            self._run(node.body, start)
+            for end in start.find_ends():
+                end.land(end.jumps._replace(skips=end.jumps.breaks))
+        for end in start.find_ends():
+            end.land(Jumps(*[end.jumps.returns] * 3))
 
-    def _unroll(self, step: _Iteration, rest: _Work | None) -> _Work | None:
-        loop, items, position = step
-        if position == len(items):
-            return rest
-        self.locate(loop)
-        self.builder.count_step()
-        self.bind(loop.target, self._import(items[position]), is_static=True)
-        return _prepend(loop.body, _Work(_Iteration(loop, items, position + 1), rest))
-
-    def _run_for(self, node: ast.For, rest: _Work | None) -> _Work | None:
-        items = self.evaluate_whole(node.iter)
+    def _run_loop(self, node: ast.For | ast.While, path: Path) -> None:
+        items: Any = self.evaluate_whole(node.iter) if isinstance(node, ast.For) else None
         self.locate(node)
         if node.orelse:
             raise SourceError("a loop cannot have an 'else'", tag="unsupported")
         if isinstance(items, tensor):
             raise SourceError(f"cannot loop over {items}", "loop over a range")
-        if type(items) is not ranges.range:
-            # One more than can be unrolled, so that the limit is what is reported.
-            unrolled = list(itertools.islice(items, MOST_STEPS + 1))
-            return _Work(_Iteration(node, unrolled, position=0), rest)
+        if isinstance(node, ast.For) and type(items) is not ranges.range:
+            self._unroll(node, items, path)
+            return
 
-        def lower_body(counter: tensor) -> None:
-            self.bind(node.target, counter, is_static=False)
-            self._run(_prepend(node.body, None))
-
-        self._refuse_return(node)
-        self.variables.pop(ast.unparse(node.target), None)
-        loops.write_for(items, self._get_scope(node), lower_body)
-        return rest
-
-    def _run_while(self, node: ast.While) -> None:
-        self.locate(node)
-        if node.orelse:
-            raise SourceError("a loop cannot have an 'else'", tag="unsupported")
-        self._refuse_return(node)
-        loops.write_while(
-            self._get_scope(node),
-            lambda: self.evaluate(node.test),
-            lambda: self._run(_prepend(node.body, None)),
-        )
+        loop = LoopWithExits(path, self._get_scope(node), lambda body: self._run(node.body, body))
+        if isinstance(node, ast.While):
+            loop.write_while(lambda: self.evaluate(node.test))
+        elif isinstance(node.target, ast.Name):
+            loop.write_for(items, node.target.id)
+        else:
+            raise SourceError(f"cannot unpack a range's number into '{ast.unparse(node.target)}'")
 
     def _get_scope(self, loop: ast.stmt) -> loops.Scope:
         names = [each for each in ast.walk(loop) if isinstance(each, ast.Name)]
         assigned = dict.fromkeys(each.id for each in names if isinstance(each.ctx, ast.Store))
         mentioned = dict.fromkeys(each.id for each in names)
         return loops.Scope(self.variables, list(assigned), list(mentioned), self.globals_read)
-
-    def _refuse_return(self, loop: ast.stmt) -> None:
-        if found := _find_return([loop]):
-            self.locate(found)
-            raise SourceError(
-                "cannot return from inside a run-time loop",
-                "end a while loop through its condition, and return after it",
-                tag="unsupported",
-            )
 
 
 def inline(function: KernelFunction, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

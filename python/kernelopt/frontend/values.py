@@ -40,6 +40,12 @@ class tensor:
 
     #: The number in every element, where the value is a literal.
     constant: Number | None = None
+    #: The numbers that a helper chose among, where it has returned nothing but literals.
+    literals: tuple[Number, ...] = ()
+    #: A number that is known to divide it.
+    factor = 1
+    #: For one pointer that was made from indices: its buffer, those, and what was added since.
+    origin: tuple[Any, tuple[tensor, ...]] | None = None
     #: For pointers: whether an access that is not proved gets a device check.
     guarded = False
     #: For pointers: what forbids writing through them, such as a `tl.const`; else empty.

@@ -55,8 +55,8 @@ def explain(kernel):
         ("tl.extra.libdevice.j9(i)", "libdevice.j9 is not supported [unsupported]"),
         ("i.sideways()", "no attribute 'sideways'"),
         ("missing + 1", "'missing' is not defined"),
-        ("for _ in range(n):\n    break", "'break' is not supported"),
-        ("for _ in range(n):\n    return", "cannot return from inside a run-time loop"),
+        ("for _ in range(n):\n    return x + n", "from inside a run-time loop [unsupported]"),
+        ("for k in (0, 1):\n    if n:\n        break\n    y = k\ny", "'y' is set in only one arm"),
         ("for _ in range(0, n, 0):\n    pass", "step must not be zero"),
         ("for _ in range(i):\n    pass", "bounds must be scalar integers"),
         ("for _ in tl.static_range(n):\n    pass", "must be known at compile time"),
@@ -107,7 +107,6 @@ def explain(kernel):
         ("forever(n)", "calls are nested over 48 deep [limit]"),
         ("for _ in tl.static_range(10**12):\n    pass", "[limit]"),
         ("tl.zeros((2048, 2048), tl.int8)", "[limit]"),
-        ("for k in tl.static_range(500):\n    if n == k:\n        return", "[limit]"),
     ],
 )
 def test_refusals(define, body, message):

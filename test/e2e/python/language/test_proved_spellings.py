@@ -152,3 +152,23 @@ def test_printing(capfd):
     assert get_values('100%s "é"') == ["0", "255"]
     assert get_values("pair 7") == ["0.5", "1.5", "171"]
     assert [int(text, 16) for text in get_values("bits")] == [171]
+
+
+def test_a_view_begins_at_a_shaped_pointer():
+    @kernelopt.jit(unproved="error")
+    def mark(x, bounds):
+        tl.require(bounds.shape == (2,), "a start and an end")
+        low, high = tl.load(tl.global_ptr(bounds, (0,))), tl.load(tl.global_ptr(bounds, (1,)))
+        rows = tl.view(tl.global_ptr(x, (low, 0)), (high - low, 512), strides=(x.stride(0), 1))
+        if high - low > 1:
+            tl.store(tl.global_ptr(rows, (0, tl.arange(0, 512))), 1, vector=4)
+            pair = tl.view(tl.global_ptr(rows, (1, 3)) + 2, (2,))
+            tl.store(tl.global_ptr(pair, (tl.arange(0, 2),)), 2)
+
+    whole = np.zeros((5, 528), np.int32)
+    expected = whole.copy()
+    expected[2, :512], expected[3, 5:7] = 1, 2
+    mark[(1,)](whole[:, :512], np.int32([2, 4]))
+    assert (whole == expected).all()
+    with pytest.raises(kernelopt.KernelFault, match="'rows' lies inside 'x'"):
+        mark[(1,)](whole[:, :512], np.int32([2, 6]))
