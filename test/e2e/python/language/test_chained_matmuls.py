@@ -34,7 +34,9 @@ def test_an_operand_survives_every_iteration(run, m, n, share, stages):
     q, k, out = draw("f2", m, n), draw("f2", 4, n, n), np.zeros((m, n), "f4")
     run(lambda *args: chain[(1,)](*args, 4, m, n, n // share, num_stages=stages), q, k, out)
     mixed = [np.where(np.arange(n) < n // share, 2.0 * q, step).astype("f4") for step in range(4)]
-    np.testing.assert_array_equal(out, sum(np.fmod(a @ b, 4) @ b for a, b in zip(mixed, k, strict=True)))
+    np.testing.assert_array_equal(
+        out, sum(np.fmod(a @ b, 4) @ b for a, b in zip(mixed, k, strict=True))
+    )
 
 
 @pytest.mark.parametrize("kept", [32, 64])
