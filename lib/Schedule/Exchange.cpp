@@ -72,12 +72,55 @@ Value Exchange::passThroughScratch(Value value, const LinearLayout &layout) {
   return load(buffer, iota(to));
 }
 
+/// Halves the tile along a bit that its registers hold. Zeroing one half and
+/// merging the two picks the other, and folds to nothing in each thread.
+Value Exchange::convertInHalves(Value tile, const LinearLayout &layout) {
+  uint32_t held = layoutOf(tile).getRegisterBits();
+  uint32_t heldInBoth = held & layout.getRegisterBits();
+  int64_t inner = std::bit_floor(heldInBoth ? heldInBoth : held);
+  int64_t outer = getElementCount(tile.getType()) / inner / 2;
+  SmallVector<int64_t> shape = {outer, 2, inner};
+  auto project = [&](const LinearLayout &whole) {
+    return whole.project(getReduction(shape, 1), whole.getTileBits() - 1);
+  };
+  auto castTo = [&](Type element, Value value) {
+    return createOrFold<arith::BitcastOp>(getLike(value.getType(), element),
+                                          value);
+  };
+  auto choose = [&](Value first, Value second) -> Value {
+    Value isFirst =
+        compare(arith::CmpIPredicate::eq, getField(first.getType(), inner), 0);
+    return arith::SelectOp::create(*this, isFirst, first, second);
+  };
+
+  Type element = getElementTypeOrSelf(tile);
+  Type integer = getIntegerType(element.getIntOrFloatBitWidth());
+  auto move = [&](Value kept) -> Value {
+    auto half = ReduceOp::create(
+        *this, getTile({outer, inner}, integer, project(layoutOf(tile))), kept,
+        CombineKindAttr::get(getContext(), CombineKind::Or), 1);
+    Value moved = convert(half.getResult(0), project(layout));
+    return BroadcastOp::create(*this, getTile(shape, integer, layout),
+                               reshape(moved, {outer, 1, inner}));
+  };
+  Value bits = castTo(integer, reshape(tile, shape));
+  Value zeros = zero(bits.getType());
+  Value first = move(choose(bits, zeros));
+  Value second = move(choose(zeros, bits));
+  return reshape(castTo(element, choose(first, second)),
+                 getTileShape(tile.getType()));
+}
+
 Value Exchange::convert(Value tile, const LinearLayout &layout) {
-  if (!convertsByShuffles(layoutOf(tile), layout))
-    return passThroughScratch(tile, layout);
-  return createOrFold<ConvertLayoutOp>(
-      getTile(getTileShape(tile.getType()), getElementTypeOrSelf(tile), layout),
-      tile);
+  // A larger tile goes in rounds, whose scratch can have the same bytes.
+  constexpr int64_t mostScratchBytes = 64 << 10;
+  Type type = tile.getType();
+  if (convertsByShuffles(layoutOf(tile), layout))
+    return createOrFold<ConvertLayoutOp>(
+        getTile(getTileShape(type), getElementTypeOrSelf(type), layout), tile);
+  if (getElementCount(type) * getElementBytes(type) > mostScratchBytes)
+    return convertInHalves(tile, layout);
+  return passThroughScratch(tile, layout);
 }
 
 Operation *Exchange::combineLike(Operation *model, ValueRange inputs,

@@ -39,6 +39,8 @@ public:
                                         const LinearMap &map);
 
 private:
+  Value convertInHalves(Value tile, const LinearLayout &layout);
+
   unsigned warps;
 };
 

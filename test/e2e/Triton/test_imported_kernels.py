@@ -451,4 +451,4 @@ def test_both_front_ends_have_all_of_libdevice(ptxas):
         f"tt.func public @all({parameters}) {{\n{''.join(calls)}tt.return\n}}"
     )
     kernel[1](2, 3, 0.5, 0.25)
-    assert_assembles(ptxas, kernel.compiled.ptx, "sm_90a")
+    assert_assembles(ptxas, kernel.compiled.ptx, "sm_90a", optimises=False)

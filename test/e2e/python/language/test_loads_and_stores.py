@@ -223,3 +223,20 @@ def test_atomics_of_16_bits(run, ptxas, dtype):
     assert (old == before).all()
     assert (x == expected).all()
     assert_assembles(ptxas, swap_narrow.compile(x, old, others, arch="sm_80").ptx, "sm_80")
+
+
+@kernelopt.jit
+def flip_over(x, out, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    i, j = tl.arange(0, ROWS), tl.arange(0, COLUMNS)
+    tile = tl.load(x + i[:, None] * COLUMNS + j[None, :])
+    tl.store(out + j[:, None] * ROWS + i[None, :], tl.trans(tile))
+
+
+@pytest.mark.parametrize(("dtype", "columns"), [(np.float32, 256), (np.int64, 64)])
+def test_a_large_tile_changes_its_layout_in_rounds(run, dtype, columns):
+    x = np.arange(256 * columns).astype(dtype).reshape(256, columns) - 999
+    out = np.zeros((columns, 256), dtype)
+    run(lambda *both: flip_over[(1,)](*both, 256, columns, num_warps=16), x, out)
+    assert_array_equal(out, x.T)
+    compiled = flip_over.compile(x, out, 256, columns, num_warps=16, arch="sm_90a")
+    assert compiled.description["shared_bytes"] == 64 << 10
