@@ -8,7 +8,7 @@ import kernelopt.language as tl
 from kernelopt import cdiv, jit
 
 
-@jit(unproved="error")
+@jit(unproved="error", dynamic=dict.fromkeys(("x", "choices", "experts", "out"), 0))
 def moe_matmul_kernel(
     x,
     weights,

@@ -1,7 +1,8 @@
 """One step of decoding against a paged cache of keys and values, with every access proved.
 
 A table gives each sequence its pages. Its entries come from memory, so one assert bounds them
-where they are loaded, and the proofs of the accesses rest on that.
+where they are loaded, and the proofs of the accesses rest on that. The batch and the table's width
+are declared dynamic, so one kernel serves all of their sizes.
 """
 
 import math
@@ -10,7 +11,7 @@ import kernelopt.language as tl
 from kernelopt import jit, next_power_of_2
 
 
-@jit(unproved="error")
+@jit(unproved="error", dynamic={"q": 0, "table": (0, 1), "lengths": 0, "out": 0})
 def paged_decode_kernel(
     q,
     keys,

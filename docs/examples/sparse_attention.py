@@ -10,7 +10,7 @@ import kernelopt.language as tl
 from kernelopt import jit, next_power_of_2, ops
 
 
-@jit(unproved="error")
+@jit(unproved="error", dynamic=dict.fromkeys(("q", "k", "v", "chosen", "out"), 0))
 def sparse_attention_kernel(
     q, k, v, chosen, out, scale, ROWS: tl.constexpr, WIDTH: tl.constexpr, KEYS: tl.constexpr
 ):

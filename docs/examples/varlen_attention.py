@@ -15,7 +15,7 @@ def point(x, positions, head, WIDTH: tl.constexpr):
     return tl.global_ptr(x, (positions[:, None], head, tl.arange(0, WIDTH)[None, :]))
 
 
-@jit(unproved="error")
+@jit(unproved="error", dynamic=dict.fromkeys(("q", "k", "v", "offsets", "out"), 0))
 def varlen_attention_kernel(
     q, k, v, offsets, out, scale, WIDTH: tl.constexpr, QUERIES: tl.constexpr, KEYS: tl.constexpr
 ):

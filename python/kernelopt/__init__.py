@@ -1,13 +1,21 @@
 """GPU kernels in Python, in which memory bugs do not compile."""
 
 from kernelopt import language
-from kernelopt.errors import CompileError, CompileWarning, Error, KernelFault, LaunchError
+from kernelopt.errors import (
+    CompileError,
+    CompileForbidden,
+    CompileWarning,
+    Error,
+    KernelFault,
+    LaunchError,
+)
 from kernelopt.language.descriptors import TensorDescriptor
 from kernelopt.runtime.autotune import Config, autotune, heuristics
 from kernelopt.runtime.compiled import CompiledKernel
 from kernelopt.runtime.devices import synchronize
 from kernelopt.runtime.jit import JITFunction, jit
 from kernelopt.runtime.mlir import MLIRKernel
+from kernelopt.runtime.serving import forbid_compiles, warm_up
 from kernelopt.sizes import cdiv, constexpr_function, next_power_of_2
 from kernelopt.triton_backend import install_triton_backend
 
@@ -15,6 +23,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "CompileError",
+    "CompileForbidden",
     "CompileWarning",
     "CompiledKernel",
     "Config",
@@ -27,10 +36,12 @@ __all__ = [
     "autotune",
     "cdiv",
     "constexpr_function",
+    "forbid_compiles",
     "heuristics",
     "install_triton_backend",
     "jit",
     "language",
     "next_power_of_2",
     "synchronize",
+    "warm_up",
 ]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from kernelopt.runtime.compiled import CompiledKernel, Request
-from kernelopt.runtime.jit import Grid
+from kernelopt.runtime.launchable import Grid
 
 #: In place of a GPU's ordinal.
 SIMULATOR: int
@@ -22,6 +22,9 @@ def get_shared_bytes(device: int, /) -> int:
 
 def synchronize(device: int, /) -> None:
     """Waits for a device, and raises a fault if one is pending."""
+
+def observe_launches(observer: Callable[[Any], None] | None, /) -> None:
+    """Has every launch show its specialization to `observer` before it runs."""
 
 def fail_at_exit() -> None:
     """Gives the process the exit status of a fault, once Python has shut down."""
@@ -46,16 +49,16 @@ class Dispatcher:
         /,
     ) -> None: ...
 
-class Launchable:
-    """Makes `self[grid](...)` launch through the `Dispatcher` in `self._dispatcher`."""
+class Binder:
+    """Makes `self.bind(grid)(...)` launch through the `Dispatcher` in `self._dispatcher`."""
 
-    def __getitem__(self, grid: Grid, /) -> Callable[..., CompiledKernel]: ...
+    def bind(self, grid: Grid, /) -> Callable[..., CompiledKernel]: ...
 
-def bind_measure(owner: Launchable, grid: Grid, /) -> Callable[..., float | None]:
+def bind_measure(owner: Binder, grid: Grid, /) -> Callable[..., float | None]:
     """As `owner[grid]`, but the result times the launch."""
 
 def bind_triton(owner: object, device: int, /) -> Callable[..., None]:
     """A launcher for Triton, through `owner._dispatcher`. Its `function` gives the variants."""
 
-def bind_specialize(owner: Launchable, /) -> Callable[..., Any]:
+def bind_specialize(owner: Binder, /) -> Callable[..., Any]:
     """The result takes the kernel's arguments, and gives their specialization."""

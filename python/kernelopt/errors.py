@@ -33,6 +33,10 @@ def _find_tag(diagnostics: str) -> str | None:
     return None
 
 
+class CompileForbidden(Error):
+    """A launch needed a compile after `forbid_compiles`. The text says why. Nothing ran."""
+
+
 class LaunchError(Error):
     """The arguments or the grid were refused, or the device failed. Nothing ran."""
 

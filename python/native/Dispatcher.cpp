@@ -337,15 +337,24 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
   return entry;
 }
 
+/// It owns a reference, unless it is null.
+static nb::handle launchObserver;
+
+void Dispatcher::observeLaunches(nb::handle observer) {
+  std::exchange(launchObserver,
+                observer.is_none() ? nb::handle() : observer.inc_ref())
+      .dec_ref();
+}
+
 template <typename Action>
 nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
                                 const Arguments &arguments,
                                 std::optional<Placement> placement,
-                                Writes writes, Action action) {
+                                Purpose purpose, Action action) {
   Call call(*this, arguments, placement);
   std::shared_ptr<Entry> entry = findEntry(owner, call);
   if (!entry)
-    return dispatch(owner, grid, arguments, placement, writes, action);
+    return dispatch(owner, grid, arguments, placement, purpose, action);
 
   KernelLaunch launch = {};
   launch.stream = call.specializer.tensors.stream;
@@ -356,6 +365,8 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
 
   bool mayAlias =
       writesOverlap(entry->get(false, false).operands, call.specializer.nodes);
+  if (launchObserver && purpose != Purpose::Measure)
+    nb::borrow(launchObserver)(entry->specialization);
   for (Variant *next = &entry->get(mayAlias, false);;) {
     Variant &variant = *next;
     SmallVector<KernelArgument> values;
@@ -367,7 +378,7 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
                                   call.specializer.tensors.mustWait));
     // The stores before a fault stay made.
     bool isFault = error && error->kind == KernelErrorFault;
-    if (writes == Writes::AreTold && (!error || isFault))
+    if (purpose == Purpose::Launch && (!error || isFault))
       bumpVersions(variant.operands, call.specializer.nodes);
     // A GPU's fault is that of an earlier launch, and stops this one.
     if (!error || (isFault && variant.function->device == kernelGetSimulator()))
@@ -397,7 +408,7 @@ static KernelError *start(const Function *function, const KernelLaunch *launch,
 
 nb::object Dispatcher::launch(nb::handle owner, nb::handle grid,
                               const Arguments &arguments) {
-  return dispatch(owner, grid, arguments, std::nullopt, Writes::AreTold, start);
+  return dispatch(owner, grid, arguments, std::nullopt, Purpose::Launch, start);
 }
 
 nb::object Dispatcher::launchForTriton(nb::handle, nb::handle device,
@@ -417,7 +428,7 @@ nb::object Dispatcher::launchForTriton(nb::handle, nb::handle device,
   callHook(given[Enter]);
   // Triton's kernels overwrite tensors that autograd has saved, on purpose.
   dispatch(given[Owner], own(PyTuple_Pack(3, given[X], given[Y], given[Z])),
-           {given.subspan(Count), nullptr}, placement, Writes::AreNotTold,
+           {given.subspan(Count), nullptr}, placement, Purpose::TritonLaunch,
            start);
   callHook(given[Exit]);
   return nb::none();
@@ -426,7 +437,7 @@ nb::object Dispatcher::launchForTriton(nb::handle, nb::handle device,
 nb::object Dispatcher::measure(nb::handle owner, nb::handle grid,
                                const Arguments &arguments) {
   std::optional<double> seconds;
-  dispatch(owner, grid, arguments, std::nullopt, Writes::AreNotTold,
+  dispatch(owner, grid, arguments, std::nullopt, Purpose::Measure,
            [&](const Function *function, const KernelLaunch *launch, bool) {
              if (int64_t bytes = 0; function->device == kernelGetSimulator())
                return kernelGetWorkspaceBytes(function->handle, launch, &bytes);

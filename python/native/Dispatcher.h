@@ -57,6 +57,10 @@ public:
   nb::object specialize(nb::handle owner, nb::handle grid,
                         const Arguments &arguments);
 
+  /// Has every launch call `observer` with its specialization, until that is
+  /// None again.
+  static void observeLaunches(nb::handle observer);
+
   /// Lets Python's collector see the cycles through a dispatcher: a kernel owns
   /// it, and it holds the globals and closures that name the kernel.
   static const PyType_Slot collectorSlots[];
@@ -66,8 +70,8 @@ public:
 
 private:
   struct Call;
-  /// Whether autograd is told of the tensors that a launch writes.
-  enum class Writes { AreTold, AreNotTold };
+  /// Autograd is told of the written tensors only for a plain `Launch`.
+  enum class Purpose { Launch, TritonLaunch, Measure };
   struct KeyHash : std::hash<std::string_view> {
     using is_transparent = void;
   };
@@ -80,7 +84,7 @@ private:
   template <typename Action>
   nb::object
   dispatch(nb::handle owner, nb::handle grid, const Arguments &arguments,
-           std::optional<Placement> placement, Writes writes, Action action);
+           std::optional<Placement> placement, Purpose purpose, Action action);
 
   Signature signature;
   Hooks hooks;

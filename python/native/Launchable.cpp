@@ -108,9 +108,11 @@ void kernelopt::python::defineLaunchable(nb::module_ &module) {
        slot(Py_tp_traverse, traverse), slot(Py_tp_dealloc, destroy)});
   boundType = reinterpret_cast<PyTypeObject *>(bound.release().ptr());
 
-  module.attr("Launchable") =
-      makeType("kernelopt._native.Launchable", 0, Py_TPFLAGS_BASETYPE,
-               {slot(Py_mp_subscript, bind<&Dispatcher::launch>)});
+  static std::array<PyMethodDef, 2> methods = {
+      {{"bind", bind<&Dispatcher::launch>, METH_O, nullptr}}};
+  module.attr("Binder") =
+      makeType("kernelopt._native.Binder", 0, Py_TPFLAGS_BASETYPE,
+               {slot(Py_tp_methods, methods.data())});
   module.def(
       "bind_measure",
       [](nb::handle owner, nb::handle grid) {

@@ -1,8 +1,7 @@
 //===- Launchable.h - The syntax `kernel[grid](...)` ----------------------===//
 //
 // nanobind would gather the arguments into a tuple and a dictionary at every
-// launch, and a `__getitem__` in Python would add a frame. So these classes are
-// written against Python's own API.
+// launch. So these classes are written against Python's own API.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,7 +12,7 @@
 
 namespace kernelopt::python {
 
-/// Adds the class `Launchable`, and the functions `bind_measure`,
+/// Adds the class `Binder`, and the functions `bind_measure`,
 /// `bind_specialize` and `bind_triton`.
 void defineLaunchable(nb::module_ &module);
 

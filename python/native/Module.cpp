@@ -82,6 +82,8 @@ NB_MODULE(_native, module) {
     check(callUnlocked(kernelSynchronize, getDevice(ordinal)));
   });
 
+  module.def("observe_launches", Dispatcher::observeLaunches, nb::arg().none());
+
   module.def("fail_at_exit", [] {
     // Python has then run its exit handlers and flushed its files.
     constexpr int faultStatus = 3;

@@ -16,6 +16,8 @@ Parameter::Parameter(nb::handle described)
       unpack(described.attr("unpack")) {
   if (nb::cast<bool>(described.attr("has_default")))
     defaultValue = described.attr("default");
+  for (nb::handle each : described.attr("dynamic"))
+    dynamicDimensions.push_back(nb::cast<int64_t>(each));
   for (nb::handle each : described.attr("members"))
     members.emplace_back(each);
 }

@@ -22,6 +22,8 @@ struct Parameter {
   const DType *dtype;
   Role role;
   bool specializesValue, specializesAlignment, isBoundedByStorage;
+  /// The dimensions whose extents vary, counted from the end if negative.
+  std::vector<int64_t> dynamicDimensions;
   /// Of a `Tuple`, with the function that makes one of the argument, or None.
   std::vector<Parameter> members;
   nb::object unpack;

@@ -8,18 +8,6 @@
 using namespace kernelopt;
 using namespace kernelopt::python;
 
-namespace {
-/// What a kernel may assume of an extent or a stride.
-struct Measure {
-  Measure(int64_t value, bool isStride)
-      : isOne(isStride && value == 1),
-        isWide(value > (int64_t(1) << 31) - (1 << 20)),
-        isDivisible(value % 16 == 0) {}
-
-  bool isOne, isWide, isDivisible;
-};
-} // namespace
-
 static bool isNumber(nb::handle object) {
   return PyLong_CheckExact(object.ptr()) || PyFloat_CheckExact(object.ptr()) ||
          PyBool_Check(object.ptr());
@@ -259,7 +247,8 @@ void Specializer::addTensor(nb::handle object, TensorView view,
     view.widenToStorage(object, parameter.name);
   if (parameter.role == Parameter::Role::Base)
     view.span -= std::exchange(view.lead, 0);
-  bool isAligned = parameter.specializesValue &&
+  // The value of a pointer is its address, and that of a tensor its extents.
+  bool isAligned = (parameter.specializesValue || usesShapes) &&
                    parameter.specializesAlignment &&
                    (view.address | view.getStart()) % 16 == 0;
   nodes.emplace_back(Node::Kind::Tensor, &parameter, object, view.dtype, 0,
@@ -270,23 +259,52 @@ void Specializer::addTensor(nb::handle object, TensorView view,
   if (!usesShapes)
     return;
   addToKey(view.rank);
-  for (int64_t extent : tensors.getExtents(view))
-    addToKey(Measure(extent, false));
-  for (int64_t stride : tensors.getStrides(view))
-    addToKey(Measure(stride, true));
+  SmallVector<Measure> measures = measure(nodes.back());
+  key.append(measures.data(), measures.size() * sizeof(Measure));
+}
+
+SmallVector<Measure> Specializer::measure(const Node &tensor) const {
+  const Parameter &parameter = *tensor.parameter;
+  std::span extents = tensors.getExtents(tensor.tensor),
+            strides = tensors.getStrides(tensor.tensor);
+  constexpr int64_t mostNarrow = (int64_t(1) << 31) - (1 << 20);
+  SmallVector<Measure> measures;
+  for (int64_t extent : extents)
+    measures.push_back({false, extent > mostNarrow,
+                        parameter.specializesValue && extent % 16 == 0});
+  for (int64_t stride : strides)
+    measures.push_back({stride == 1, stride > mostNarrow, stride % 16 == 0});
+
+  int64_t rank = tensor.tensor.rank;
+  for (int64_t given : parameter.dynamicDimensions) {
+    if (given < -rank || given >= rank)
+      refuseArgument(parameter.name, "has rank " + std::to_string(rank) +
+                                         ", so its dimension " +
+                                         std::to_string(given) +
+                                         " cannot be dynamic");
+    int64_t dynamic = given < 0 ? given + rank : given;
+    measures[dynamic].isDivisible = false;
+    // The strides that step over this dimension grow with its extent. They are
+    // sure to stay multiples of 16 only if its own stride is one.
+    int64_t step = strides[dynamic];
+    for (int64_t outer = 0; outer < rank && step % 16 != 0; ++outer)
+      if (strides[outer] > step || (strides[outer] == step && outer < dynamic))
+        measures[rank + outer].isOne = measures[rank + outer].isDivisible =
+            false;
+  }
+  return measures;
 }
 
 nb::list Specializer::describe() const {
-  auto describeMeasures = [&](std::span<const int64_t> values,
-                              bool isStride) -> nb::object {
+  auto describeMeasures = [&](const Node &node, bool isStride) -> nb::object {
     if (!usesShapes)
       return nb::none();
+    SmallVector<Measure> all = measure(node);
+    size_t rank = node.tensor.rank;
     nb::list measures;
-    for (int64_t value : values) {
-      Measure measure(value, isStride);
+    for (Measure each : std::span(all.data() + (isStride ? rank : 0), rank))
       measures.append(
-          nb::make_tuple(measure.isOne, measure.isWide, measure.isDivisible));
-    }
+          nb::make_tuple(each.isOne, each.isWide, each.isDivisible));
     return measures;
   };
   nb::list described;
@@ -306,8 +324,7 @@ nb::list Specializer::describe() const {
     case Node::Kind::Tensor:
       described.append(nb::make_tuple(
           "tensor", decode(node.dtype->name), node.isDivisible,
-          describeMeasures(tensors.getExtents(node.tensor), false),
-          describeMeasures(tensors.getStrides(node.tensor), true),
+          describeMeasures(node, false), describeMeasures(node, true),
           needsOffset(node.tensor)));
       break;
     }

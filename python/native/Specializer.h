@@ -55,6 +55,11 @@ private:
   size_t size = 0;
 };
 
+/// What a kernel may assume of an extent or a stride.
+struct Measure {
+  bool isOne, isWide, isDivisible;
+};
+
 class Specializer {
 public:
   /// With `usesShapes`, the key also holds each tensor's rank, and what is
@@ -85,6 +90,8 @@ private:
   void addNumber(nb::handle object, const Parameter &parameter);
   void addTensor(nb::handle object, TensorView view,
                  const Parameter &parameter);
+  /// Those of the extents, and then those of the strides.
+  SmallVector<Measure> measure(const Node &tensor) const;
   /// Whether the kernel is given the pointer's place in its buffer, since the
   /// buffer does not start there, or is not what the tensor's shape says.
   bool needsOffset(const TensorView &view) const {

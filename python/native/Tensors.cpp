@@ -224,6 +224,28 @@ TensorView Tensors::readPointer(nb::handle pointer, const DType *dtype,
   return view;
 }
 
+TensorView Tensors::readStandIn(nb::handle layout, const DType *dtype,
+                                nb::handle name) {
+  std::vector<int64_t> extents, strides;
+  for (nb::handle pair : layout[0]) {
+    extents.push_back(nb::cast<int64_t>(pair[0]));
+    strides.push_back(nb::cast<int64_t>(pair[1]));
+  }
+  // Pinned memory belongs to no device.
+  bool isOnGpu = !layout[2].is_none();
+  return read({nullptr,
+               isOnGpu ? dlpack::Cuda : dlpack::CudaHost,
+               isOnGpu ? nb::cast<int32_t>(layout[2]) : 0,
+               int32_t(extents.size()),
+               {},
+               dtype ? dtype->bits : uint8_t(8),
+               1,
+               extents.data(),
+               strides.data(),
+               nb::cast<uint64_t>(layout[1])},
+              dtype, name);
+}
+
 void Tensors::follow(nb::handle itsStream) {
   if (placement || getDevice() == simulator)
     return;
@@ -284,13 +306,8 @@ TensorView Tensors::readExport(nb::handle object, nb::handle exported,
       follow(itsStream);
     return view;
   }
-  if (capsule.is_none()) {
-    // Only a type, for a compile: an empty vector on no device.
-    int64_t extent = 0;
-    return read(
-        {nullptr, dlpack::CudaHost, 0, 1, {}, 8, 1, &extent, nullptr, 0}, dtype,
-        name);
-  }
+  if (capsule.is_none())
+    return readStandIn(exported[5], dtype, name);
 
   // The capsule is left unconsumed, so it deletes the tensor when it goes.
   const dlpack::Tensor *tensor = nullptr;

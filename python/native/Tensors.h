@@ -113,6 +113,9 @@ private:
   /// Reads a `kernelopt.runtime.arguments.Pointer`.
   TensorView readPointer(nb::handle pointer, const DType *dtype,
                          nb::handle name);
+  /// Reads a `kernelopt.runtime.arguments.Layout`, of a tensor with no data.
+  TensorView readStandIn(nb::handle layout, const DType *dtype,
+                         nb::handle name);
   /// Notes the device of a tensor, and refuses a second one.
   void locate(dlpack::DeviceType type, int32_t ordinal, bool isEmpty,
               nb::handle name);

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
+import importlib.metadata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -31,9 +33,22 @@ class Case:
     configurations: Sequence[Mapping[str, Any]] = ({},)
 
 
-def optional(module: str, name: str) -> Callable[..., Any]:
-    """A peer that is left out where its module, or one that it imports, is not installed."""
-    return lambda *args: getattr(importlib.import_module(module), name)(*args)
+def optional(module: str, name: str, major: tuple[str, int] | None = None) -> Callable[..., Any]:
+    """A peer that is left out where its module, or one that it imports, is not installed.
+
+    `major` names a package, and the one major version of it that has the peer.
+    """
+
+    @functools.cache
+    def find() -> Any:
+        if major:
+            # If there is none, this raises a `ModuleNotFoundError` too.
+            found = importlib.metadata.version(major[0])
+            if found.partition(".")[0] != str(major[1]):
+                raise ImportError(f"install {major[0]}=={major[1]}.*; {found} has no {name}")
+        return getattr(importlib.import_module(module), name)
+
+    return lambda *args: find()(*args)
 
 
 def map_tensors(convert: Callable[[Any], Any], value: Any) -> Any:

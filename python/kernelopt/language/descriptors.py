@@ -253,6 +253,9 @@ class TensorDescriptor(_Fields):
         box = constexpr(tuple(block_shape))
         return super().__new__(cls, base, tuple(shape), tuple(strides), box, padding)
 
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return self.base, self.shape, self.strides, self.block_shape.value, self.padding
+
     @classmethod
     def from_tensor(
         cls, tensor: Any, block_shape: Sequence[int], padding: str = "zero"

@@ -26,7 +26,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, ParamSpec, TypeAlias
 
 from kernelopt.runtime.compiled import CompiledKernel
-from kernelopt.runtime.jit import Grid, JITFunction, jit
+from kernelopt.runtime.jit import JITFunction, jit
+from kernelopt.runtime.launchable import Grid
 
 #: Annotates a tensor that an operator writes.
 Out: TypeAlias = Any
@@ -104,7 +105,7 @@ def launch(kernel: JITFunction, grid: Grid, /, *args: Any, **kwargs: Any) -> Non
     """`kernel[grid](...)`, unless launches are being recorded."""
     recorded = _recorded.get()
     if recorded is None:
-        kernel[grid](*args, **kwargs)
+        kernel.bind(grid)(*args, **kwargs)
     else:
         recorded.append(Launch(kernel, grid, args, kwargs))
 

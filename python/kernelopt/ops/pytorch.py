@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 import torch
 
+import kernelopt.runtime.pytorch  # noqa: F401
 from kernelopt.ops.operators import OPERATORS
 
 _SCHEMA_TYPES = {

@@ -195,12 +195,14 @@ def top_k_per_row_decode(
     stride1: int,
     top_k: int,
 ) -> None:
-    """The same, where each sequence has `next_n` rows that start at 0 and grow by one column.
+    """The same, where each sequence has `next_n` rows that start at column 0.
 
-    The last of them has `seq_lens[r // next_n]` columns.
+    `seq_lens` is either `[batch, next_n]`, with each row's length, or `[batch]`, with that of each
+    sequence's last row; the earlier rows are then shorter by one column each.
     """
     _check_rows(logits, indices, num_rows, (stride0, stride1), top_k)
     check_integer("next_n", next_n, 1, 2**31 - 1)
-    check_tensor("seq_lens", seq_lens, (None,), "int32", like=logits)
+    check_tensor("seq_lens", seq_lens, None, "int32", like=logits)
+    check_tensor("seq_lens", seq_lens, (None, next_n) if seq_lens.ndim > 1 else (None,))
     _check_length("seq_lens", seq_lens, (num_rows + next_n - 1) // next_n)
     _top_k_per_row_decode(logits, next_n, seq_lens, indices, num_rows)

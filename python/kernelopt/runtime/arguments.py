@@ -41,6 +41,16 @@ class Pointer(NamedTuple):
     ordinal: int
 
 
+class Layout(NamedTuple):
+    """What is known of a tensor that has no data. By default it is an empty, aligned vector."""
+
+    #: The extent and the stride of each dimension.
+    dimensions: tuple[tuple[int, int], ...] = ((0, 1),)
+    #: The bytes from an aligned address to its first element.
+    offset: int = 0
+    gpu: int | None = None
+
+
 class Export(NamedTuple):
     """A tensor, as the native launcher reads it."""
 
@@ -53,13 +63,16 @@ class Export(NamedTuple):
     #: JAX shares one buffer among arrays, and so none may be written.
     is_jax: bool = False
     pointer: Pointer | None = None
+    #: Of a stand-in.
+    layout: Layout | None = None
 
 
-class _StandIn:
-    """An aligned tensor of an element type, for a compile that has no data."""
+class StandIn:
+    """A tensor of an element type, for a compile that has no data."""
 
-    def __init__(self, dtype: str) -> None:
+    def __init__(self, dtype: str, layout: Layout | None = None) -> None:
         self.dtype = dtype
+        self.layout = layout or Layout()
 
 
 def adapt(value: Any, name: str, stream: int | None) -> Export | bool | int | float | None:
@@ -67,8 +80,8 @@ def adapt(value: Any, name: str, stream: int | None) -> Export | bool | int | fl
 
     `stream` is the launch's, once an earlier tensor has settled it.
     """
-    if isinstance(value, _StandIn):
-        return Export(None, value.dtype)
+    if isinstance(value, StandIn):
+        return Export(None, value.dtype, layout=value.layout)
     if hasattr(value, "__dlpack__") or hasattr(value, "data_ptr"):
         try:
             return (_export if hasattr(value, "__dlpack__") else _export_pointer)(value, stream)
@@ -180,6 +193,14 @@ def find_storage(tensor: Any) -> tuple[int, int] | None:
     return start, end
 
 
+def find_gpu(value: Any) -> int | None:
+    """The ordinal of a tensor's GPU; None for any other value."""
+    if not hasattr(value, "__dlpack_device__"):
+        return None
+    device_type, ordinal = value.__dlpack_device__()
+    return int(ordinal) if device_type in _CUDA_DEVICE_TYPES else None
+
+
 def expect_bounds(bounds: Bounds) -> Bounds:
     if bounds not in get_args(Bounds):
         raise ValueError(f"bounds is 'span' or 'storage', not {bounds!r}")
@@ -198,13 +219,13 @@ def _get_capsule(tensor: Any, **options: int) -> object:
 def stand_in_for_type(value: object) -> object:
     """An element type of any framework becomes an aligned tensor with no data."""
     if isinstance(value, dtypes.dtype):
-        return _StandIn(get_dtype_name(value))
+        return StandIn(get_dtype_name(value))
     if isinstance(value, type):
         name = value.__name__
     else:
         is_dtype = any(each.__name__ == "dtype" for each in type(value).__mro__)
         name = str(value).removeprefix("torch.") if is_dtype else ""
-    return _StandIn(name) if name in dtypes.BY_NAME else value
+    return StandIn(name) if name in dtypes.BY_NAME else value
 
 
 def get_dtype_name(dtype: dtypes.dtype | None) -> str:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import abc
 import dataclasses
 import pkgutil
+import sys
 import types
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
+from kernelopt import _native
 from kernelopt.errors import CompileError, LaunchError
+from kernelopt.runtime import arguments, cache, devices
 from kernelopt.runtime.compiled import CompiledKernel
-from kernelopt.runtime.jit import Grid, JITFunction, find_by_name
-
-Named = dict[str, Any]
+from kernelopt.runtime.jit import JITFunction, find_by_name
+from kernelopt.runtime.launchable import Grid, Launchable, Named
 
 
 @dataclasses.dataclass(unsafe_hash=True)
@@ -34,40 +36,32 @@ class Config:
         return {**options, "num_ctas": self.num_ctas, **self.kwargs}
 
 
-class Chooser(abc.ABC):
+class Chooser(Launchable, abc.ABC):
     """Launches the kernel that it wraps with more keywords than it was given."""
 
     def __init__(self, fn: JITFunction | Chooser) -> None:
         if not isinstance(fn, JITFunction | Chooser):
             raise TypeError(f"put @kernelopt.jit below this decorator; it was given {fn!r}")
         self.fn = fn
-        self.__name__: str = fn.__name__
+        #: The kernel under all of the decorators.
+        self.kernel: JITFunction = fn.kernel if isinstance(fn, Chooser) else fn
+        self.__name__ = fn.__name__
         self.__doc__ = fn.__doc__
-        self.arg_names: list[str] = fn.arg_names
-        self.defaults: Named = (
-            fn.defaults
-            if isinstance(fn, Chooser)
-            else {
-                name: each.default
-                for name, each in fn.signature.parameters.items()
-                if each.default is not each.empty
-            }
-        )
+        self.arg_names = fn.arg_names
+        self.defaults = fn.defaults
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         """Pickles by name if it decorates a definition at the top of a module."""
-        kernel = self.fn
-        while isinstance(kernel, Chooser):
-            kernel = kernel.fn
+        kernel = self.kernel
         if find_by_name(kernel) is self:
             return pkgutil.resolve_name, (f"{kernel.__module__}:{kernel.__qualname__}",)
         return super().__reduce_ex__(protocol)
 
-    def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]:
+    def bind(self, grid: Grid, /) -> Callable[..., CompiledKernel]:
         return types.MethodType(self._launch, grid)
 
     def run(self, *args: Any, grid: Grid, warmup: bool = False, **kwargs: Any) -> CompiledKernel:
-        return self.compile(*args, **kwargs) if warmup else self._launch(grid, *args, **kwargs)
+        return self.compile(*args, **kwargs) if warmup else self[grid](*args, **kwargs)
 
     def measure(self, *args: Any, grid: Grid, **kwargs: Any) -> float | None:
         return self.fn.measure(*args, grid=grid, **self._choose(grid, args, kwargs))
@@ -79,12 +73,13 @@ class Chooser(abc.ABC):
         return self.compile(*args, **kwargs)
 
     def _launch(self, grid: Grid, /, *args: Any, **kwargs: Any) -> CompiledKernel:
-        return self.fn[grid](*args, **self._choose(grid, args, kwargs))
+        return self.fn.bind(grid)(*args, **self._choose(grid, args, kwargs))
 
-    def _name(self, args: tuple[Any, ...], kwargs: Named) -> Named:
-        named = self.defaults | kwargs
-        named.update(zip(self.arg_names, args, strict=False))
-        return named
+    def takes_at_run_time(self, name: str) -> bool:
+        return self.kernel.takes_at_run_time(name)
+
+    def compile_choice(self, args: tuple[Any, ...], choice: Named) -> CompiledKernel:
+        return self.kernel.compile_choice(args, choice)
 
     @abc.abstractmethod
     def _choose(self, grid: Grid | None, args: tuple[Any, ...], kwargs: Named) -> Named:
@@ -98,8 +93,11 @@ class Heuristics(Chooser):
         super().__init__(fn)
         self.values = values
 
+    def list_choices(self, args: tuple[Any, ...], kwargs: Named) -> list[Named]:
+        return self.fn.list_choices(args, self._choose(None, args, dict(kwargs)))
+
     def _choose(self, grid: Grid | None, args: tuple[Any, ...], kwargs: Named) -> Named:
-        named = self._name(args, kwargs)
+        named = self.name_arguments(args, kwargs)
         for name, rule in self.values.items():
             named[name] = kwargs[name] = rule(named)
         return kwargs
@@ -123,9 +121,9 @@ class Autotuner(Chooser):
         warmup: int | None = None,
         rep: int | None = None,
         use_cuda_graph: bool = False,
-        cache_results: bool = False,
+        cache_results: bool = True,
     ) -> None:
-        """The last four tell Triton how to time, and do nothing here."""
+        """`warmup`, `rep` and `use_cuda_graph` tell Triton how to time, and do nothing here."""
         super().__init__(fn)
         for name in (*(reset_to_zero or ()), *(restore_value or ())):
             if name not in self.arg_names:
@@ -138,9 +136,17 @@ class Autotuner(Chooser):
         self.configs_timings: dict[Config, float] = {}
         self._pruning = prune_configs_by or {}
         self._reset_to_zero = reset_to_zero or ()
+        self._caches_results = cache_results
+
+    def list_choices(self, args: tuple[Any, ...], kwargs: Named) -> list[Named]:
+        return [
+            choice
+            for config in self.configs
+            for choice in self.fn.list_choices(args, config.all_kwargs() | kwargs)
+        ]
 
     def _choose(self, grid: Grid | None, args: tuple[Any, ...], kwargs: Named) -> Named:
-        named = self._name(args, kwargs)
+        named = self.name_arguments(args, kwargs)
         key = (
             *map(named.get, self.keys),
             *[
@@ -155,7 +161,7 @@ class Autotuner(Chooser):
             if grid is None or len(configs) == 1:
                 config = configs[0]
             else:
-                config = self._tune(configs, grid, args, kwargs)
+                config = self._recall_or_tune(key, configs, grid, args, kwargs)
             if grid is not None:
                 self.cache[key] = config
         self.best_config = config
@@ -168,7 +174,7 @@ class Autotuner(Chooser):
             raise ValueError(f"{self.__name__}() was given {both}, which its configs choose")
         chosen |= kwargs
         if config.pre_hook and run_hook:
-            config.pre_hook(self._name(args, chosen))
+            config.pre_hook(self.name_arguments(args, chosen))
         return chosen
 
     def _prune(self, named: Named, kwargs: Named) -> list[Config]:
@@ -183,12 +189,37 @@ class Autotuner(Chooser):
             configs = sorted(configs, key=lambda each: model(**named | each.all_kwargs()))[:count]
         return configs
 
+    def _recall_or_tune(
+        self,
+        key: tuple[Any, ...],
+        configs: list[Config],
+        grid: Grid,
+        args: tuple[Any, ...],
+        kwargs: Named,
+    ) -> Config:
+        named = self.name_arguments(args, kwargs)
+        for name in self._reset_to_zero:
+            if (tensor := named.get(name)) is not None:
+                tensor[...] = 0
+        # A key holds what was timed, and where. An entry holds the place of the fastest config.
+        stored = cache.make_key(
+            _native.BUILD_ID,
+            self.kernel.cache_key,
+            [each.all_kwargs() for each in configs],
+            key,
+            _identify_gpu(named.values()),
+        )
+        if self._caches_results and (entry := cache.load(stored)):
+            return configs[int(entry["fastest"])]
+        config, was_timed = self._tune(configs, grid, args, kwargs)
+        if self._caches_results and was_timed:
+            cache.store(stored, {"fastest": b"%d" % configs.index(config)})
+        return config
+
     def _tune(
         self, configs: list[Config], grid: Grid, args: tuple[Any, ...], kwargs: Named
-    ) -> Config:
-        for name in self._reset_to_zero:
-            if (tensor := self._name(args, kwargs).get(name)) is not None:
-                tensor[...] = 0
+    ) -> tuple[Config, bool]:
+        """The best config, and whether timing chose it."""
         timings: dict[Config, float] = {}
         refusals: list[Exception] = []
         for config in configs:
@@ -200,12 +231,25 @@ class Autotuner(Chooser):
                 refusals.append(refusal)
                 continue
             if seconds is None:
-                return config
+                return config, False
             timings[config] = seconds
         if not timings:
             raise refusals[0]
         self.configs_timings = timings
-        return min(timings, key=timings.__getitem__)
+        return min(timings, key=timings.__getitem__), True
+
+
+def _identify_gpu(values: Iterable[Any]) -> object:
+    """The model of the first tensor's GPU if PyTorch knows it, and else what the driver tells."""
+    for value in values:
+        if isinstance(value, tuple):
+            if found := _identify_gpu(value):
+                return found
+        elif getattr(value, "is_cuda", False):
+            return sys.modules["torch"].cuda.get_device_name(value.device)
+        elif (ordinal := arguments.find_gpu(value)) is not None:
+            return devices.get_architecture(ordinal), _native.get_shared_bytes(ordinal)
+    return None
 
 
 def autotune(

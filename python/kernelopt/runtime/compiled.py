@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from kernelopt import _native, forks
 from kernelopt.errors import CompileError, CompileWarning
 from kernelopt.frontend import quote_source
-from kernelopt.runtime import cache, files
+from kernelopt.runtime import cache, files, serving
 
 STAGES = ("source", "checked", "scheduled", "lowered", "nvvm")
 
@@ -40,6 +40,10 @@ class CompiledKernel:
 
     def __init__(self, request: Request, warned: set[str] | None = None) -> None:
         """`warned` holds the warnings that other variants of the kernel have given."""
+        if not serving.may_compile():
+            name = re.search(r'\.func (?:public )?@"?([^("\s]+)', request.source)
+            kernel = f"{request.kernel or name[1]}()" if name else "a kernel"
+            raise serving.refuse_compile(kernel, "no launch in a warm-up has loaded this variant")
         self.source = request.source
         self.arch = request.arch
         self._request = request

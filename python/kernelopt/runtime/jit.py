@@ -7,18 +7,16 @@ import functools
 import inspect
 import operator
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, overload
 
 from kernelopt import _native, forks
 from kernelopt.frontend import KernelFunction
 from kernelopt.frontend.constexpr import unwrap
-from kernelopt.runtime import arguments
+from kernelopt.runtime import arguments, assumptions
 from kernelopt.runtime.compiled import CompiledKernel
+from kernelopt.runtime.launchable import Grid, Launchable, Named
 from kernelopt.runtime.variants import Node, Specialization
-
-#: One to three counts of blocks, or a function from the arguments by name to those.
-Grid = int | Sequence[int] | Callable[[dict[str, Any]], int | Sequence[int]]
 
 #: The options that reach the compiler.
 _OPTIONS = frozenset(
@@ -33,6 +31,7 @@ _OPTIONS = frozenset(
 )
 #: Triton's options that tune its compiler, and cannot change what a kernel computes.
 _IGNORED_OPTIONS = frozenset({"debug", "launch_pdl", "num_ctas", "sanitize_overflow"})
+_MOST_DIMENSIONS = 64
 
 
 class Role(enum.Enum):
@@ -62,11 +61,12 @@ class NativeParameter(NamedTuple):
     specializes_value: bool = False
     specializes_alignment: bool = False
     is_bounded_by_storage: bool = False
+    dynamic: Sequence[int] = ()
     members: Sequence[Any] = ()
     unpack: Callable[[Any], tuple[object, ...]] | None = None
 
 
-class JITFunction(KernelFunction, _native.Launchable):
+class JITFunction(KernelFunction, _native.Binder, Launchable):
     """A kernel, launched as `kernel[grid](...)`, or a helper that kernels call."""
 
     def __init__(
@@ -75,6 +75,7 @@ class JITFunction(KernelFunction, _native.Launchable):
         *,
         unproved: Literal["error", "guard"] | None = None,
         bounds: arguments.Bounds = "span",
+        dynamic: Mapping[int | str, int | Collection[int]] | None = None,
         do_not_specialize: Collection[int | str] | None = None,
         do_not_specialize_on_alignment: Collection[int | str] | None = None,
         debug: bool | None = None,
@@ -84,8 +85,16 @@ class JITFunction(KernelFunction, _native.Launchable):
         super().__init__(fn)
         if unproved not in (None, "error", "guard"):
             raise ValueError(f"unproved is 'error' or 'guard', not {unproved!r}")
+        self.defaults = {
+            name: each.default
+            for name, each in self.signature.parameters.items()
+            if each.default is not each.empty
+        }
         self.unproved = unproved
         self.bounds = arguments.expect_bounds(bounds)
+        self._dynamic = self._find_dynamic({} if dynamic is None else dynamic)
+        #: Of each specialization so far.
+        self._assumptions: list[assumptions.Assumptions] = []
         self._generic = self._find_parameters(do_not_specialize or ())
         self._unaligned = self._find_parameters(do_not_specialize_on_alignment or ())
 
@@ -99,6 +108,7 @@ class JITFunction(KernelFunction, _native.Launchable):
         options = {
             "unproved": self.unproved,
             "bounds": self.bounds,
+            "dynamic": self._dynamic,
             "do_not_specialize": self._generic,
             "do_not_specialize_on_alignment": self._unaligned,
         }
@@ -124,10 +134,7 @@ class JITFunction(KernelFunction, _native.Launchable):
         """
 
         def convert(name: str, value: object) -> object:
-            is_runtime = any(
-                each.name == name and not each.is_constexpr for each in self.parameters
-            )
-            return arguments.stand_in_for_type(value) if is_runtime else value
+            return arguments.stand_in_for_type(value) if self.takes_at_run_time(name) else value
 
         specialization: Specialization = _native.bind_specialize(self)(
             *map(convert, self.arg_names, args),
@@ -139,6 +146,13 @@ class JITFunction(KernelFunction, _native.Launchable):
     def warmup(self, *args: Any, grid: Grid | None = None, **kwargs: Any) -> CompiledKernel:
         """Triton's spelling of `compile`."""
         return self.compile(*args, **kwargs)
+
+    def takes_at_run_time(self, name: str) -> bool:
+        return any(each.name == name and not each.is_constexpr for each in self.parameters)
+
+    def compile_choice(self, args: tuple[Any, ...], choice: Named) -> CompiledKernel:
+        specialization: Specialization = _native.bind_specialize(self)(*args, **choice)
+        return specialization.compile()
 
     @forks.cached_property
     def _dispatcher(self) -> _native.Dispatcher:
@@ -153,6 +167,7 @@ class JITFunction(KernelFunction, _native.Launchable):
                 specializes_value=each.name not in self._generic,
                 specializes_alignment=each.name not in self._unaligned,
                 is_bounded_by_storage=self.bounds == "storage",
+                dynamic=self._dynamic.get(each.name, ()),
             )
             for each in self.parameters
         ]
@@ -199,7 +214,20 @@ class JITFunction(KernelFunction, _native.Launchable):
             "unproved": self.unproved,
             "enable_fp_fusion": bool(options.get("enable_fp_fusion", True)),
         }
-        return Specialization(self, nodes, lowering, device)
+        return Specialization(self, nodes, lowering, device, self._assumptions)
+
+    def _find_dynamic(
+        self, chosen: Mapping[int | str, int | Collection[int]]
+    ) -> dict[str, tuple[int, ...]]:
+        if not isinstance(chosen, Mapping):
+            raise TypeError(f"dynamic maps parameters to their dimensions, and is not {chosen!r}")
+        found = {}
+        for parameter, given in chosen.items():
+            (name,) = self._find_parameters([parameter])
+            found[name] = tuple(given) if isinstance(given, Collection) else (given,)
+            if not all(type(each) is int and abs(each) <= _MOST_DIMENSIONS for each in found[name]):
+                raise ValueError(f"{given!r} are not dimensions of '{name}'")
+        return found
 
     def _find_parameters(self, chosen: Collection[int | str]) -> set[str]:
         names = dict(enumerate(self.arg_names)) | {name: name for name in self.arg_names}

@@ -12,11 +12,12 @@ from kernelopt.frontend import dtypes
 from kernelopt.frontend.specialization import Form
 from kernelopt.runtime import arguments, devices
 from kernelopt.runtime.compiled import CompiledKernel, Request
-from kernelopt.runtime.jit import Grid, NativeParameter, Role
+from kernelopt.runtime.jit import NativeParameter, Role
+from kernelopt.runtime.launchable import Grid, Launchable, Named
 from kernelopt.runtime.variants import Node, Variant
 
 
-class MLIRKernel(_native.Launchable):
+class MLIRKernel(_native.Binder, Launchable):
     """A `kernel.func`, launched as `kernel[grid](...)` with a tensor for each `memref`.
 
     `source` is MLIR text, or the path of a file of text or bytecode. It is compiled at once,
@@ -41,6 +42,9 @@ class MLIRKernel(_native.Launchable):
         self._warned: set[str] = set()
         self.compiled = CompiledKernel(self._request, self._warned)
         self._arguments = self.compiled.description["arguments"]
+        self.__name__ = self.compiled.name
+        self.arg_names = [argument["name"] for argument in self._arguments]
+        self.defaults = {}
         self._loaded: dict[int, _Loaded] = {}
         parameters = [_describe(argument) for argument in self._arguments]
         self._dispatcher = _native.Dispatcher(
@@ -55,6 +59,9 @@ class MLIRKernel(_native.Launchable):
     def measure(self, *args: Any, grid: Grid, **kwargs: Any) -> float | None:
         """As `JITFunction.measure`."""
         return _native.bind_measure(self, grid)(*args, **kwargs)
+
+    def compile_choice(self, args: tuple[Any, ...], choice: Named) -> CompiledKernel:
+        return self.compiled
 
     def _specialize(
         self, nodes: list[Node], named: dict[str, Any], options: dict[str, Any], device: int

@@ -16,7 +16,7 @@ from kernelopt.frontend.specialization import (
     Scalar,
     Tensor,
 )
-from kernelopt.runtime import devices
+from kernelopt.runtime import assumptions, devices, serving
 from kernelopt.runtime.compiled import CompiledKernel, Request
 
 #: An argument or a member of a tuple, as native/Specializer.cpp describes it.
@@ -73,14 +73,24 @@ class Specialization:
         nodes: Sequence[Node],
         options: Mapping[str, Any],
         device: int,
+        earlier: list[assumptions.Assumptions],
     ) -> None:
+        """`earlier` holds what the function's other specializations assume, and gets ours."""
         self._device = device
         self._warned = function.warned
         self._positions: dict[Path, int] = {}
         remaining = iter(nodes)
         # Kept, since the dispatcher knows the classes of tuples by their addresses.
         self._arguments = [self._read(remaining, (n,)) for n in range(len(function.parameters))]
+        assumed = assumptions.describe(
+            dict(zip(function.arg_names, self._arguments, strict=True)),
+            {**options, "the device": "the CPU" if device == _native.SIMULATOR else device},
+        )
+        if not serving.may_compile():
+            reason = assumptions.explain_novelty(assumed, earlier)
+            raise serving.refuse_compile(f"{function.__name__}()", reason)
         self._lowered = frontend.lower(function, self._arguments, **options)
+        earlier.append(assumed)
         self._variants: dict[tuple[bool, bool, tuple[int, ...]], Variant] = {}
         self._lock = forks.ProcessLock()
         self.captures = self._lowered.captures
@@ -96,7 +106,7 @@ class Specialization:
         """The variant makes no optimistic check that `launches` break."""
         key = may_alias, guarded, launches
         with self._lock.get():
-            if launches and (may_alias, True, ()) in self._variants:
+            if launches and (may_alias, True, ()) in self._variants and not serving.is_warming_up():
                 return self._variants[may_alias, True, ()]
             if key not in self._variants:
                 self._variants[key] = self._load(*key)

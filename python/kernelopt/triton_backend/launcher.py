@@ -18,7 +18,7 @@ from kernelopt import _native, forks
 from kernelopt.errors import CompileError, Error, LaunchError
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.specialization import Form
-from kernelopt.runtime import arguments
+from kernelopt.runtime import arguments, serving
 from kernelopt.runtime.compiled import CompiledKernel
 from kernelopt.runtime.jit import NativeParameter, Role
 from kernelopt.runtime.variants import Node, Variant
@@ -89,7 +89,10 @@ class Function:
         launches: tuple[int, ...] = (),
     ) -> Variant:
         key = device, passing, may_alias, guarded, launches
+        general = device, passing, may_alias, True, ()
         with self._lock.get():
+            if launches and general in self._variants and not serving.is_warming_up():
+                return self._variants[general]
             if key not in self._variants:
                 self._variants[key] = self._load(*key)
             return self._variants[key]

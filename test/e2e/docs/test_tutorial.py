@@ -8,7 +8,8 @@ import kernelopt
 from support.manual import get_blocks
 
 PROGRAM = "\n\n".join(get_blocks("docs/tutorial.md", "python"))
-*PRINTED, WITHOUT_THE_MASK = (block.strip() for block in get_blocks("docs/tutorial.md", "text"))
+PRINTED = [block.strip() for block in get_blocks("docs/tutorial.md", "text")]
+WITHOUT_THE_MASK = PRINTED.pop(2)
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ def _list_contenders(name: str, pytorch: Callable[..., Any]) -> dict[str, Callab
         OURS: getattr(ops, name),
         "PyTorch": pytorch,
         "Triton": optional("kernelopt.bench.triton_peers.moe", name),
-        "TileLang": optional("tile_kernels.moe", name),
+        "TileLang": optional("tile_kernels.moe", name, major=("tile-kernels", 1)),
     }
 
 

@@ -348,7 +348,11 @@ def prefill_kernel(x, starts, ends, out, PLAN: tl.constexpr):
 def decode_kernel(x, next_n, seq_lens, out, PLAN: tl.constexpr):
     rows, row = _find_row(x, out)
     tl.require(next_n > 0 and (rows - 1) // next_n < seq_lens.shape[0], "each row has a sequence")
-    later = next_n - 1 - row % next_n
-    end = tl.maximum(tl.load(tl.global_ptr(seq_lens, (row // next_n,))), later) - later
+    if seq_lens.ndim == 2:
+        tl.require(seq_lens.shape[1] == next_n, "each row has a length")
+        end = tl.maximum(tl.load(tl.global_ptr(seq_lens, (row // next_n, row % next_n))), 0)
+    else:
+        later = next_n - 1 - row % next_n
+        end = tl.maximum(tl.load(tl.global_ptr(seq_lens, (row // next_n,))), later) - later
     tl.device_assert(end <= x.shape[1], "seq_lens are at most the length of a row")
     select_row(x, 0, end, out, 0, -1, PLAN)

@@ -30,5 +30,8 @@ def top_k_per_row_prefill(logits: Values, starts: Indices, ends: Indices, top_k:
 
 def top_k_per_row_decode(logits: Values, next_n: int, seq_lens: Indices, top_k: int) -> Indices:
     row = np.arange(len(logits), dtype=np.int32)
-    ends = seq_lens[row // next_n] - next_n + row % next_n + 1
+    if seq_lens.ndim == 2:
+        ends = seq_lens[row // next_n, row % next_n]
+    else:
+        ends = seq_lens[row // next_n] - next_n + row % next_n + 1
     return topk(logits, np.zeros_like(ends), ends, top_k)

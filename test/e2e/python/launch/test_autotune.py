@@ -39,6 +39,25 @@ def test_the_fastest_is_kept_for_each_key_and_type(monkeypatch):
         assert (total == 2).all()
 
 
+def test_a_choice_lasts_on_disk_until_the_key_or_the_configs_change(monkeypatch, tmp_path):
+    timed = []
+    monkeypatch.setenv("KERNELOPT_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(
+        accumulate, "measure", lambda *_, BLOCK, **__: timed.append(BLOCK) or abs(BLOCK - 64)
+    )
+    for sizes, n, options, trials in [
+        ((32, 64), 100, {}, 2),
+        ((32, 64), 100, {}, 0),
+        ((32, 64), 100, {"cache_results": False}, 2),
+        ((32, 64), 99, {}, 2),
+        ((64, 128), 100, {}, 2),
+    ]:
+        timed.clear()
+        tuned = kernelopt.autotune(configs(*sizes), key=["n"], **options)(accumulate)
+        assert (run(tuned, n)[1] == 2).all()
+        assert (tuned.best_config.kwargs["BLOCK"], len(timed)) == (64, trials)
+
+
 def test_a_refused_config_is_passed_over():
     tuned = kernelopt.autotune(configs(33, 64), key=[])(accumulate)
     assert (run(tuned)[1] == 2).all()

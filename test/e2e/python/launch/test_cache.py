@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from kernelopt import _native
+from kernelopt.runtime import cache
 from support.launch_kernels import make_add
 
 LAUNCH = "from test_cache import launch; launch()"
@@ -73,6 +74,24 @@ def test_processes_share_it(folder, compiles):
     launch()
     assert not compiles
     assert len(os.listdir(folder)) == 1
+
+
+def test_the_entries_that_were_used_longest_ago_go_first(folder, monkeypatch):
+    monkeypatch.setenv("KERNELOPT_CACHE_SIZE", "4k")
+    keys, entry = [cache.make_key(n) for n in range(6)], {"code": bytes(1100)}
+    for age, key in enumerate(keys[:3]):
+        cache.store(key, entry)
+        os.utime(folder / key, (age, age))
+    (folder / "notes").write_bytes(bytes(9000))
+    assert cache.load(keys[0]) == entry
+    cache.store(keys[3], entry)
+    cache.store(keys[4], entry)
+    cache.store(keys[5], {"code": bytes(5000)})
+    assert set(os.listdir(folder)) == {keys[0], keys[3], keys[4], "notes"}
+
+    monkeypatch.setenv("KERNELOPT_CACHE_SIZE", "-1")
+    with pytest.raises(ValueError, match="KERNELOPT_CACHE_SIZE is a number of bytes"):
+        launch()
 
 
 def test_a_tilde_in_the_folder_is_the_home(monkeypatch, tmp_path):

@@ -51,6 +51,17 @@ def test_wrong_results_errors_and_missing_peers_are_told_apart(torch):
     assert not report.has_passed
 
 
+def test_a_peer_of_another_major_version_says_which_to_install(torch):
+    from kernelopt.bench.cases import optional
+
+    major = int(pytest.__version__.partition(".")[0])
+    assert optional("pytest", "approx", ("pytest", major))(1) == 1
+    with pytest.raises(ImportError, match=r"install pytest==1\.\*"):
+        optional("pytest", "approx", ("pytest", 1))(1)
+    with pytest.raises(ModuleNotFoundError):
+        optional("pytest", "approx", ("no-such-package", 1))(1)
+
+
 def test_the_best_configuration_counts_unless_one_fails(torch):
     from kernelopt.bench.cases import OURS, Case, agrees
     from kernelopt.bench.timing import measure

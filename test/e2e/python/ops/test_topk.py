@@ -172,6 +172,16 @@ def test_decode_gives_each_row_its_length(run):
         run(decode, x, 3, seq_lens + 1, 20)
 
 
+def test_decode_takes_a_length_for_each_row(run):
+    x = make_rows(600, 20, ())[:5]
+    seq_lens = np.int32([[600, 0, 77], [21, -5, 300]]).T
+    expected = reference.topk(x, np.zeros(5, np.int32), np.int32([600, 21, 0, 0, 77]), 20)
+    assert (reference.top_k_per_row_decode(x, 2, seq_lens, 20) == expected).all()
+    assert_selects(x, run(decode, x, 2, seq_lens, 20), expected)
+    with pytest.raises(kernelopt.KernelFault, match="seq_lens are at most"):
+        run(decode, x, 2, seq_lens + 1, 20)
+
+
 X, BOUNDS = np.zeros((2, 512), np.float32), np.int32([[0, 0], [512, 512]])
 OUT = np.zeros((2, 8), np.int32)
 
@@ -187,6 +197,7 @@ OUT = np.zeros((2, 8), np.int32)
         (ops.top_k_per_row_prefill, (X, *BOUNDS, OUT, 2, 500, 1, 8), "stride0"),
         (ops.top_k_per_row_prefill, (X, *BOUNDS, OUT, 2, 512, 1, 9), "indices"),
         (ops.top_k_per_row_decode, (X, 1, BOUNDS[1, :1], OUT, 2, 512, 1, 8), "seq_lens"),
+        (ops.top_k_per_row_decode, (X, 1, BOUNDS, OUT, 2, 512, 1, 8), "seq_lens"),
         (ops.top_k_per_row_decode, (X, 0, BOUNDS[1], OUT, 2, 512, 1, 8), "next_n"),
     ],
 )

@@ -261,3 +261,16 @@ def test_inductor_is_kept_from_its_own_launcher_and_from_other_caches():
     assert not importlib.import_module("torch._inductor.config").use_static_cuda_launcher
     assert sys.modules["torch.compiler.config"].cache_key_tag == "kernelopt"
     assert os.environ["TORCHINDUCTOR_CACHE_DIR"].endswith("/TORCHINDUCTOR_CACHE_DIR/kernelopt")
+
+
+def test_a_warm_up_covers_the_variants_that_triton_does_not_know():
+    x, out = count_up(8), count_up(8)
+    with kernelopt.warm_up():
+        add[(1,)](x, x, out, 8, BLOCK=2048)
+    kernelopt.forbid_compiles()
+    try:
+        faults("out-of-bounds", lambda: add[(1,)](x, x, x, 9, BLOCK=2048))
+        with pytest.raises(kernelopt.CompileForbidden):
+            add[(1,)](x, x, out, 8, BLOCK=4096)
+    finally:
+        kernelopt.forbid_compiles(False)
