@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from unittest import mock
 
@@ -15,6 +16,8 @@ from kernelopt.triton_backend import compiler, driver
 
 #: Takes the grid, and the arguments with the constants among them.
 Launcher = Callable[[Sequence[int], Sequence[Any]], None]
+
+_MOST_WARPS = 32
 
 
 def get_launcher(kernel: Any) -> Launcher:
@@ -50,6 +53,16 @@ def get_options(kernel: Any) -> dict[str, int | str]:
     given = kernel.metadata._asdict()
     names = (each.name for each in dataclasses.fields(CUDAOptions))
     return {name: given[name] for name in names if isinstance(given[name], int | str)}
+
+
+def vary(kernel: Any) -> Iterator[Launcher]:
+    """The kernel, and Triton's other compilations of it that may round differently."""
+    yield get_launcher(kernel)
+    options, warps = get_options(kernel), kernel.metadata.num_warps
+    changes = [{"num_warps": each} for each in (warps // 2, warps * 2) if 1 <= each <= _MOST_WARPS]
+    for change in [*changes, {"enable_fp_fusion": False}]:
+        with contextlib.suppress(triton.OutOfResources):
+            yield get_launcher(triton.compile(kernel.src, kernel.metadata.target, options | change))
 
 
 class Ours:

@@ -6,7 +6,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import TextIO
 
-#: A kernel has the last of these that applies to any of its specializations.
+#: A kernel has the last of these that applies to any of its specializations. An unstable one
+#: differs from Triton's, but about as much as Triton's own compilations of it do from each other.
 VERDICTS = ("agrees", "unstable", "unfinished", "differs", "faults", "crashes", "refused")
 
 

@@ -107,10 +107,20 @@ class _Judge:
         theirs = functools.partial(launch.replay, reference(launch.kernel))
         with self._turns.share():
             expected = self._apply(theirs, launch)
-            outcome.message = comparison.find_difference(launch, results, expected)
-            outcome.verdict = "differs" if outcome.message else "agrees"
-            if outcome.message and comparison.find_difference(
-                launch, self._apply(theirs, launch), expected
+            differences = comparison.find_differences(launch, results, expected)
+        outcome.verdict = "differs" if differences else "agrees"
+        outcome.message = next(iter(differences.values()), "")
+        self._tell(outcome)
+        if differences and not self._small:
+            others = [
+                self._apply(functools.partial(launch.replay, each), launch)
+                for each in backends.vary(launch.kernel)
+            ]
+            if all(
+                comparison.is_within_spread(
+                    launch.arguments.dtypes[n], results[n], expected[n], [x[n] for x in others]
+                )
+                for n in differences
             ):
                 outcome.verdict = "unstable"
         self._tell(outcome)

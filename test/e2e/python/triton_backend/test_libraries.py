@@ -63,7 +63,7 @@ def test_a_workload_that_is_stopped_costs_only_itself(beneath):
 )
 def test_one_wrong_element_is_a_difference(dtype, change, differs):
     torch = pytest.importorskip("torch")
-    from kernelopt.bench.libraries.comparison import find_difference
+    from kernelopt.bench.libraries.comparison import find_differences
     from kernelopt.bench.libraries.snapshot import Snapshot
 
     whole = torch.zeros(64, dtype=getattr(torch, dtype))
@@ -74,8 +74,25 @@ def test_one_wrong_element_is_a_difference(dtype, change, differs):
     _, number, (alias,) = snapshot.rebuild(ours)
     alias[10] += change
     assert number == 7 and not whole.any()
-    found = find_difference(types.SimpleNamespace(arguments=snapshot, ir=""), ours, theirs)
-    assert ("in 1 of 28 written elements of buffer 0: at 10" in found) if differs else not found
+    found = find_differences(types.SimpleNamespace(arguments=snapshot, ir=""), ours, theirs)
+    assert ("in 1 of 28 written elements of buffer 0: at 10" in found[0]) if differs else not found
+
+
+@pytest.mark.parametrize(
+    ("errors", "is_within"),
+    [([0, 2], True), ([0, 4], False), ([2, 2, 2], False), ([float("nan")], False)],
+)
+def test_a_difference_is_excused_only_up_to_tritons_own(errors, is_within):
+    torch = pytest.importorskip("torch")
+    from kernelopt.bench.libraries.comparison import is_within_spread
+
+    def make(errors):
+        values = torch.tensor([0.0] * 4 + [float("nan"), float("inf")])
+        values[: len(errors)] += torch.tensor(errors)
+        return values.view(torch.uint8)
+
+    others = [make([0]), make([1])]
+    assert is_within_spread(torch.float32, make(errors), make([0]), others) == is_within
 
 
 def test_a_kernel_counts_once_under_its_worst_verdict():
