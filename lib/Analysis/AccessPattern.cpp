@@ -4,6 +4,7 @@
 
 #include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/VectorAtomics.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -80,8 +81,7 @@ AccessPattern::AccessPattern(AccessOp access, SymbolicValues &values) {
                                    getPowerOfTwoFactor(start->divisor)));
   int64_t size = getElementBytes(getBufferElement(buffer.getType()));
   alignment = size;
-  // An atomic is one instruction for each element.
-  for (; size < widestVectorBytes && !isa<AtomicOp>(access); size *= 2) {
+  for (int64_t widest = getWidestBytes(access); size < widest; size *= 2) {
     const uint32_t *next = llvm::find_if(bits, [&](uint32_t bit) {
       return getCoefficient(offset, bit) == Int(size);
     });
@@ -112,6 +112,11 @@ void AccessPattern::analyzeSwizzled(AccessOp access, const LinearMap &swizzle) {
     vectorBits.push_back(1U << (basis - bases.begin()));
     alignment *= 2;
   }
+}
+
+ArrayRef<uint32_t> AccessPattern::getUniformVectorBits() const {
+  return getVectorBits().take_until(
+      [&](uint32_t bit) { return mask->elementBits & bit; });
 }
 
 unsigned AccessPattern::getWidestVector(const LinearLayout &layout) const {

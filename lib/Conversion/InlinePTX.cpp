@@ -300,7 +300,18 @@ static StringRef spellScope(Scope scope) {
   llvm_unreachable("unknown scope");
 }
 
+static std::string spellVectorAdd(VectorType type) {
+  unsigned words = getBytes(type) / 4;
+  std::string count = words > 1 ? ".v" + std::to_string(words) : "";
+  Type element = type.getElementType();
+  if (element.isF32())
+    return "add" + count + ".f32";
+  return "add.noftz" + count + (element.isF16() ? ".f16x2" : ".bf16x2");
+}
+
 static std::string spellOperation(AtomicKind kind, Type type) {
+  if (auto vector = dyn_cast<VectorType>(type))
+    return spellVectorAdd(vector);
   std::string bits = std::to_string(type.getIntOrFloatBitWidth());
   switch (kind) {
   case AtomicKind::Add:
@@ -335,42 +346,101 @@ static bool isReduction(ptx::AtomicOp op) {
                              op.getKind());
 }
 
-static Value convert(ptx::AtomicOp op) {
+/// A vector is passed in 32-bit registers.
+static Type getWords(Type type) {
+  if (!isa<VectorType>(type))
+    return type;
+  Type word = IntegerType::get(type.getContext(), 32);
+  unsigned count = getBytes(type) / 4;
+  return count > 1 ? VectorType::get(count, word) : word;
+}
+
+static Value convert(ptx::AtomicOp op, bool isFenced) {
   Value predicate = getRealPredicate(op.getPredicate());
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  auto castTo = [&](Type type, Value value) -> Value {
+    return value && value.getType() != type
+               ? LLVM::BitcastOp::create(builder, type, value)
+               : value;
+  };
+  Type words = getWords(op.getType());
   Instruction atomic(op);
   SmallVector<std::string> arguments;
   if (!isReduction(op)) {
-    ImplicitLocOpBuilder builder(op.getLoc(), op);
     Value other;
     if (predicate && !op.use_empty())
-      other = LLVM::ZeroOp::create(builder, op.getType());
-    arguments.push_back(atomic.addResult(op.getType(), other));
+      other = LLVM::ZeroOp::create(builder, words);
+    arguments.push_back(atomic.addResult(words, other));
   }
   arguments.push_back(atomic.addAddress(op.getAddress()));
   if (op.getKind() == AtomicKind::CompareAndSwap && op.getExpected())
     arguments.push_back(atomic.addValue(op.getExpected()));
-  arguments.push_back(atomic.addValue(op.getValue()));
+  arguments.push_back(atomic.addValue(castTo(words, op.getValue())));
   atomic.setPredicate(predicate);
   std::string opcode = llvm::formatv(
       "{0}.{1}.{2}{3}.{4}", isReduction(op) ? "red" : "atom",
-      stringifyOrdering(op.getOrdering()), spellScope(op.getScope()),
-      spellSpace(op.getAddress()), spellOperation(op.getKind(), op.getType()));
-  return atomic.create(opcode, arguments);
+      stringifyOrdering(isFenced ? Ordering::Relaxed : op.getOrdering()),
+      spellScope(op.getScope()), spellSpace(op.getAddress()),
+      spellOperation(op.getKind(), op.getType()));
+  return castTo(op.getType(), atomic.create(opcode, arguments));
+}
+
+/// ptxas fences each ordered atomic by itself, so a thread's would go to memory
+/// one at a time. Those of one tile need no order among themselves, and share
+/// their fences: see "Release and Acquire Patterns" in the PTX manual.
+static void shareFences(MutableArrayRef<ptx::AtomicOp> run,
+                        DenseSet<Operation *> &fenced) {
+  if (run.size() < 2 || run[0].getOrdering() == Ordering::Relaxed ||
+      isShared(run[0].getAddress()))
+    return;
+  auto fenceBefore = [&](Operation *op) {
+    Instruction(op).create(
+        "fence.acq_rel." + spellScope(run[0].getScope()).str(), {});
+  };
+  if (run[0].getOrdering() != Ordering::Acquire)
+    fenceBefore(run.front());
+  if (run[0].getOrdering() != Ordering::Release)
+    fenceBefore(run.back()->getNextNode());
+  fenced.insert_range(run);
+}
+
+/// The atomics that have been given fences. A `ptx.begin_write` ends each run.
+static DenseSet<Operation *> shareFences(Operation *root) {
+  SmallVector<SmallVector<ptx::AtomicOp>> runs(1);
+  root->walk([&](Operation *op) {
+    auto atomic = dyn_cast<ptx::AtomicOp>(op);
+    if (!runs.back().empty() &&
+        (atomic ? atomic.getOrdering() != runs.back()[0].getOrdering() ||
+                      atomic.getScope() != runs.back()[0].getScope()
+                : op->hasTrait<OpTrait::IsTerminator>() ||
+                      !isMemoryEffectFree(op)))
+      runs.emplace_back();
+    if (atomic)
+      runs.back().push_back(atomic);
+  });
+  DenseSet<Operation *> fenced;
+  for (MutableArrayRef<ptx::AtomicOp> run : runs)
+    shareFences(run, fenced);
+  return fenced;
 }
 
 namespace {
 
 struct InlinePTX : kernel::impl::InlinePTXPassBase<InlinePTX> {
   void runOnOperation() override {
-    getOperation().walk([](Operation *op) {
+    DenseSet<Operation *> fenced = shareFences(getOperation());
+    getOperation().walk([&](Operation *op) {
       if (!isa_and_present<ptx::PTXDialect>(op->getDialect()) ||
           inlineMatrixInstruction(op))
         return;
       inlineAsync(op);
       // The other ops that are not accesses are markers for the simulator.
       Value result = TypeSwitch<Operation *, Value>(op)
-                         .Case<ptx::LoadOp, ptx::StoreOp, ptx::AtomicOp>(
+                         .Case<ptx::LoadOp, ptx::StoreOp>(
                              [](auto access) { return convert(access); })
+                         .Case([&](ptx::AtomicOp atomic) {
+                           return convert(atomic, fenced.contains(atomic));
+                         })
                          .Default(Value());
       if (result)
         op->getResult(0).replaceAllUsesWith(result);

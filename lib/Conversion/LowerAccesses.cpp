@@ -48,6 +48,7 @@ private:
   Value gather(const Registers &registers, const Vector &vector);
   Value updateOne(AtomicOp op, Value address, Value value, Value expected,
                   Value predicate);
+  Registers addVectors(AtomicOp op, Registers values);
   /// Gives lanes that hold copies what their owners got.
   Registers shareInWarp(Registers results);
 
@@ -331,7 +332,9 @@ Value AccessLowering::updateOne(AtomicOp op, Value address, Value value,
         getInterleaveClass(access));
   };
   if (element.isInteger() || (op.getKind() != Max && op.getKind() != Min))
-    return lowering.bitcast(run(op.getKind(), Value()), element);
+    return op.getKind() == Add
+               ? run(Add, Value())
+               : lowering.bitcast(run(op.getKind(), Value()), element);
   if (element.isFloat(16)) {
     auto swap = [&](Value guess, Value wanted) {
       expected = guess;
@@ -350,8 +353,42 @@ Value AccessLowering::updateOne(AtomicOp op, Value address, Value value,
                           element);
 }
 
+Registers AccessLowering::addVectors(AtomicOp op, Registers values) {
+  auto width = unsigned(vectors[0].registers.size());
+  Registers results(values.size());
+  for (const Vector &vector : vectors) {
+    Value addends = lowering.bitcast(gather(values, vector),
+                                     VectorType::get(width, element));
+    Value old = updateOne(op, vector.address, addends, Value(),
+                          lowering.both(isOwner, vector.isWhole));
+    for (auto [number, value] : llvm::zip(vector.registers, unpack(old, width)))
+      results[number] = value;
+  }
+  Value isBroken = isAnyBroken();
+  if (!isBroken)
+    return results;
+  // A result that is handed on counts as used, and rules out `red`.
+  SmallVector<Value> handed;
+  if (!op->use_empty())
+    handed.assign(results);
+  return Registers(lowering.when(isBroken, handed, [&] {
+    SmallVector<Value> mended = handed;
+    for (const Vector &vector : vectors) {
+      for (auto [i, number] : llvm::enumerate(vector.registers)) {
+        Value old = updateOne(op, getElementAddress(vector, i), values[number],
+                              Value(), isLeftOver(vector, number));
+        if (!mended.empty())
+          mended[number] = lowering.select(vector.isWhole, handed[number], old);
+      }
+    }
+    return mended;
+  }));
+}
+
 Registers AccessLowering::update(AtomicOp op) {
   Registers values = lowering.get(op.getValue());
+  if (vectors.size() < values.size())
+    return shareInWarp(addVectors(op, values));
   Registers expected = op.getExpected() ? lowering.get(op.getExpected())
                                         : Registers(values.size());
   Registers enabled =

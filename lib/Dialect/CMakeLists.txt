@@ -30,4 +30,5 @@ kernel_library(KernelDialect
   Supported.cpp
   Target.cpp
   TileBuilder.cpp
-  TileOps.cpp)
+  TileOps.cpp
+  VectorAtomics.cpp)

@@ -9,6 +9,7 @@
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Limits.h"
 #include "kernel/Dialect/Matmuls.h"
+#include "kernel/Dialect/VectorAtomics.h"
 
 #include "mlir/IR/Dominance.h"
 
@@ -56,7 +57,7 @@ static bool holdsVectors(AccessOp access, unsigned warps) {
   for (uint32_t bit : getVectorBits(access, layout)) {
     bytes *= 2;
     if (!llvm::isPowerOf2_32(bit) || !(unused & bit) ||
-        bytes > widestVectorBytes || isa<AtomicOp>(access))
+        bytes > getWidestBytes(access, /*hasVectorAtomics=*/true))
       return false;
     unused &= ~bit;
   }

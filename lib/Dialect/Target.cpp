@@ -5,6 +5,7 @@
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Composites.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/VectorAtomics.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -123,6 +124,11 @@ static std::optional<Need> getNeed(Operation *op) {
                     "clusters; use a cluster_size of 1");
       })
       .Case([&](AtomicOp atomic) {
+        if (std::cmp_greater(
+                atomic.getVector().value_or(1) *
+                    getElementBytes(atomic.getType()),
+                getWidestBytes(atomic, /*hasVectorAtomics=*/false)))
+          return when(true, vectorAtomics, "atomic add of vectors");
         return when(getElementTypeOrSelf(atomic.getType()).isBF16() &&
                         atomic.getKind() == AtomicKind::Add,
                     Feature::Bfloat16Atomics,

@@ -1,5 +1,6 @@
 kernel_library(KernelSchedule
   AccessGraph.cpp
+  AccessGuards.cpp
   AllocateShared.cpp
   AssignLayouts.cpp
   ChooseCopies.cpp
@@ -18,6 +19,8 @@ kernel_library(KernelSchedule
   PlaceBarriers.cpp
   PlaceClusterBarriers.cpp
   PlanFaults.cpp
+  PrefetchLoads.cpp
   Producer.cpp
   StageDots.cpp
+  ThreadCopies.cpp
   Vectorize.cpp)

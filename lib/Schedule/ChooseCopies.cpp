@@ -142,8 +142,9 @@ static std::string findObstacle(Operation *access, const Architecture &target,
     return "TMA needs a box of 128 bytes, in rows of 16";
   if (!isFixedAtLaunch(buffer) && !target.has(Feature::DeviceTensorMaps))
     return target.name.str() + " cannot build a tensor map on the device";
-  if (std::string obstacle =
-          findCopyObstacle(getRoot(buffer), isa<DescriptorStoreOp>(access));
+  if (std::string obstacle = isa<DescriptorStoreOp>(access)
+                                 ? findWriteObstacle(access, getRoot(buffer))
+                                 : findReadObstacle(access, getRoot(buffer));
       !obstacle.empty())
     return obstacle;
   std::string what = findMisalignment(access, prover);

@@ -1,5 +1,6 @@
 //===- ChooseInstructions.cpp - Matrices and the non-coherent path --------===//
 
+#include "kernel/Analysis/CopyObstacles.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Schedule/Passes.h"
@@ -12,16 +13,6 @@ namespace mlir::kernel {
 using namespace mlir;
 using namespace mlir::kernel;
 
-/// What an acquire lets the block see must come through the coherent cache.
-static bool acquires(FuncOp kernel) {
-  bool found = false;
-  kernel.walk([&](AtomicOp atomic) {
-    found |= atomic.getOrdering() == Ordering::Acquire ||
-             atomic.getOrdering() == Ordering::AcquireRelease;
-  });
-  return found;
-}
-
 static void choose(AccessOp access, AccessInstruction instruction) {
   PlanAttr plan = getPlan(access);
   access->setAttr(planAttrName,
@@ -31,21 +22,18 @@ static void choose(AccessOp access, AccessInstruction instruction) {
 }
 
 static void chooseInstructions(FuncOp kernel, const Architecture &target) {
-  bool trustsReadOnly = !kernel.getMayAlias() && !acquires(kernel);
-  DenseMap<Value, bool> written;
-  auto isReadOnly = [&](Value root) {
-    auto [entry, isNew] = written.try_emplace(root);
-    if (isNew)
-      entry->second = isWritten(root);
-    return trustsReadOnly && isa<MemRefType>(root.getType()) && !entry->second;
+  ReadObstacles obstacles(kernel);
+  auto isReadOnly = [&](LoadOp load) {
+    Value root = getRoot(getBuffer(load));
+    return isa<MemRefType>(root.getType()) &&
+           obstacles.find(load, root).empty();
   };
   kernel.walk([&](AccessOp access) {
     auto load = dyn_cast<LoadOp>(*access);
     if (matchMatrices(access, kernel.getNumWarps()) &&
         (load || target.has(Feature::Stmatrix)))
       choose(access, AccessInstruction::Matrices);
-    else if (load && !load.getIsVolatile() &&
-             isReadOnly(getRoot(getBuffer(load))))
+    else if (load && !load.getIsVolatile() && isReadOnly(load))
       choose(access, AccessInstruction::NonCoherent);
   });
 }

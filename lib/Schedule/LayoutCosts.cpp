@@ -5,6 +5,8 @@
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Combiners.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/VectorAtomics.h"
+#include "kernel/Hardware/TensorCores.h"
 #include "kernel/Layout/Swizzle.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -42,10 +44,10 @@ LogicalResult AccessCosts::checkDemand() const {
           "to allow only {3}",
           getAccessNoun(op), wanted, getBufferName(getBuffer(op)), widest));
   Diagnostic &reason = error.attachNote(op.getLoc());
-  if (isa<AtomicOp>(op))
-    reason << "an atomic updates one element at a time";
-  else if (wanted > uint64_t(widestVectorBytes / elementBytes))
-    reason << "an instruction moves at most " << widestVectorBytes << " bytes";
+  if (getWidestBytes(op) == elementBytes)
+    reason << "this atomic updates one element at a time";
+  else if (wanted > uint64_t(getWidestBytes(op) / elementBytes))
+    reason << "an instruction moves at most " << getWidestBytes(op) << " bytes";
   else if (llvm::none_of(splitBits(lowOnes(tileBits)), [&](uint32_t bit) {
              return pattern.getStep(bit) == pattern.getAlignment();
            }))
@@ -62,12 +64,14 @@ LogicalResult AccessCosts::checkDemand() const {
   return error;
 }
 
-SmallVector<LinearLayout, 2> AccessCosts::getCandidates() const {
+SmallVector<LinearLayout, 2>
+AccessCosts::getCandidates(uint32_t scanned) const {
   // Lanes take the bits that move the address least; a bit that does not move
   // it at all is of no help.
   SmallVector<uint32_t, 10> order = splitBits(lowOnes(tileBits));
   auto rank = [&](uint32_t bit) {
-    std::optional<int64_t> step = pattern.getStep(bit);
+    std::optional<int64_t> step =
+        swizzle ? (*swizzle)(bit) : pattern.getStep(bit);
     return std::pair(!step   ? INT64_MAX - 1
                      : *step ? std::abs(*step)
                              : INT64_MAX,
@@ -85,6 +89,15 @@ SmallVector<LinearLayout, 2> AccessCosts::getCandidates() const {
   llvm::erase_if(order, [&](uint32_t bit) { return bit & vector; });
   if (order.size() <= laneBits + warpBits)
     return {striped};
+  if (scanned) {
+    // Each thread gets as long a run along the axis as there can be.
+    llvm::erase_if(order, [&](uint32_t bit) { return bit & scanned; });
+    SmallVector<uint32_t, 10> along = splitBits(scanned & ~vector);
+    order.truncate(std::min<size_t>(order.size(), laneBits + warpBits));
+    llvm::append_range(
+        order, ArrayRef(along).take_back(laneBits + warpBits - order.size()));
+    return {LinearLayout(tileBits, order)};
+  }
   order.erase(order.begin() + laneBits, order.end() - warpBits);
   return {striped, LinearLayout(tileBits, order)};
 }
@@ -95,11 +108,11 @@ Cost AccessCosts::get(const LinearLayout &layout) const {
     return std::numeric_limits<Cost>::infinity();
   width = demand.value_or(width);
 
-  // Four lanes that share 16 bytes can take `ldmatrix` or `stmatrix`.
-  ArrayRef<uint32_t> line = pattern.getVectorBits();
-  if (swizzle && int64_t(width) * elementBytes == 4 &&
-      line.drop_front(llvm::Log2_64(width)) == layout.getLanes().take_front(2))
-    return (issueCost + 4) * layout.getRegisterCount() / Cost(4 * width);
+  // `ldmatrix` and `stmatrix` move 16 bytes for each lane.
+  if (swizzle && !demand &&
+      Matrices::match(swizzle->getBases(), elementBytes, layout))
+    return (issueCost + 4) * layout.getRegisterCount() * Cost(elementBytes) /
+           widestVectorBytes;
 
   // Global memory is served in sectors of 32 bytes; shared memory serves one
   // word from each of 32 banks at a time. An unknown step is taken to be far
@@ -125,6 +138,13 @@ Cost AccessCosts::get(const LinearLayout &layout) const {
     for (int64_t word : units)
       ++banks[word % warpSize];
     cycles = *llvm::max_element(banks);
+  } else {
+    // The cache looks up one line of four sectors at a time, and memory is slow
+    // to serve many lines a sector each.
+    constexpr int64_t freeLines = 8, lineCost = 3;
+    auto isInOneLine = [](int64_t a, int64_t b) { return a / 4 == b / 4; };
+    int64_t lines = llvm::unique(units, isInOneLine) - units.begin();
+    cycles += Cost(lineCost * std::max<int64_t>(lines - freeLines, 0));
   }
   return (issueCost + cycles) * layout.getRegisterCount() / Cost(width);
 }
@@ -169,9 +189,10 @@ Cost mlir::kernel::getCollectiveCost(Operation *collective,
       getTileShape(collective->getOperand(0).getType()), getAxis(collective));
   uint32_t lanes = layout.getLaneBits() & axis,
            local = layout.getRegisterBits() & axis;
-  // A scan cannot first combine registers that lie on both sides of a lane.
-  if (isa<ScanOp>(collective) && lanes)
-    local &= lowestOne(lanes) - 1;
+  // A scan cannot first combine registers that lie on both sides of a thread.
+  if (uint32_t threads = lanes | (layout.getWarpBits() & axis);
+      isa<ScanOp>(collective) && threads)
+    local &= lowestOne(threads) - 1;
   Cost groups = layout.getRegisterCount() >> std::popcount(local);
   Cost cost = groups * shuffleCost * std::popcount(lanes);
   if (layout.getWarpBits() & axis)

@@ -19,8 +19,9 @@ public:
 
   /// Reports a `{vector = N}` that no layout can honour.
   LogicalResult checkDemand() const;
-  /// The layouts that coalesce the access, the best first.
-  SmallVector<LinearLayout, 2> getCandidates() const;
+  /// The layouts that coalesce the access, the best first; or the one that also
+  /// suits a scan along the bits `scanned`.
+  SmallVector<LinearLayout, 2> getCandidates(uint32_t scanned = 0) const;
   /// Infinite where the layout cannot honour the demanded vector.
   Cost get(const LinearLayout &layout) const;
   /// Of converting one of its tiles, so that it can run in the layout `to`.

@@ -36,6 +36,7 @@
 
 #include "LayoutPlan.h"
 
+#include "AccessGuards.h"
 #include "LayoutCosts.h"
 #include "MatmulLayouts.h"
 #include "kernel/Analysis/Loops.h"
@@ -144,6 +145,8 @@ private:
   LayoutPlan dictated;
   /// The latest access to each buffer with each pattern of indices.
   DenseMap<std::tuple<Value, Term, unsigned>, Access *> latestByPattern;
+  /// A guard takes the layout of its access, so that they share their tests.
+  DenseMap<Operation *, Operation *> guardedAccesses;
   SmallVector<Operation *> collectives;
   std::vector<Group> groups;
 };
@@ -312,7 +315,11 @@ LogicalResult Planner::add(Operation *op) {
   if (tiles.empty() || isa<GlobalPtrOp, LocalPtrOp>(op) || addIfFree(op))
     return success();
 
-  unsigned node = opNodes[op] = addNode(getTileBits(tiles[0]), weight);
+  Operation *leader = guardedAccesses.lookup_or(op, op);
+  auto [entry, isNew] = opNodes.try_emplace(leader);
+  if (isNew)
+    entry->second = addNode(getTileBits(tiles[0]), weight);
+  unsigned node = entry->second;
   if (access)
     return addAccess(access, node, weight);
   if (isa<ReduceOp, ScanOp>(op))
@@ -324,20 +331,6 @@ LogicalResult Planner::add(Operation *op) {
       use(tile, node, weight);
   }
   return success();
-}
-
-/// The access that `op` guards, if it is a guard and that access has not been
-/// moved away to run ahead. They have one location.
-static Operation *findGuardedAccess(Operation *op) {
-  auto guard = dyn_cast<GuardOp>(op);
-  for (Operation *next = op; guard && next; next = next->getNextNode())
-    if (auto access = dyn_cast<AccessOp>(next))
-      return access.getLoc() == guard.getLoc() &&
-                     getBooleansLike(access.getPointer().getType()) ==
-                         guard.getPasses().getType()
-                 ? next
-                 : nullptr;
-  return nullptr;
 }
 
 void Planner::formGroups() {
@@ -371,6 +364,10 @@ SmallVector<LinearLayout> Planner::getCandidates(unsigned number) {
     add(anchor->layout);
   for (const Access *access : group.accesses)
     llvm::for_each(access->costs.getCandidates(), add);
+  for (Operation *op : llvm::make_first_range(group.collectives))
+    if (auto scan = dyn_cast<ScanOp>(op); scan && !group.accesses.empty())
+      add(group.accesses[0]->costs.getCandidates(
+          getDimensionBits(getTileShape(scan.getType(0)), scan.getAxis()))[0]);
   for (const Link *link : group.links) {
     if (const auto &wide = groups[classes[link->wide]].layout)
       add(wide->project(link->elements, group.tileBits));
@@ -438,11 +435,10 @@ LayoutPlan Planner::finish() {
     plan.made[tile] = layoutOf(node);
   kernel.walk([&](Operation *op) {
     bool hands = isa<scf::SCFDialect>(op->getDialect());
-    if (!hands && !ofOps.contains(op))
+    Operation *leader = guardedAccesses.lookup_or(op, op);
+    if (!hands && !ofOps.contains(leader))
       return;
-    // A guard and its access then share their comparisons.
-    Operation *guarded = findGuardedAccess(op);
-    LinearLayout layout = ofOps.lookup(ofOps.contains(guarded) ? guarded : op);
+    LinearLayout layout = ofOps.lookup(leader);
     for (OpOperand &operand : op->getOpOperands())
       if (isTile(operand.get().getType()))
         plan.wanted[&operand] =
@@ -460,6 +456,12 @@ LayoutPlan Planner::finish() {
 }
 
 FailureOr<LayoutPlan> Planner::run() {
+  kernel.walk([&](AccessOp access) {
+    for (GuardOp guard : findGuards(access))
+      if (guard.getPasses().getType() ==
+          getBooleansLike(access.getPointer().getType()))
+        guardedAccesses[guard] = access;
+  });
   if (kernel
           ->walk<WalkOrder::PreOrder>(
               [&](Operation *op) -> WalkResult { return add(op); })

@@ -25,14 +25,17 @@
 //
 // `gatherLoops` finds the loads, `countFitting` the slots that there is room
 // for, and `consume` rewrites the readers. Producer.h computes `a[i + 3]`.
-// Barriers and fences are left to --kernel-order-async.
+// What is too narrow for a ring is left to PrefetchLoads.h, and barriers and
+// fences to --kernel-order-async.
 //
 //===----------------------------------------------------------------------===//
 
-#include "ChooseCopies.h"
+#include "AccessGuards.h"
 #include "OverlapMatmuls.h"
+#include "PrefetchLoads.h"
 #include "Producer.h"
 #include "Steps.h"
+#include "ThreadCopies.h"
 #include "kernel/Analysis/AccessPattern.h"
 #include "kernel/Analysis/CopyObstacles.h"
 #include "kernel/Analysis/Liveness.h"
@@ -42,7 +45,6 @@
 #include "kernel/Schedule/Passes.h"
 #include "kernel/Transforms/Steps.h"
 
-#include "mlir/IR/Matchers.h"
 #include "llvm/Support/DebugLog.h"
 
 #define DEBUG_TYPE "pipeliner"
@@ -70,15 +72,6 @@ static std::optional<int64_t> getStages(Operation *op) {
   return int64_t(stages.getValue().getLimitedValue(mostStages));
 }
 
-static bool fillsWithZero(LoadOp load) {
-  Value other = load.getOther();
-  while (isa_and_nonnull<SplatOp, BroadcastOp, ReshapeOp>(
-      other ? other.getDefiningOp() : nullptr))
-    other = other.getDefiningOp()->getOperand(0);
-  return !other || !load.getMask() || matchPattern(other, m_Zero()) ||
-         matchPattern(other, m_PosZeroFloat());
-}
-
 /// The buffer, the indices and the mask of a load.
 static SmallVector<Value> getAddressParts(Operation *op) {
   auto load = dyn_cast<LoadOp>(op);
@@ -95,10 +88,10 @@ static std::string findObstacle(Operation *op, bool isUnfit) {
   auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
   if (!loop)
     return "it is inside a branch or a while loop";
-  Slice slice(loop);
+  Slice slice(loop, /*readsTables=*/true);
   for (Value part : getAddressParts(op))
-    if (StringRef reason = slice.add(part); !reason.empty())
-      return reason.str();
+    if (std::string reason = slice.add(part); !reason.empty())
+      return reason;
   auto load = dyn_cast<LoadOp>(op);
   if (!load)
     return "";
@@ -106,9 +99,7 @@ static std::string findObstacle(Operation *op, bool isUnfit) {
     return "its addresses and mask are not proved to come in runs of 4 bytes";
   if (load.getIsVolatile() || load.getVector())
     return "it is volatile, or demands a vector";
-  if (contains<AssertOp>(loop))
-    return "its proof may rest on an assert in the loop";
-  return findCopyObstacle(getRoot(getBuffer(load)), /*writes=*/false);
+  return findReadObstacle(load, getRoot(getBuffer(load)));
 }
 
 /// Moves `op` to just before the first op of its block that uses its result.
@@ -180,12 +171,14 @@ public:
   /// Returns the loads whose copies turned out impossible, if any did. The
   /// kernel must then be discarded.
   SmallVector<Operation *> run();
+  /// Follows a `run` that has succeeded.
+  void prefetch();
 
 private:
   void gatherLoops();
   void addRing(Fetch &fetch, int64_t slots, Operation *before);
   void fill(const Fetch &fetch, TileBuilder &builder, IRMapping &mapping,
-            Value runs);
+            Value enabled);
   int64_t countFitting(Operation *scope, ArrayRef<Fetch> group);
   void pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group, bool isAlone);
   SmallVector<Operation *> chooseVectors();
@@ -200,46 +193,67 @@ private:
   llvm::MapVector<Block *, SmallVector<Fetch>> loops;
   /// Each with the load that it stands for, which may be gone.
   SmallVector<std::pair<AsyncLoadOp, Operation *>> copies;
+  DenseSet<Operation *> tableReads;
 };
 } // namespace
-
-/// A plain load is worth a ring if a matmul reads it, or if its loop asks.
-static std::optional<Fetch> planCopy(LoadOp load) {
-  if (!isTile(load.getType()) || isa<SharedType>(getBuffer(load).getType()))
-    return std::nullopt;
-  SmallVector<StoreOp, 1> stagings = findStagings(load);
-  if (!stagings.empty() && fillsWithZero(load))
-    return Fetch{load, {}, getStagedPositions(stagings[0]), stagings[0]};
-  if (stagings.empty() && !getStages(load->getParentOp()))
-    return std::nullopt;
-  return Fetch{
-      load,
-      {},
-      LinearMap::identity(llvm::Log2_64(getElementCount(load.getType())))};
-}
 
 static int64_t getAskedStages(Operation *loop) {
   return getStages(loop).value_or(
       getStages(loop->getParentOfType<FuncOp>()).value_or(defaultStages));
 }
 
+/// The loads that the addresses of `group` come from.
+static SmallVector<LoadOp> findTables(scf::ForOp loop, ArrayRef<Fetch> group) {
+  Slice slice(loop, /*readsTables=*/true);
+  for (const Fetch &fetch : group)
+    for (Value part : getAddressParts(fetch.load))
+      slice.add(part);
+  return slice.tables;
+}
+
+static SmallVector<LoadOp> getCopiedLoads(ArrayRef<Fetch> group) {
+  SmallVector<LoadOp> loads;
+  for (const Fetch &fetch : group)
+    if (!fetch.map)
+      loads.push_back(cast<LoadOp>(fetch.load));
+  return loads;
+}
+
 void Pipeliner::gatherLoops() {
+  TermBuilder terms;
+  SymbolicValues values(kernel, terms);
   kernel.walk([&](Operation *op) {
-    std::optional<Fetch> fetch;
-    if (auto load = dyn_cast<LoadOp>(op))
-      fetch = planCopy(load);
-    else if (isa<DescriptorLoadOp>(op))
-      fetch = fetches.lookup(op);
-    if (!fetch)
-      return;
+    auto load = dyn_cast<LoadOp>(op);
     auto loop = op->getParentOfType<LoopLikeOpInterface>();
-    if (!loop || getAskedStages(loop) < 2)
+    if (!(load ? deservesRing(load) : isa<DescriptorLoadOp>(op)) || !loop ||
+        getAskedStages(loop) < 2)
       return;
-    if (std::string obstacle = findObstacle(op, llvm::is_contained(unfit, op));
-        !obstacle.empty())
-      return decline(op, "it is not loaded ahead: " + obstacle);
-    loops[op->getBlock()].push_back(*fetch);
+    std::optional<Fetch> fetch;
+    if (!llvm::is_contained(unfit, op))
+      fetch = load ? planCopy(load, values) : fetches.lookup(op);
+    if (std::string obstacle = findObstacle(op, !fetch); !obstacle.empty())
+      decline(op, "it is not loaded ahead: " + obstacle);
+    else if (fetch)
+      loops[op->getBlock()].push_back(*fetch);
   });
+
+  SmallVector<LoadOp> pastAsserts;
+  for (auto &[body, group] : loops) {
+    auto loop = cast<scf::ForOp>(body->getParentOp());
+    // The producer needs a table's entries in its registers.
+    SmallVector<LoadOp> tables = findTables(loop, group);
+    llvm::erase_if(group, [&](const Fetch &fetch) {
+      return llvm::is_contained(tables, fetch.load);
+    });
+    for (LoadOp table : tables)
+      table->removeAttr(declinedAttrName);
+    if (!contains<AssertOp>(loop))
+      continue;
+    pastAsserts.append(tables);
+    pastAsserts.append(getCopiedLoads(group));
+  }
+  loops.remove_if([](const auto &entry) { return entry.second.empty(); });
+  confine(pastAsserts, values);
 }
 
 void Pipeliner::addRing(Fetch &fetch, int64_t slots, Operation *before) {
@@ -255,8 +269,9 @@ void Pipeliner::addRing(Fetch &fetch, int64_t slots, Operation *before) {
   fetch.slots = allocateTiles(builder, fetch.getTile(), slots, name + "_slots");
 }
 
+/// `enabled` is the mask of a load, or whether TMA copies its box.
 void Pipeliner::fill(const Fetch &fetch, TileBuilder &builder,
-                     IRMapping &mapping, Value runs) {
+                     IRMapping &mapping, Value enabled) {
   SmallVector<Value> parts =
       llvm::map_to_vector(getAddressParts(fetch.load), [&](Value part) {
         return mapping.lookupOrDefault(part);
@@ -264,17 +279,16 @@ void Pipeliner::fill(const Fetch &fetch, TileBuilder &builder,
   builder.setLoc(fetch.load->getLoc());
   Operation *op = nullptr;
   if (auto load = dyn_cast<LoadOp>(fetch.load)) {
-    Value mask = builder.both(load.getMask() ? parts.pop_back_val() : Value(),
-                              builder.spread(runs, load.getType()));
-    Value pointers =
-        builder.pointer(parts[0], ArrayRef(parts).drop_front(), load.getType());
+    Value pointers = builder.pointer(
+        parts[0], ArrayRef(parts).slice(1, getIndices(load).size()),
+        load.getType());
     SmallVector<int32_t> positions(fetch.positions.getBases());
-    op = AsyncLoadOp::create(builder, pointers, fetch.ring, fetch.slots, mask,
-                             builder.getDenseI32ArrayAttr(positions), nullptr,
-                             nullptr);
+    op = AsyncLoadOp::create(builder, pointers, fetch.ring, fetch.slots,
+                             enabled, builder.getDenseI32ArrayAttr(positions),
+                             nullptr, nullptr);
     copies.push_back({cast<AsyncLoadOp>(op), fetch.load});
   } else {
-    op = TmaLoadOp::create(builder, fetch.ring, fetch.slots, fetch.map, runs,
+    op = TmaLoadOp::create(builder, fetch.ring, fetch.slots, fetch.map, enabled,
                            ArrayRef(parts).drop_front());
   }
   if (Attribute reason = fetch.load->getAttr(declinedAttrName))
@@ -321,9 +335,9 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
   SmallVector<Value> needed;
   for (const Fetch &fetch : group)
     needed.append(getAddressParts(fetch.load));
-  Producer producer(loop, needed);
+  Producer producer(loop, needed, getCopiedLoads(group));
   if (loop->getParentOfType<LoopLikeOpInterface>()) {
-    StringRef reason;
+    std::string reason;
     if (!llvm::all_of(group, [](const Fetch &fetch) { return fetch.map; }))
       reason = "only TMA loads can be";
     else if (!isAlone)
@@ -361,11 +375,15 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
                        /*all=*/true);
     consume(fetch);
   }
-  producer.emit(slots - overlaps,
-                [&](TileBuilder &builder, IRMapping &mapping, Value runs) {
-                  for (const Fetch &fetch : group)
-                    fill(fetch, builder, mapping, runs);
-                });
+  producer.emit(slots - overlaps, [&](TileBuilder &builder, IRMapping &mapping,
+                                      Value runs) {
+    for (const Fetch &fetch : group) {
+      auto load = dyn_cast<LoadOp>(fetch.load);
+      fill(fetch, builder, mapping,
+           load ? producer.admit(load, builder, mapping, runs) : runs);
+    }
+  });
+  tableReads.insert_range(producer.getTableReads());
   for (const Fetch &fetch : group)
     fetch.load->erase();
 }
@@ -378,13 +396,12 @@ SmallVector<Operation *> Pipeliner::chooseVectors() {
   SmallVector<Operation *> failures;
   for (auto [copy, load] : copies) {
     AccessPattern pattern(copy, values);
-    ArrayRef<uint32_t> bits = pattern.getVectorBits();
-    while (!bits.empty() &&
-           (!movesWholeVectors(copy, bits) ||
-            pattern.getMaskShape(1U << bits.size()) != MaskShape::Uniform))
+    ArrayRef<uint32_t> bits = pattern.getUniformVectorBits();
+    while (!bits.empty() && !movesWholeVectors(copy, bits))
       bits = bits.drop_back();
     copy.setVector(1U << bits.size());
-    if (getElementBytes(getBuffer(copy).getType()) << bits.size() < 4)
+    if (getElementBytes(getBuffer(copy).getType()) << bits.size() <
+        narrowestCopyBytes)
       failures.push_back(load);
   }
   return failures;
@@ -412,13 +429,28 @@ SmallVector<Operation *> Pipeliner::run() {
   return chooseVectors();
 }
 
+void Pipeliner::prefetch() {
+  eraseUnusedOps(kernel);
+  SmallVector<scf::ForOp> worthwhile;
+  kernel.walk([&](scf::ForOp loop) {
+    if (getAskedStages(loop) > 1 &&
+        (loop->hasAttr(stagesAttrName) || multiplies(loop)) &&
+        llvm::none_of(worthwhile, [&](scf::ForOp inner) {
+          return loop->isAncestor(inner);
+        }))
+      worthwhile.push_back(loop);
+  });
+  for (scf::ForOp loop : worthwhile)
+    prefetchLoads(loop, tableReads);
+}
+
 /// Whether threads can copy a load shows only in the producer's arithmetic. So
 /// the pipeliner tries, and starts again without the loads that failed.
 static void pipeline(FuncOp kernel, const Architecture &target) {
   bool hasWork = false;
   kernel.walk([&](Operation *op) {
     auto load = dyn_cast<LoadOp>(op);
-    hasWork |= load ? planCopy(load).has_value()
+    hasWork |= load ? deservesRing(load)
                     : isa<DescriptorLoadOp, DescriptorStoreOp>(op);
   });
   if (!hasWork)
@@ -428,10 +460,12 @@ static void pipeline(FuncOp kernel, const Architecture &target) {
   while (true) {
     IRMapping saved;
     OwningOpRef<FuncOp> original = cast<FuncOp>(kernel->clone(saved));
-    SmallVector<Operation *> failures =
-        Pipeliner(kernel, target, boxes, unfit).run();
-    if (failures.empty())
+    Pipeliner pipeliner(kernel, target, boxes, unfit);
+    SmallVector<Operation *> failures = pipeliner.run();
+    if (failures.empty()) {
+      pipeliner.prefetch();
       break;
+    }
     LDBG() << "starting again without " << failures.size()
            << " loads whose vectors are too narrow";
     unfit.append(failures);

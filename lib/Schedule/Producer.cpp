@@ -2,7 +2,11 @@
 
 #include "Producer.h"
 
+#include "AccessGuards.h"
+#include "kernel/Analysis/CopyObstacles.h"
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Async.h"
+#include "kernel/Dialect/Buffers.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -13,7 +17,7 @@ static bool isArithmetic(Operation *op) {
   return isElementwise(op) ||
          isa<arith::ConstantOp, IotaOp, SplatOp, ReshapeOp, BroadcastOp,
              TransposeOp, ProgramIdOp, NumProgramsOp, DimOp, StrideOp,
-             scf::IfOp, scf::YieldOp>(op);
+             GlobalPtrOp, scf::IfOp, scf::YieldOp>(op);
 }
 
 /// The operands of `op`, and those that its regions take from outside it.
@@ -31,7 +35,28 @@ static Value getNext(Value argument) {
   return findCarried(argument).value_or(Carried()).next;
 }
 
-StringRef Slice::add(Value value) {
+std::string Slice::findObstacle(Operation *op) const {
+  if (auto load = dyn_cast<LoadOp>(op); load && readsTables) {
+    if (load.getIsVolatile() || isa<SharedType>(getBuffer(load).getType()))
+      return "its address comes from a volatile load, or from shared memory";
+    std::string obstacle = findReadObstacle(load, getRoot(getBuffer(load)));
+    return obstacle.empty() ? ""
+                            : "its address comes from memory, and " + obstacle;
+  }
+  auto refuse = [](Operation *part) {
+    return isArithmetic(part) ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  if (!op->walk(refuse).wasInterrupted())
+    return "";
+  if (llvm::any_of(op->getResultTypes(), isBuffer))
+    return "its buffer is made inside the loop";
+  return isa<LoadOp>(op)
+             ? "its address comes from memory"
+             : "its address takes more than arithmetic on the counters and on "
+               "tables";
+}
+
+std::string Slice::add(Value value) {
   arguments.insert(loop.getInductionVar());
   SmallVector<Value> pending = {value};
   while (!pending.empty()) {
@@ -43,14 +68,10 @@ StringRef Slice::add(Value value) {
       if (arguments.insert(next))
         pending.push_back(getNext(next));
     } else if (ops.insert(op).second) {
-      auto refuse = [](Operation *part) {
-        return isArithmetic(part) ? WalkResult::advance()
-                                  : WalkResult::interrupt();
-      };
-      if (op->walk(refuse).wasInterrupted())
-        return isBuffer(next.getType())
-                   ? "its buffer is made inside the loop"
-                   : "its address takes more than arithmetic on the counters";
+      if (std::string obstacle = findObstacle(op); !obstacle.empty())
+        return obstacle;
+      if (auto load = dyn_cast<LoadOp>(op))
+        tables.push_back(load);
       pending.append(getInputs(op));
     }
   }
@@ -74,13 +95,91 @@ Value Slice::copy(Value value, IRMapping &mapping, OpBuilder &builder) {
   return mapping.lookupOrDefault(value);
 }
 
-Producer::Producer(scf::ForOp loop, ArrayRef<Value> needed)
-    : needed(needed), inner(loop) {
+Producer::Producer(scf::ForOp loop, ArrayRef<Value> needed,
+                   ArrayRef<LoadOp> copied)
+    : needed(needed), inner(loop, /*readsTables=*/true) {
   inner.add(loop.getUpperBound());
   inner.add(loop.getStep());
   for (Value value : needed)
     inner.add(value);
+  llvm::sort(inner.tables,
+             [](LoadOp a, LoadOp b) { return a->isBeforeInBlock(b); });
+  // A failed assert ends the block, and later iterations then have no faults.
+  if (!contains<AssertOp>(loop)) {
+    for (LoadOp load : SmallVector<LoadOp>(inner.tables))
+      takeGuards(load);
+    for (LoadOp load : copied)
+      takeGuards(load);
+  }
   tracked = inner.arguments;
+}
+
+/// A guard that stays behind is still right, and only repeats the test.
+void Producer::takeGuards(LoadOp load) {
+  for (GuardOp guard : findGuards(load)) {
+    Slice wider = inner;
+    if (llvm::any_of(guard->getOperands(),
+                     [&](Value part) { return !wider.add(part).empty(); }) ||
+        wider.tables.size() > inner.tables.size())
+      continue;
+    inner = std::move(wider);
+    guards[load].push_back(guard);
+  }
+}
+
+Value Producer::admit(LoadOp load, TileBuilder &builder, IRMapping &mapping,
+                      Value runs) {
+  for (GuardOp guard : guards.lookup(load)) {
+    for (Value part : guard->getOperands())
+      inner.copy(part, mapping, builder);
+    Value passes = builder.apply<arith::OrIOp>(
+        mapping.lookupOrDefault(guard.getPasses()), builder.negate(runs));
+    cast<GuardOp>(builder.clone(*guard, mapping))
+        .getPassesMutable()
+        .assign(passes);
+  }
+  Value mask = load.getMask();
+  return builder.both(mask ? inner.copy(mask, mapping, builder) : mask,
+                      builder.spread(runs, load.getType()));
+}
+
+void Producer::eraseGuards() {
+  for (ArrayRef<GuardOp> moved : llvm::make_second_range(guards))
+    for (GuardOp guard : moved)
+      guard.erase();
+}
+
+/// Whether `load` or its guards need another load of the same iteration.
+bool Producer::followsTable(LoadOp load) {
+  SetVector<Value> parts;
+  parts.insert_range(load->getOperands());
+  for (GuardOp guard : guards.lookup(load))
+    parts.insert_range(guard->getOperands());
+  for (size_t i = 0; i < parts.size(); ++i) {
+    Operation *op = parts[i].getDefiningOp();
+    if (!op || op->getBlock() != load->getBlock())
+      continue;
+    if (isa<LoadOp>(op))
+      return true;
+    parts.insert_range(getInputs(op));
+  }
+  return false;
+}
+
+void Producer::readTables(IRMapping &now, Value runs, TileBuilder &builder,
+                          bool onlyFirstLevel) {
+  for (LoadOp load : inner.tables) {
+    if (now.contains(load.getResult()) ||
+        (onlyFirstLevel && followsTable(load)))
+      continue;
+    for (Value part : load->getOperands())
+      inner.copy(part, now, builder);
+    Value mask = admit(load, builder, now, runs);
+    auto read = cast<LoadOp>(builder.clone(*load, now));
+    read.getMaskMutable().assign(mask);
+    read->removeAttr(declinedAttrName);
+    tableReads.push_back(read);
+  }
 }
 
 static Value getInitial(scf::ForOp loop, Value argument) {
@@ -89,12 +188,14 @@ static Value getInitial(scf::ForOp loop, Value argument) {
              : loop.getTiedLoopInit(cast<BlockArgument>(argument))->get();
 }
 
-StringRef Producer::spanOuterLoop() {
+std::string Producer::spanOuterLoop() {
   auto around = dyn_cast<scf::ForOp>(inner.loop->getParentOp());
   if (!around)
     return "the loop is not directly inside a for loop";
+  if (!inner.tables.empty())
+    return "its address comes from memory";
   // Then every outer iteration has inner iterations, or none has.
-  Slice slice(around);
+  Slice slice(around, /*readsTables=*/false);
   for (Value bound : inner.loop->getOperands().take_front(3))
     if (!isInvariant(bound, around) || !slice.add(bound).empty())
       return "the inner loop's bounds change with the outer iteration";
@@ -102,7 +203,7 @@ StringRef Producer::spanOuterLoop() {
   for (Value argument : inner.arguments)
     inputs.insert(getInitial(inner.loop, argument));
   for (Value input : inputs)
-    if (StringRef reason = slice.add(input); !reason.empty())
+    if (std::string reason = slice.add(input); !reason.empty())
       return reason;
 
   tracked.insert_range(slice.arguments);
@@ -177,7 +278,15 @@ static Value step(Slice &slice, IRMapping &now, IRMapping &next,
 
 Producer::State Producer::advance(const State &state, TileBuilder &builder,
                                   Issue issue) {
-  IRMapping now = bind(state), next = bind(state);
+  IRMapping now = bind(state);
+  readTables(now, state[0], builder, /*onlyFirstLevel=*/true);
+  return advance(state, now, builder, issue);
+}
+
+Producer::State Producer::advance(const State &state, IRMapping &now,
+                                  TileBuilder &builder, Issue issue) {
+  IRMapping next = bind(state);
+  readTables(now, state[0], builder, /*onlyFirstLevel=*/false);
   if (outer)
     for (Value input : inner.inputs)
       outer->copy(input, now, builder);
@@ -232,9 +341,35 @@ void Producer::emit(int64_t ahead, Issue issue) {
     first = advance(first, builder, issue);
 
   State atOuterIteration = outer ? addArguments(outer->loop, first) : first;
+  State state = addArguments(inner.loop, first);
+  IRMapping now = bind(state);
+  builder.setInsertionPointToStart(inner.loop.getBody());
+  readTables(now, state[0], builder, /*onlyFirstLevel=*/true);
   builder.setInsertionPoint(inner.loop.getBody()->getTerminator());
-  State next = advance(addArguments(inner.loop, first), builder, issue);
+  State next = advance(state, now, builder, issue);
+  eraseGuards();
   State last = carry(inner.loop, atOuterIteration, next);
   if (outer)
     carry(outer->loop, first, last);
+}
+
+void Producer::emitIntoRegisters() {
+  SmallVector<Value> loaded;
+  auto keep = [&](TileBuilder &, IRMapping &mapping, Value) {
+    loaded = llvm::map_to_vector(
+        needed, [&](Value value) { return mapping.lookup(value); });
+  };
+  TileBuilder builder(inner.loop);
+  State first = advance(start(builder), builder, keep);
+  State state = addArguments(inner.loop, first);
+  State arrived = addArguments(inner.loop, loaded);
+  first.append(loaded);
+
+  builder.setInsertionPointToStart(inner.loop.getBody());
+  State next = advance(state, builder, keep);
+  next.append(loaded);
+  eraseGuards();
+  for (auto [value, argument] : llvm::zip(needed, arrived))
+    value.replaceAllUsesWith(argument);
+  carry(inner.loop, first, next);
 }

@@ -6,6 +6,7 @@
 #include "kernel/Dialect/KernelDialect.h"
 
 #include <atomic>
+#include <cstring>
 
 using namespace kernelopt;
 using namespace kernelopt::sim;
@@ -63,20 +64,29 @@ static T combine(const AccessSite &site, T old, T operand, T expected) {
 template <typename T>
 static bool update(const AccessSite &site, std::byte *memory,
                    Registers &thread) {
-  std::atomic_ref<T> word(*reinterpret_cast<T *>(memory));
-  T old = word.load(), updated;
-  do
-    updated = combine<T>(site, old, thread.data[0], thread.data[1]);
-  while (!word.compare_exchange_weak(old, updated));
-  thread.data[0] = old;
-  return updated != old;
+  std::array<T, widestAccess / sizeof(T)> elements;
+  std::memcpy(elements.data(), thread.data.data(), widestAccess);
+  bool changes = false;
+  for (size_t i = 0; i < site.bytes / sizeof(T); ++i) {
+    std::atomic_ref<T> word(reinterpret_cast<T *>(memory)[i]);
+    T old = word.load(), updated;
+    do
+      updated = combine<T>(site, old, elements[i], thread.data[1]);
+    while (!word.compare_exchange_weak(old, updated));
+    elements[i] = old;
+    changes |= updated != old;
+  }
+  std::memcpy(thread.data.data(), elements.data(), site.bytes);
+  return changes;
 }
 
 bool sim::performAtomic(const AccessSite &site, std::byte *memory,
                         Registers &thread) {
-  if (site.bytes == sizeof(uint16_t))
+  // Only floats come in vectors.
+  if (site.bytes == sizeof(uint16_t) || site.type == ElementType::F16 ||
+      site.type == ElementType::BF16)
     return update<uint16_t>(site, memory, thread);
-  if (site.bytes == sizeof(uint32_t))
+  if (site.bytes == sizeof(uint32_t) || site.type == ElementType::F32)
     return update<uint32_t>(site, memory, thread);
   return update<uint64_t>(site, memory, thread);
 }

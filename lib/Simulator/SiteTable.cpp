@@ -73,6 +73,8 @@ static uint32_t countBytes(Type type) {
 }
 
 static ElementType getAtomicType(Type type) {
+  if (auto vector = dyn_cast<VectorType>(type))
+    type = vector.getElementType();
   if (type.isInteger())
     return type.isInteger(32) ? ElementType::I32 : ElementType::I64;
   if (type.isF16() || type.isBF16())

@@ -15,6 +15,9 @@
 // one a flag that is false once that counter has passed the end. If the flag
 // masks every load, the two more states load nothing.
 //
+// The loads are those that fill rings, those of the tables that their addresses
+// come from, and those whose results the loop carries to its next iteration.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Unschedule.h"
@@ -54,6 +57,19 @@ public:
                cast<OpResult>(before).getResultNumber();
   }
 
+  /// Whether `before` is the load `inside`, in this state. Its result then
+  /// stands for that one's, and no other does.
+  bool matchLoad(Operation *inside, Operation *before) {
+    if (inside->getName() != before->getName() ||
+        !llvm::equal(inside->getResultTypes(), before->getResultTypes()) ||
+        !llvm::all_of_zip(inside->getOperands(), before->getOperands(),
+                          [&](Value a, Value b) { return match(a, b); }))
+      return false;
+    if (isa<LoadOp>(inside))
+      equal.insert({inside->getResult(0), before->getResult(0)});
+    return true;
+  }
+
   llvm::MapVector<Value, Value> state;
 
 private:
@@ -69,10 +85,10 @@ static Value getNext(Value argument) {
 /// The carried arguments of `loop` that `loads` depend on, with their initial
 /// values.
 static llvm::MapVector<Value, Value> findState(scf::ForOp loop,
-                                               ArrayRef<RingOp> loads) {
+                                               ArrayRef<Operation *> loads) {
   llvm::MapVector<Value, Value> state;
   SetVector<Value> parts;
-  for (RingOp load : loads)
+  for (Operation *load : loads)
     parts.insert_range(load->getOperands());
   for (size_t i = 0; i < parts.size(); ++i) {
     Value part = parts[i];
@@ -120,97 +136,166 @@ static Value findCounter(Value flag, scf::ForOp loop,
   return followsLoop ? counter : Value();
 }
 
-static bool isLoad(Operation *op) { return isa<AsyncLoadOp, TmaLoadOp>(op); }
-
-/// The scalar without which `load` copies nothing, or null.
-static Value getFlag(RingOp load) {
-  if (auto tma = dyn_cast<TmaLoadOp>(*load))
-    return tma.getRuns();
-  Value mask = cast<AsyncLoadOp>(*load).getMask();
-  if (auto both = mask ? mask.getDefiningOp<arith::AndIOp>() : nullptr)
-    mask = both.getRhs();
-  auto splat = mask ? mask.getDefiningOp<SplatOp>() : nullptr;
-  return splat ? splat.getSource() : Value();
-}
-
-/// The loads before `loop` that fill the rings of `loads`, the latest first.
-/// None if an assert lies between them and the end of the loop, since it would
-/// then come before loads that it does not protect.
-static SmallVector<RingOp> findPrologue(scf::ForOp loop,
-                                        ArrayRef<RingOp> loads) {
-  SmallVector<RingOp> prologue;
-  bool isPastAssert = contains<AssertOp>(loop);
-  for (Operation *op = loop->getPrevNode(); op; op = op->getPrevNode()) {
-    isPastAssert |= contains<AssertOp>(op);
-    auto early = isLoad(op) ? cast<RingOp>(op) : RingOp();
-    if (!early || llvm::none_of(loads, [&](RingOp load) {
-          return load.getRing() == early.getRing();
-        }))
-      continue;
-    if (isPastAssert)
-      return {};
-    prologue.push_back(early);
-  }
-  return prologue;
-}
-
-LogicalResult mlir::kernel::rerollLoads(scf::ForOp loop) {
-  if (loop.getOps<AsyncLoadOp>().empty())
-    return failure();
-  // A ring of one slot is filled where it is read.
-  auto loads = llvm::filter_to_vector(loop.getOps<RingOp>(), [](RingOp op) {
-    return isLoad(op) && getSlotCount(op.getRing()) > 1;
-  });
-  if (loads.empty())
-    return failure();
-  SmallVector<RingOp> prologue = findPrologue(loop, loads);
-  Value flag = getFlag(loads[0]);
-  if (prologue.empty() || prologue.size() % loads.size() ||
-      llvm::any_of(loads, [&](RingOp x) { return getFlag(x) != flag; }))
-    return failure();
-
-  llvm::MapVector<Value, Value> state = findState(loop, loads);
-  for (ArrayRef<RingOp> rest = prologue; !rest.empty();) {
-    Matcher matcher(loop);
-    for (auto [argument, value] : state)
-      if (!matcher.match(getNext(argument), value))
-        return failure();
-    for (RingOp load : llvm::reverse(loads)) {
-      RingOp early = rest.consume_front();
-      if (!llvm::all_of_zip(
-              load->getOperands(), early->getOperands(),
-              [&](Value a, Value b) { return matcher.match(a, b); }))
-        return failure();
-    }
-    state = std::move(matcher.state);
-  }
-  Value counter =
-      state.contains(flag) ? findCounter(flag, loop, state) : Value();
-  if (!counter)
-    return failure();
-
-  // Anything else that reads the state must still see it as it was.
-  DenseSet<Operation *> forLoads(loads.begin(), loads.end());
-  Operation *yield = loop.getBody()->getTerminator();
-  auto servesLoads = [&](OpOperand &use) {
-    Operation *user = loop.getBody()->findAncestorOpInBlock(*use.getOwner());
-    return user == yield ? state.contains(getReceivers(use).front())
-                         : forLoads.contains(user);
+/// Whether `op` is a load that reads nothing unless `flag` is true.
+static bool isLoadUnder(Operation *op, Value flag) {
+  if (auto tma = dyn_cast<TmaLoadOp>(op))
+    return tma.getRuns() == flag;
+  Value mask =
+      isa<AsyncLoadOp, LoadOp>(op) ? cast<AccessOp>(op).getMask() : Value();
+  auto isFlag = [&](Value value) {
+    auto splat = value.getDefiningOp<SplatOp>();
+    return (splat ? splat.getSource() : value) == flag;
   };
-  for (Operation &op : llvm::reverse(loop.getBody()->without_terminator()))
-    if (isMemoryEffectFree(&op) && llvm::all_of(op.getUses(), servesLoads))
-      forLoads.insert(&op);
-  for (Value argument : llvm::make_first_range(state))
-    if (!llvm::all_of(argument.getUses(), servesLoads) ||
-        !loop.getTiedLoopResult(cast<BlockArgument>(argument)).use_empty())
-      return failure();
+  auto both = mask ? mask.getDefiningOp<arith::AndIOp>() : nullptr;
+  return mask && (isFlag(mask) || (both && isFlag(both.getRhs())));
+}
 
+static SmallVector<Operation *> findLoadsUnder(Value flag, Block &block) {
+  return llvm::filter_to_vector(
+      llvm::make_pointer_range(block),
+      [&](Operation *op) { return isLoadUnder(op, flag); });
+}
+
+/// Whether `op` comes before `loop` with no assert in between, which would then
+/// seem to protect it.
+static bool leadsInto(Operation *op, scf::ForOp loop) {
+  while (op && op != loop && !contains<AssertOp>(op))
+    op = op->getNextNode();
+  return op == loop;
+}
+
+namespace {
+/// The loads of one loop that one flag masks.
+class Reroller {
+public:
+  Reroller(scf::ForOp loop, Value flag)
+      : loop(loop), flag(flag), loads(findLoadsUnder(flag, *loop.getBody())),
+        state(findState(loop, loads)) {}
+
+  /// Changes nothing if it fails.
+  LogicalResult run(DenseSet<Operation *> &rerolled);
+
+private:
+  LogicalResult stepBack();
+  void findArrivals();
+  bool isPrivate() const;
+
+  scf::ForOp loop;
+  Value flag;
+  SmallVector<Operation *> loads, prologue;
+  llvm::MapVector<Value, Value> state;
+  /// Each carried value that is one of the loads, made an iteration earlier.
+  llvm::MapVector<Value, Value> arrivals;
+};
+} // namespace
+
+LogicalResult Reroller::stepBack() {
+  Matcher matcher(loop);
+  if (!matcher.match(getNext(flag), state.lookup(flag)) ||
+      !matcher.state.contains(flag))
+    return failure();
+  SmallVector<Operation *> early =
+      findLoadsUnder(matcher.state.lookup(flag), *loop->getBlock());
+  if (early.empty() || !leadsInto(early.front(), loop) ||
+      !early.back()->isBeforeInBlock(loop) ||
+      !llvm::all_of_zip(loads, early, [&](Operation *a, Operation *b) {
+        return matcher.matchLoad(a, b);
+      }))
+    return failure();
+  for (auto [argument, value] : state)
+    if (!matcher.match(getNext(argument), value))
+      return failure();
+  state = std::move(matcher.state);
+  prologue.insert(prologue.begin(), early.begin(), early.end());
+  return success();
+}
+
+void Reroller::findArrivals() {
+  if (prologue.size() != loads.size())
+    return;
+  for (auto [load, early] : llvm::zip(loads, prologue)) {
+    auto comesAfter = [&](Operation *user) {
+      return load->isBeforeInBlock(
+          loop.getBody()->findAncestorOpInBlock(*user));
+    };
+    for (const Carried &carried : getCarried(loop))
+      if (carried.next.getDefiningOp() == load &&
+          carried.initial.getDefiningOp() == early &&
+          !state.contains(carried.argument) &&
+          loop.getTiedLoopResult(carried.argument).use_empty() &&
+          llvm::all_of(carried.argument.getUsers(), comesAfter))
+        arrivals[carried.argument] = carried.next;
+  }
+}
+
+/// Anything else that reads the state, or what is loaded in it, must still see
+/// that as it was.
+bool Reroller::isPrivate() const {
+  scf::ForOp counted = loop;
+  Block *body = counted.getBody();
+  DenseSet<Operation *> forLoads(loads.begin(), loads.end());
+  auto servesLoads = [&](OpOperand &use) {
+    Operation *user = body->findAncestorOpInBlock(*use.getOwner());
+    if (user != body->getTerminator())
+      return forLoads.contains(user);
+    Value receiver = getReceivers(use).front();
+    return state.contains(receiver) || arrivals.contains(receiver);
+  };
+  auto isServing = [&](Operation *op) {
+    return llvm::all_of(op->getUses(), servesLoads);
+  };
+  for (Operation &op : llvm::reverse(body->without_terminator()))
+    if (isMemoryEffectFree(&op) && isServing(&op))
+      forLoads.insert(&op);
+  return llvm::all_of(loads, isServing) &&
+         llvm::all_of(llvm::make_first_range(state), [&](Value argument) {
+           return llvm::all_of(argument.getUses(), servesLoads) &&
+                  counted.getTiedLoopResult(cast<BlockArgument>(argument))
+                      .use_empty();
+         });
+}
+
+LogicalResult Reroller::run(DenseSet<Operation *> &rerolled) {
+  // TMA clips its boxes, wherever they lie.
+  if (llvm::all_of(loads, llvm::IsaPred<TmaLoadOp>))
+    return failure();
+  Value counter;
+  while (!counter) {
+    if (failed(stepBack()))
+      return failure();
+    counter = findCounter(flag, loop, state);
+  }
+  findArrivals();
+  if (!isPrivate())
+    return failure();
+
+  TileBuilder builder(loop);
   for (auto [argument, value] : state)
     loop.getTiedLoopInit(cast<BlockArgument>(argument))->set(value);
-  TileBuilder builder(loop);
+  for (auto [argument, loaded] : arrivals) {
+    argument.replaceAllUsesWith(loaded);
+    loop.getTiedLoopInit(cast<BlockArgument>(argument))
+        ->set(builder.zero(argument.getType()));
+  }
   flag.replaceAllUsesWith(builder.constant(flag.getType(), -1));
   counter.replaceAllUsesWith(loop.getInductionVar());
-  for (RingOp early : prologue)
-    early.erase();
+  rerolled.insert_range(loads);
+  // A load whose result something else reads stays, and must be proved.
+  DenseSet<Operation *> early(prologue.begin(), prologue.end());
+  for (Operation *op = loop->getPrevNode(); !early.empty();) {
+    Operation *last = std::exchange(op, op->getPrevNode());
+    if ((early.erase(last) || isMemoryEffectFree(last)) && last->use_empty() &&
+        !contains<scf::WhileOp>(last))
+      last->erase();
+  }
   return success();
+}
+
+void mlir::kernel::rerollLoads(scf::ForOp loop,
+                               DenseSet<Operation *> &rerolled) {
+  if (contains<AssertOp>(loop))
+    return;
+  for (Value argument : loop.getRegionIterArgs())
+    if (argument.getType().isInteger(1))
+      (void)Reroller(loop, argument).run(rerolled);
 }

@@ -131,16 +131,14 @@ Unscheduled::Unscheduled(FuncOp scheduled) : kernel(scheduled.clone()) {
     if (!testsItsCondition(assertion))
       assertion.erase();
   });
+  // A guard only reports. It is the mask that keeps its access in bounds.
+  kernel->walk([](GuardOp guard) { guard.erase(); });
   DenseSet<Operation *> rerolled;
-  kernel->walk([&](scf::ForOp loop) {
-    if (succeeded(rerollLoads(loop)))
-      rerolled.insert(loop);
-  });
+  kernel->walk([&](scf::ForOp loop) { rerollLoads(loop, rerolled); });
 
   kernel->walk([&](Operation *op) {
     if (isPipelineOp(op) || isa<AsyncDotOp>(op))
-      addOrdinaryAccesses(op, !rerolled.contains(op->getParentOp()),
-                          earlyLoads);
+      addOrdinaryAccesses(op, !rerolled.contains(op), earlyLoads);
   });
   // Users go before what they use.
   kernel->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {

@@ -25,10 +25,10 @@ struct Unscheduled {
   DenseSet<Operation *> earlyLoads;
 };
 
-/// If the asynchronous loads before `loop` and in it are those of its
-/// iterations, run some iterations early, makes each run in its own iteration.
-/// The kernel has no layouts.
-LogicalResult rerollLoads(scf::ForOp loop);
+/// Where loads before `loop` and in it are those of its iterations, run some
+/// iterations early, makes each run in its own iteration and adds it to
+/// `rerolled`. The kernel has no layouts and no guards.
+void rerollLoads(scf::ForOp loop, DenseSet<Operation *> &rerolled);
 
 } // namespace mlir::kernel
 

@@ -109,7 +109,9 @@ LogicalResult AsyncVerifier::verifyCopy(Operation *op) {
   if (getSharedUses(op).front().buffer.getOffset().value_or(0) % alignment)
     return fail(Tag::MisalignedVector,
                 "needs shared memory aligned to " + Twine(alignment));
-  std::string obstacle = findCopyObstacle(getRoot(global), isa<TmaStoreOp>(op));
+  std::string obstacle = isa<TmaStoreOp>(op)
+                             ? findWriteObstacle(op, getRoot(global))
+                             : findReadObstacle(op, getRoot(global));
   if (!obstacle.empty())
     return fail(Tag::MissingBarrier, "can race, since " + obstacle);
   return success();

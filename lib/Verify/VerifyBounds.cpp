@@ -43,6 +43,7 @@ private:
   bool holds(const Point &point, Term premise, Term goal);
   bool isProved(const Point &point, Term premise, Term goal);
   bool isRefuted(const Point &point, Term failing);
+  bool isTestedDirectly(Term premise, Term goal);
   bool isChecked(Term launchCondition, Operation *op);
   bool isFree(const Symbol &symbol) const;
   bool isUnreachable(Operation *op) const;
@@ -148,13 +149,23 @@ bool BoundsVerifier::isRefuted(const Point &point, Term failing) {
   return canHold(failing) && canHold(failing & launchChecks);
 }
 
+/// Whether each part of `goal` follows from one part of `premise` alone.
+bool BoundsVerifier::isTestedDirectly(Term premise, Term goal) {
+  return llvm::all_of(getConjuncts(goal), [&](Term part) {
+    return llvm::any_of(getConjuncts(premise), [&](Term test) {
+      return prover.solver.decide(test & ~part, Effort::Quick).isNever();
+    });
+  });
+}
+
 bool BoundsVerifier::holds(const Point &point, Term premise, Term goal) {
   if (isUnreachable(point.op))
     return true;
   // Only the plainest proof will do for loads that do not follow their loop.
   if (plain.earlyLoads.contains(point.op))
-    return prover.decide(point, derivedChecks & premise & ~goal, Effort::Quick)
-        .isNever();
+    return isTestedDirectly(premise, goal) ||
+           prover.decide(point, derivedChecks & premise & ~goal, Effort::Quick)
+               .isNever();
   if (llvm::any_of(getConjuncts(goal), [&](Term part) {
         return isRefuted(point, premise & ~part);
       }))

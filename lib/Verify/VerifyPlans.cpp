@@ -64,17 +64,24 @@ LogicalResult mlir::kernel::verifyVectors(FuncOp kernel,
 
 LogicalResult mlir::kernel::verifyCoherence(FuncOp kernel) {
   DenseSet<Value> written;
-  bool seesOthers = kernel.getMayAlias();
   kernel.walk([&](Operation *op) {
     for (const Touch &touch : getTouches(op))
       if (touch.writes)
         written.insert(getRoot(touch.operand));
-    if (auto atomic = dyn_cast<AtomicOp>(op))
-      seesOthers |= atomic.getOrdering() != Ordering::Relaxed &&
-                    atomic.getOrdering() != Ordering::Release;
   });
-  auto verify = [&](AccessOp access) -> WalkResult {
-    if (getPlan(access).getInstruction() != AccessInstruction::NonCoherent)
+  auto findAcquire = [](AtomicOp atomic) -> WalkResult {
+    Ordering ordering = atomic.getOrdering();
+    return success(
+        ordering != Ordering::Acquire &&
+        (ordering != Ordering::AcquireRelease || atomic->use_empty()));
+  };
+  bool seesOthers = kernel.getMayAlias();
+  auto verify = [&](Operation *op) -> WalkResult {
+    if (isa<AtomicOp, LoopLikeOpInterface>(op))
+      seesOthers = seesOthers || op->walk(findAcquire).wasInterrupted();
+    auto access = dyn_cast<AccessOp>(op);
+    if (!access ||
+        getPlan(access).getInstruction() != AccessInstruction::NonCoherent)
       return success();
     Value root = getRoot(getBuffer(access));
     auto load = dyn_cast<LoadOp>(*access);
@@ -86,7 +93,7 @@ LogicalResult mlir::kernel::verifyCoherence(FuncOp kernel) {
                       " takes the non-coherent path, but '" +
                       getBufferName(root) + "' may change during the launch");
   };
-  return failure(kernel.walk(verify).wasInterrupted());
+  return failure(kernel->walk<WalkOrder::PreOrder>(verify).wasInterrupted());
 }
 
 LogicalResult mlir::kernel::verifyExits(FuncOp kernel) {

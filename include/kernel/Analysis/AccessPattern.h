@@ -24,6 +24,8 @@ public:
   /// The bits of an element's number that select within the widest vector that
   /// is proved contiguous and aligned, in the order of their addresses.
   ArrayRef<uint32_t> getVectorBits() const { return vectorBits; }
+  /// Those of the widest vector that the mask enables as a whole.
+  ArrayRef<uint32_t> getUniformVectorBits() const;
   /// The widest of those vectors that `layout` keeps within each thread.
   unsigned getWidestVector(const LinearLayout &layout) const;
   /// How the mask varies within vectors of `width` elements.

@@ -7,9 +7,30 @@
 
 namespace mlir::kernel {
 
-/// Why no asynchronous copy may read, or write, the global buffer `root`; empty
-/// if one may. Nothing orders such a copy with other accesses to global memory.
-std::string findCopyObstacle(Value root, bool writes);
+/// Why a read of a global buffer must keep its place in the program and see the
+/// latest writes. One that need not may be asynchronous, run early, or take the
+/// non-coherent path.
+class ReadObstacles {
+public:
+  explicit ReadObstacles(FuncOp kernel);
+
+  /// For a read of `root` by `op`; empty if there is none.
+  std::string find(Operation *op, Value root);
+
+private:
+  FuncOp kernel;
+  /// The first op that can run after an atomic has acquired, or null.
+  Operation *acquired = nullptr;
+  DenseMap<Value, bool> written;
+};
+
+inline std::string findReadObstacle(Operation *op, Value root) {
+  return ReadObstacles(op->getParentOfType<FuncOp>()).find(op, root);
+}
+
+/// Why `op` may not write the global buffer `root` asynchronously; empty if it
+/// may. Nothing orders such a copy with other accesses to global memory.
+std::string findWriteObstacle(Operation *op, Value root);
 
 } // namespace mlir::kernel
 

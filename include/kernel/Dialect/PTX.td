@@ -62,10 +62,16 @@ def PTX_AtomicOp : PTX_Op<"atomic", [AttrSizedOperandSegments,
     OptionalTypesMatchWith<"it compares like with like", "value", "expected",
                            "$_self">]> {
   let summary = "`atom`, or `red` if unused; gives 0 if `predicate` is false";
-  let description = "Only `add` takes floats, and only `cas` takes i16.";
+  let description = [{
+    Only `add` takes floats, and only `cas` takes i16. A vector is aligned to its
+    size, and each of its elements is updated atomically.
+  }];
   let arguments = (ins Kernel_AtomicKind:$kind, Kernel_Ordering:$ordering,
                        Kernel_Scope:$scope, LLVM_AnyPointer:$address,
-                       AnyTypeOf<[I16, I32, I64, F16, BF16, F32, F64]>:$value,
+                       AnyTypeOf<[I16, I32, I64, F16, BF16, F32, F64,
+                                  FixedVectorOfLengthAndType<[2, 4], [F32]>,
+                                  FixedVectorOfLengthAndType<[2, 4, 8],
+                                                             [F16, BF16]>]>:$value,
                        Optional<AnyType>:$expected, Optional<I1>:$predicate,
                        I32Attr:$buffer, I32Attr:$interleave);
   let results = (outs AnyType:$result);

@@ -77,6 +77,8 @@ def add_rows(x, out, limits, rows, pitch, HOW: tl.constexpr):
             total += tl.load(x + at * pitch + lanes, lanes < pitch, other=1.0).to(tl.float32)
         if "write" in HOW:
             tl.store(x + row * pitch, 0)
+        if "update" in HOW:
+            tl.store(limits, 9)
     tl.store(out + lanes, total)
 
 
@@ -86,17 +88,21 @@ def add_rows(x, out, limits, rows, pitch, HOW: tl.constexpr):
         ("", 208, None),
         ("box", 208, None),
         ("box assert", 208, None),
+        ("assert", 208, None),
+        ("indirect", 208, None),
+        ("indirect assert", 208, None),
+        ("box indirect", 208, None),
+        ("box indirect assert", 208, None),
         ("", 201, "runs of 4 bytes"),
-        ("assert", 208, "assert in the loop"),
         ("write", 208, "also writes 'x'"),
-        ("box indirect", 208, "more than arithmetic"),
+        ("box indirect update", 208, "also writes 'limits'"),
     ],
 )
 def test_a_loop_loads_ahead_or_says_why_not(run, how, pitch, reason):
     x = np.random.default_rng(0).integers(9, size=(7, pitch)).astype(np.float16)
     expected = np.pad(x.sum(0), (0, 256 - pitch), constant_values=0 if "box" in how else 7)
     out, limits = np.zeros(256, np.float32), np.array([9], np.int32)
-    compiled = launch(run, add_rows, (1,), x, out, limits, 7, pitch, HOW=how)
+    compiled = launch(run, add_rows, (1,), x, out, limits, 7, pitch, HOW=how, num_warps=2)
     np.testing.assert_array_equal(out, expected)
     assert (3 in get_stages(compiled)) == (reason is None)
     assert (reason or "") in get_declined(compiled)
