@@ -58,6 +58,9 @@ typedef struct {
   /// extents and its strides. `launchNumberCount` counts all those numbers.
   const int64_t *launchNumbers;
   size_t launchNumberCount;
+  /// Null outside check mode. Otherwise what that mode takes each argument to
+  /// be, which may be empty; see docs/check-mode.md.
+  const char *check;
 } KernelCompileOptions;
 
 typedef enum {

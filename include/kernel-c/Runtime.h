@@ -159,6 +159,17 @@ typedef struct {
   const int64_t *extents, *strides;
 } KernelArgument;
 
+/// What check mode is told of an argument; see docs/check-mode.md.
+typedef struct {
+  /// The address of a byte for each of the buffer's, and aligned as those are
+  /// to 16: 0 where nothing has written, and otherwise 255. The kernel sets
+  /// those that it writes. 0 if all count as written.
+  uint64_t marks;
+  /// Pairs of bytes, the longest first: a period, and how much of each period
+  /// the view has elements in.
+  int64_t gaps[8];
+} KernelArgumentCheck;
+
 typedef struct {
   /// The number of blocks along x, y and z. If one is 0, nothing runs.
   int64_t grid[3];
@@ -169,6 +180,9 @@ typedef struct {
   /// launch allocates and releases its own, in the stream's order.
   uint64_t workspace;
   int64_t workspaceBytes;
+  /// For a kernel that is compiled with `check`: null, or one for each
+  /// argument.
+  const KernelArgumentCheck *checks;
 } KernelLaunch;
 
 /// A kernel that is loaded on a device.
@@ -192,6 +206,9 @@ KERNEL_API KernelError *kernelGetUsage(KernelFunction *function, int *registers,
 /// its fault; a GPU's faults are left pending.
 KERNEL_API KernelError *kernelLaunch(KernelFunction *function,
                                      const KernelLaunch *launch);
+/// A race between blocks that the simulator has found outside check mode, or
+/// null. It warns once for each function.
+KERNEL_API KernelError *kernelTakeWarning(KernelFunction *function);
 /// Checks the launch, and gives the size of the workspace that it needs.
 KERNEL_API KernelError *kernelGetWorkspaceBytes(KernelFunction *function,
                                                 const KernelLaunch *launch,

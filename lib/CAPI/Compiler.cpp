@@ -28,8 +28,7 @@ static_assert(sizeof(KernelDiagnostic) == 40);
 
 // A field that is added must not fall in what an older caller left as padding.
 static_assert(sizeof(KernelCompileOptions) ==
-              offsetof(KernelCompileOptions, launchNumberCount) +
-                  sizeof(size_t));
+              offsetof(KernelCompileOptions, check) + sizeof(const char *));
 
 struct KernelProgram {
   std::array<std::string, KernelArtifactReportPage + 1> artifacts;
@@ -69,6 +68,16 @@ static void compileInto(KernelProgram &result, StringRef source,
   if (options.cubin && options.forSimulator)
     return addError(result, makeError(kernelopt::ErrorKind::Input,
                                       "the simulator cannot run a cubin"));
+  CompileOptions converted = convert(options);
+  if (options.check) {
+    converted.check = CheckRequest::parse(options.check);
+    if (!converted.check || options.audit)
+      return addError(
+          result, makeError(kernelopt::ErrorKind::Input,
+                            options.audit ? "check mode cannot be audited"
+                                          : "the option 'check' is malformed"));
+    converted.check->findsRaces |= !options.forSimulator;
+  }
   std::unique_ptr<MLIRContext> context = createContext();
   ScopedDiagnosticHandler handler(context.get(), [&](Diagnostic &diagnostic) {
     llvm::append_range(result.messages, getMessages(diagnostic));
@@ -86,8 +95,8 @@ static void compileInto(KernelProgram &result, StringRef source,
   };
   FailureOr<Program> program =
       options.audit
-          ? compileForAudit(*module, convert(options), keep)
-          : compile(*module, convert(options),
+          ? compileForAudit(*module, converted, keep)
+          : compile(*module, converted,
                     options.forSimulator ? CodeKind::Lowered : CodeKind::PTX,
                     keep);
   if (failed(program))
@@ -116,7 +125,8 @@ static void compileInto(KernelProgram &result, StringRef source,
 /// each of these: its text with its terminator, or nothing for a null.
 static constexpr std::array stringOptions = {
     &KernelCompileOptions::sourceName, &KernelCompileOptions::kernel,
-    &KernelCompileOptions::architecture, &KernelCompileOptions::ptxas};
+    &KernelCompileOptions::architecture, &KernelCompileOptions::ptxas,
+    &KernelCompileOptions::check};
 
 static Packet makeRequest(StringRef source,
                           const KernelCompileOptions &options) {

@@ -94,9 +94,13 @@ static KernelError *withLaunch(KernelFunction *function,
                          {argument.extents, rank},
                          {argument.strides, rank}};
   }
-  return use(
-      Grid{launch->grid[0], launch->grid[1], launch->grid[2]}, arguments,
-      LaunchOptions{launch->stream, launch->workspace, launch->workspaceBytes});
+  std::vector<ArgumentCheck> checks;
+  for (size_t number = 0; launch->checks && number < arguments.size(); ++number)
+    checks.push_back({launch->checks[number].marks,
+                      std::to_array(launch->checks[number].gaps)});
+  return use(Grid{launch->grid[0], launch->grid[1], launch->grid[2]}, arguments,
+             LaunchOptions{launch->stream, launch->workspace,
+                           launch->workspaceBytes, checks});
 }
 
 const char *kernelGetVersion() { return KERNEL_VERSION; }
@@ -245,6 +249,12 @@ KernelError *kernelLaunchSized(KernelFunction *function,
                       return toC(
                           unwrap(function)->launch(grid, arguments, options));
                     });
+}
+
+KernelError *kernelTakeWarning(KernelFunction *function) {
+  if (KernelError *error = findNull({{function, "function"}}))
+    return error;
+  return toC(unwrap(function)->takeWarning());
 }
 
 KernelError *kernelGetWorkspaceBytesSized(KernelFunction *function,

@@ -10,4 +10,5 @@ kernel_library(KernelChecks
   PredicateLoads.cpp
   PrintIndices.cpp
   SpeculativeLoads.cpp
+  TrackUnwritten.cpp
   Witness.cpp)

@@ -15,6 +15,7 @@
 
 #include "LoadUses.h"
 
+#include "kernel/Dialect/CheckMode.h"
 #include "kernel/Dialect/Forms.h"
 
 #include "mlir/IR/Dominance.h"
@@ -32,6 +33,10 @@ static bool isRearrangement(Operation *op) {
 /// result that are made from it do.
 static bool passesOn(OpOperand &use, Reach reach) {
   Operation *user = use.getOwner();
+  // The selects that follow a load of marks are not the author's.
+  if (auto load = use.get().getDefiningOp<LoadOp>();
+      load && load->hasAttr(readsMarksAttrName))
+    return false;
   if (isa<BroadcastOp, SplatOp>(user))
     return reach == Reach::Broadcasts;
   if (user->getNumResults() != 1 ||

@@ -1,5 +1,7 @@
 kernel_library(KernelConversion
   AggregateAtomics.cpp
+  CheckAccesses.cpp
+  CheckRoutines.cpp
   ConvertFloats.cpp
   InlineAsync.cpp
   InlineMatrices.cpp
@@ -19,4 +21,5 @@ kernel_library(KernelConversion
   LowerSwizzled.cpp
   LowerTiles.cpp
   Pairs.cpp
+  RaceRoutines.cpp
   ThreadBuilder.cpp)

@@ -9,6 +9,7 @@
 #include "LowerAsync.h"
 #include "Pairs.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/CheckMode.h"
 #include "kernel/Dialect/Clusters.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/PTX.h"
@@ -232,11 +233,14 @@ Registers AccessLowering::shareInWarp(Registers results) {
 
 Registers AccessLowering::load(LoadOp op) {
   auto read = [&](Value address, Value predicate, Value other) -> Value {
-    return ptx::LoadOp::create(
+    auto made = ptx::LoadOp::create(
         lowering, other.getType(), address, predicate,
         predicate ? other : Value(), buffer.number, op.getCache(),
         plan.getInstruction() == AccessInstruction::NonCoherent,
         op.getIsVolatile());
+    if (Attribute mark = op->getDiscardableAttr(readsMarksAttrName))
+      made->setDiscardableAttr(readsMarksAttrName, mark);
+    return made;
   };
   Registers results = op.getOther() ? lowering.get(op.getOther())
                                     : Registers(layout.getRegisterCount(),

@@ -4,6 +4,7 @@ kernel_library(KernelDialect
   BufferOps.cpp
   Buffers.cpp
   Bytecode.cpp
+  CheckMode.cpp
   Clusters.cpp
   CollectiveOps.cpp
   Combiners.cpp

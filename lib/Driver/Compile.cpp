@@ -2,6 +2,7 @@
 
 #include "kernel/Driver/Compile.h"
 
+#include "kernel/Conversion/CheckAccesses.h"
 #include "kernel/Conversion/Passes.h"
 #include "kernel/Dialect/Target.h"
 #include "kernel/Report/Report.h"
@@ -92,11 +93,14 @@ FailureOr<Summary> mlir::kernel::lower(ModuleOp module,
 
   Summary summary = {{target->name.str(), {}},
                      writeReport(module, target->name)};
+  SmallVector<CheckPlan, 1> plans;
   for (FuncOp kernel : module.getOps<FuncOp>()) {
     FailureOr<kernelopt::KernelDescription> description =
         describe(kernel, *target);
     if (failed(description))
       return failure();
+    if (options.check)
+      plans.push_back(planChecks(kernel, *options.check, *description));
     summary.description.kernels.push_back(std::move(*description));
   }
   if (failed(runStage(
@@ -105,6 +109,9 @@ FailureOr<Summary> mlir::kernel::lower(ModuleOp module,
                 createLowerPass({.architecture = options.architecture}));
           })))
     return failure();
+  for (auto [plan, description] : llvm::zip(plans, summary.description.kernels))
+    if (failed(checkAccesses(module, plan, *target, description)))
+      return failure();
   return summary;
 }
 

@@ -41,6 +41,16 @@ void mlir::kernel::buildCheckPipeline(OpPassManager &passes,
   passes.addPass(createImportTritonPass());
   addHooks(Hook::BeforeChecks, passes);
   passes.addPass(createNormalizePass());
+  if (options.check) {
+    TrackUnwrittenPassOptions tracking;
+    for (auto [number, argument] : llvm::enumerate(options.check->arguments)) {
+      if (argument.isPartlyUnwritten)
+        tracking.unwritten.push_back(number);
+      if (argument.gapLevels)
+        tracking.strided.push_back(number);
+    }
+    passes.addPass(createTrackUnwrittenPass(tracking));
+  }
   passes.addPass(createCheckBoundsPass({.unproved = options.unproved,
                                         .optimistic = options.optimistic,
                                         .launches = options.launches}));

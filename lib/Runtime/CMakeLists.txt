@@ -3,6 +3,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 kernel_library(KernelRuntime NO_LLVM
   AcceptedValues.cpp
   Argument.cpp
+  CheckMode.cpp
   Cuda.cpp
   CudaContext.cpp
   CudaDriver.cpp

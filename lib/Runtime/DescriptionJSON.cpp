@@ -15,8 +15,8 @@ using Kind = ParameterDescription::Kind;
 
 /// In the order of `ParameterDescription::Kind`.
 static constexpr std::string_view parameterKinds[] = {
-    "scalar",    "address",    "extent",      "stride",
-    "workspace", "tensor_map", "fault_record"};
+    "scalar",       "address", "extent", "stride", "workspace", "tensor_map",
+    "fault_record", "cells",   "marks",  "gaps",   "clocks"};
 
 //===----------------------------------------------------------------------===//
 // The fields of each object
@@ -27,7 +27,7 @@ enum class Presence : uint8_t {
   Required,
   /// Some released description lacks it, and then the struct's default holds.
   Optional,
-  /// Also left out when it is empty.
+  /// Also left out when it is empty or false.
   UnlessEmpty,
 };
 
@@ -85,7 +85,23 @@ constexpr std::tuple fields<FaultSite> = {
     Field{"location", &FaultSite::location},
     Field{"guard", &FaultSite::isGuard},
     Field{"shape", &FaultSite::shape},
-    Field{"selects", &FaultSite::selects, Presence::UnlessEmpty}};
+    Field{"selects", &FaultSite::selects, Presence::UnlessEmpty},
+    Field{"check", &FaultSite::isCheck, Presence::UnlessEmpty}};
+
+template <>
+constexpr std::tuple fields<CheckedBuffer> = {
+    Field{"workspace", &CheckedBuffer::isWorkspace},
+    Field{"index", &CheckedBuffer::index},
+    Field{"read", &CheckedBuffer::isRead},
+    Field{"loads_marks", &CheckedBuffer::loadsMarks},
+    Field{"granule", &CheckedBuffer::granule},
+    Field{"cell_bytes", &CheckedBuffer::cellBytes}};
+
+template <>
+constexpr std::tuple fields<CheckDescription> = {
+    Field{"finds_races", &CheckDescription::findsRaces},
+    Field{"buffers", &CheckDescription::buffers},
+    Field{"loads", &CheckDescription::loads}};
 
 template <>
 constexpr std::tuple fields<KernelDescription> = {
@@ -104,7 +120,8 @@ constexpr std::tuple fields<KernelDescription> = {
     Field{"requirements", &KernelDescription::requirements},
     Field{"workspaces", &KernelDescription::workspaces},
     Field{"tensor_maps", &KernelDescription::tensorMaps, Presence::Optional},
-    Field{"fault_sites", &KernelDescription::faultSites}};
+    Field{"fault_sites", &KernelDescription::faultSites},
+    Field{"check", &KernelDescription::check, Presence::UnlessEmpty}};
 
 template <>
 constexpr std::tuple fields<ProgramDescription> = {
@@ -171,6 +188,8 @@ static void writeFields(Json &json, const T &object, const Table &table) {
       isEmpty = !value.has_value();
     else if constexpr (requires { value.empty(); })
       isEmpty = value.empty();
+    else if constexpr (std::is_same_v<decltype(value), const bool &>)
+      isEmpty = !value;
     if (!isEmpty || field.presence != Presence::UnlessEmpty)
       json[field.key] = write(value);
   };
@@ -374,7 +393,8 @@ private:
            expect(std::in_range<uint32_t>(kernel.sharedBytes),
                   "shared_bytes") &&
            expect(hasValidParameters(kernel), "parameters") &&
-           expect(hasValidRows(kernel), "expressions");
+           expect(hasValidRows(kernel), "expressions") &&
+           expect(hasValidCheck(kernel), "check");
   }
 
   static bool complete(const Json &, ProgramDescription &program) {
@@ -414,10 +434,29 @@ private:
                    return parameter.index < kernel.workspaces.size();
                  case Kind::TensorMap:
                    return parameter.index < kernel.tensorMaps.size();
+                 case Kind::Cells:
+                 case Kind::Marks:
+                 case Kind::Gaps:
+                   return kernel.check &&
+                          parameter.index < kernel.check->buffers.size() &&
+                          parameter.dimension < ArgumentCheck().gaps.size();
+                 case Kind::Clocks:
+                   return kernel.check.has_value();
                  case Kind::FaultRecord:
                    break;
                  }
                  return &parameter == &kernel.parameters.back();
+               });
+  }
+
+  static bool hasValidCheck(const KernelDescription &kernel) {
+    return !kernel.check ||
+           std::ranges::all_of(
+               kernel.check->buffers, [&](const CheckedBuffer &buffer) {
+                 return buffer.granule > 0 &&
+                        (buffer.isWorkspace
+                             ? buffer.index < kernel.workspaces.size()
+                             : isArgument(kernel, buffer.index, true));
                });
   }
 

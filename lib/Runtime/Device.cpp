@@ -2,7 +2,7 @@
 
 #include "kernel/Runtime/Device.h"
 
-#include "kernel/Runtime/LaunchChecks.h"
+#include "kernel/Runtime/CheckMode.h"
 #include "kernel/Runtime/Scratch.h"
 
 using namespace kernelopt;
@@ -28,6 +28,10 @@ static uint64_t getParameter(const ParameterDescription &parameter,
   case Kind::TensorMap:
     return reinterpret_cast<uintptr_t>(&maps[parameter.index]);
   case Kind::FaultRecord:
+  case Kind::Cells:
+  case Kind::Marks:
+  case Kind::Gaps:
+  case Kind::Clocks:
     break;
   }
   return 0;
@@ -77,6 +81,22 @@ static Status encodeMaps(const KernelDescription &kernel, const Grid &grid,
   return {};
 }
 
+/// Calls `use` with the address of `bytes` that last until its work has ended.
+template <typename Use>
+static Status withMemory(Device &device, int64_t bytes, Stream stream,
+                         Use use) {
+  if (bytes == 0)
+    return use(0);
+  Result<Address> memory = device.allocate(bytes, stream);
+  if (memory.failed()) {
+    memory.getError().kind = ErrorKind::Launch;
+    return std::move(memory.getError());
+  }
+  Status ran = use(*memory);
+  Status released = device.release(*memory, stream);
+  return ran.failed() ? std::move(ran) : std::move(released);
+}
+
 Status Kernel::launch(const Grid &grid, std::span<const Argument> arguments,
                       const LaunchOptions &options) {
   Result<WorkspaceLayout> layout =
@@ -102,22 +122,26 @@ Status Kernel::launch(const Grid &grid, std::span<const Argument> arguments,
     for (size_t position = 0; position < parameters.size(); ++position)
       parameters[position] = getParameter(description.parameters[position],
                                           arguments, *layout, workspace, maps);
-    return run(grid, parameters, options.stream);
+    if (!description.check)
+      return run(grid, parameters, options.stream);
+
+    Result<ShadowLayout> shadow = ShadowLayout::make(
+        description, grid, arguments, options.checks, *layout, workspace);
+    if (shadow.failed())
+      return std::move(shadow.getError());
+    int64_t bytes = shadow->getBytes();
+    return withMemory(device, bytes, options.stream, [&](Address memory) {
+      shadow->pass(description, memory, parameters);
+      Status status =
+          bytes ? device.zero(memory, bytes, options.stream) : Status();
+      return status.failed() ? std::move(status)
+                             : run(grid, parameters, options.stream);
+    });
   };
 
-  if (layout->bytes == 0)
-    return runIn(0);
-  if (options.workspace) {
-    Status status =
-        checkSuppliedWorkspace(description, options, layout->bytes, arguments);
-    return status.failed() ? std::move(status) : runIn(options.workspace);
-  }
-  Result<Address> workspace = device.allocate(layout->bytes, options.stream);
-  if (workspace.failed()) {
-    workspace.getError().kind = ErrorKind::Launch;
-    return std::move(workspace.getError());
-  }
-  Status ran = runIn(*workspace);
-  Status released = device.release(*workspace, options.stream);
-  return ran.failed() ? std::move(ran) : std::move(released);
+  if (layout->bytes == 0 || !options.workspace)
+    return withMemory(device, layout->bytes, options.stream, runIn);
+  Status status =
+      checkSuppliedWorkspace(description, options, layout->bytes, arguments);
+  return status.failed() ? std::move(status) : runIn(options.workspace);
 }

@@ -2,6 +2,8 @@
 
 #include "kernel/Runtime/Fault.h"
 
+#include "kernel/Runtime/CheckMode.h"
+
 using namespace kernelopt;
 
 /// "element 5", or "element [1, 2]" of a tile with several dimensions.
@@ -20,6 +22,9 @@ static std::string describeElement(std::span<const int64_t> shape,
 
 Error kernelopt::decodeFault(const KernelDescription &kernel,
                              const FaultRecord &record) {
+  if (kernel.check && record.site < kernel.faultSites.size() &&
+      kernel.faultSites[record.site].isCheck)
+    return decodeCheckFault(kernel, record);
   bool overflowed = record.cause & 1;
   uint32_t select = record.cause >> 1;
   if (record.site >= kernel.faultSites.size() ||

@@ -74,6 +74,14 @@ void Block::beginBuffer(Thread &thread, uint32_t buffer, Address address,
 }
 
 void Block::access(Thread &thread, uint32_t site, Address address) {
+  // Blocks that wait go first, or they would acquire this release along with
+  // the one that they wait for, and a race after that one would look ordered.
+  if (launch.othersWait && launch.kernel.check && launch.races &&
+      launch.races->releases(launch.sites.accesses[site]) &&
+      std::exchange(thread.deferredAt, thread.writes) != thread.writes) {
+    thread.site = site;
+    thread.fiber.pause();
+  }
   Mark mark = {warpTicks[thread.threadId / warpSize], thread.threadId, site};
   Access access = {thread, launch.sites.accesses[site], mark, address};
   bool isInCluster = access.site.shared && launch.sites.clusterSize > 1;
@@ -181,6 +189,25 @@ bool Block::accessGlobal(const Access &access) {
       return false;
   }
   auto *memory = reinterpret_cast<std::byte *>(access.address);
+  bool isWatched = launch.races && region.writable &&
+                   !access.site.nonCoherent &&
+                   launch.races->watches(access.site);
+  std::array<std::byte, widestAccess> old = {};
+  if (isWatched && access.site.kind != Kind::Load)
+    std::memcpy(old.data(), memory, access.site.bytes);
   launch.progress |= perform(access.site, memory, access.thread);
-  return true;
+  return !isWatched || checkGridRaces(access, old.data());
+}
+
+bool Block::checkGridRaces(const Access &access, const std::byte *old) {
+  std::optional<GridRaces::Race> race = launch.races->record(
+      {participant, access.thread, access.mark.site, access.address, old});
+  if (race)
+    reportGridRace(access, *race);
+  else if (launch.races->isFull())
+    reportGridLimit(access);
+  else
+    return true;
+  launch.races.reset();
+  return !launch.kernel.check;
 }

@@ -43,7 +43,9 @@ Block::Block(Launch &launch, Cluster &cluster, uint32_t rank)
 
 Block::~Block() = default;
 
-void Block::start(const std::array<uint32_t, 3> &blockId) {
+void Block::start(int64_t number) {
+  std::array<uint32_t, 3> blockId = launch.locateBlock(number);
+  participant = {static_cast<uint32_t>(number)};
   if (copies)
     copies->start();
   for (MatrixUnit &unit : matrixUnits)
@@ -53,7 +55,7 @@ void Block::start(const std::array<uint32_t, 3> &blockId) {
     generation = std::max(generation, thread.generation);
   for (Thread &thread : threads) {
     thread.blockId = blockId;
-    thread.writes = 0;
+    thread.writes = thread.deferredAt = 0;
     thread.state = State::Ready;
     thread.generation = generation;
     thread.polls = {};
@@ -201,6 +203,12 @@ Block::Outcome Block::run() {
     if (sync->kind == SyncSite::Kind::ClusterBarrier)
       return Outcome::Waiting;
   }
+}
+
+VectorClock Block::arriveAtClusterBarrier() {
+  for (Thread &thread : threads)
+    ++thread.writes;
+  return GridRaces::arrive(participant, threads.front());
 }
 
 void Block::saveStacks() {

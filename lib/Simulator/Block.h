@@ -64,6 +64,8 @@ struct Thread : Registers {
   /// One for each buffer.
   Window *windows = nullptr;
   PollHistory polls;
+  /// Its `writes` when it last let other blocks go before a release.
+  uint32_t deferredAt = 0;
 };
 
 /// Runs one block at a time. Starting the next costs nothing for each byte of
@@ -77,7 +79,8 @@ public:
   Block &operator=(const Block &) = delete;
   ~Block();
 
-  void start(const std::array<uint32_t, 3> &blockId);
+  /// `number` is its place in the grid, along x first.
+  void start(int64_t number);
   /// After `Polling`, or `Waiting` at a cluster barrier, it may be called
   /// again.
   Outcome run();
@@ -88,6 +91,12 @@ public:
   void reportEarlyEnd(uint32_t visitor, Mark mark);
   Launch &getLaunch() const { return launch; }
   unsigned getSharedShift() const { return sharedShift; }
+
+  /// What it releases there, and what it then acquires.
+  VectorClock arriveAtClusterBarrier();
+  void leaveClusterBarrier(const VectorClock &arrived) {
+    participant.clock = arrived;
+  }
 
   /// Another block may run between these two.
   void saveStacks();
@@ -137,6 +146,8 @@ private:
   bool checkBounds(const Access &access);
   bool checkRaces(const Access &access, Cell *cells, unsigned granuleShift);
   bool checkCoherence(const Access &access, Region &region);
+  /// After an access to bytes that held `old`.
+  bool checkGridRaces(const Access &access, const std::byte *old);
 
   // Each of these holds a fault. A thread that faults stops, but unless it met
   // a race the others go on to the next barrier: if one of them races with it,
@@ -145,6 +156,8 @@ private:
   void reportMisaligned(const Access &access);
   void reportUnwritten(const Access &access, Address unwritten);
   void reportRace(const Access &access, Address address, Mark other);
+  void reportGridRace(const Access &access, GridRaces::Race race);
+  void reportGridLimit(const Access &access);
   void reportStaleCache(const Access &access, Region::User other);
   void reportReadOnly(const Access &access);
   void reportShadowLimit(const Access &access);
@@ -164,6 +177,7 @@ private:
   std::vector<std::byte> savedStacks;
   Status fault;
   bool raced = false;
+  Participant participant;
 
   /// The latest tick, that of the last block barrier, and each warp's.
   uint32_t clock = 0, epoch = 0;

@@ -125,6 +125,7 @@ bool Copies::store(Thread &thread, const CopySite &site, const Box &box) {
       granule.storer = thread.threadId;
       granule.storeSite = site.shared;
     }
+    chunk.site = site.global;
     state.outgoing.push_back(chunk);
     if (!chunk.bytes)
       return true;
@@ -144,20 +145,29 @@ bool Copies::store(Thread &thread, const CopySite &site, const Box &box) {
   return true;
 }
 
-void Copies::waitForStores(Thread &thread, bool readsOnly) {
+bool Copies::waitForStores(Thread &thread, bool readsOnly) {
   ThreadState &state = states[thread.threadId];
   auto end =
       state.outgoing.begin() + ptrdiff_t(std::exchange(state.committed, 0));
-  for (const Chunk &chunk : std::span(state.outgoing.begin(), end))
-    if (chunk.bytes)
-      std::memcpy(reinterpret_cast<void *>(chunk.global),
-                  &block.shared[chunk.shared - sharedBase], chunkBytes);
+  for (const Chunk &chunk : std::span(state.outgoing.begin(), end)) {
+    if (!chunk.bytes)
+      continue;
+    auto *memory = reinterpret_cast<std::byte *>(chunk.global);
+    std::array<std::byte, chunkBytes> old = {};
+    std::memcpy(old.data(), memory, chunkBytes);
+    std::memcpy(memory, &block.shared[chunk.shared - sharedBase], chunkBytes);
+    if (block.launch.races &&
+        !block.checkGridRaces(makeAccess(thread, chunk.site, chunk.global),
+                              old.data()))
+      return false;
+  }
   state.outgoing.erase(state.outgoing.begin(), end);
   state.groupsRead.raise(state.groups, block.epoch);
   if (!readsOnly && state.hasStored && state.outgoing.empty()) {
     beingWritten.clear();
     mapsInUse.clear();
   }
+  return true;
 }
 
 bool Copies::buildMap(const CopySite &site, const uint64_t *operands) {

@@ -8,6 +8,7 @@ kernel_library(KernelSimulator
   Copies.cpp
   CopySites.cpp
   Fibers.cpp
+  GridRaces.cpp
   HostArithmetic.cpp
   HostCode.cpp
   Instrument.cpp
@@ -23,6 +24,7 @@ kernel_library(KernelSimulator
   Simulator.cpp
   SiteTable.cpp
   TensorCore.cpp
+  VectorClock.cpp
   WarpOperations.cpp)
 
 set(Boost_USE_STATIC_LIBS ON)

@@ -67,11 +67,7 @@ Outcome Cluster::resume() {
   if (member.outcome) {
     member.block->restoreStacks();
   } else {
-    const Grid &grid = launch.grid;
-    int64_t number = first + current;
-    member.block->start({static_cast<uint32_t>(number % grid[0]),
-                         static_cast<uint32_t>(number / grid[0] % grid[1]),
-                         static_cast<uint32_t>(number / grid[0] / grid[1])});
+    member.block->start(first + current);
   }
   Outcome outcome = member.block->run();
   if (outcome == Outcome::Finished && member.visitor) {
@@ -103,9 +99,14 @@ Outcome Cluster::run() {
 
     // A barrier does not wait for blocks that have ended.
     bool goesOn = false;
+    VectorClock arrived;
+    for (Member &member : members)
+      if (member.outcome == Outcome::Waiting)
+        arrived.join(member.block->arriveAtClusterBarrier());
     for (Member &member : members) {
       member.visitor.reset();
       if (member.outcome == Outcome::Waiting) {
+        member.block->leaveClusterBarrier(arrived);
         member.outcome = Outcome::Polling;
         goesOn = true;
       }

@@ -293,8 +293,7 @@ bool Copies::run(Thread &thread, const CopySite &site,
     return true;
   case BulkWait:
   case BulkWaitForReads:
-    waitForStores(thread, site.kind == BulkWaitForReads);
-    return true;
+    return waitForStores(thread, site.kind == BulkWaitForReads);
   case Fence:
     state.fence.raise(++time, block.epoch);
     return true;

@@ -66,6 +66,8 @@ private:
     uint64_t generation = 0;
     std::array<std::byte, chunkBytes> data = {};
     bool isByThread = false;
+    /// Of the global end of a bulk store.
+    uint32_t site = 0;
   };
 
   struct Mbarrier {
@@ -143,7 +145,7 @@ private:
   bool load(Thread &thread, const CopySite &site, const Box &box,
             Address mbarrier);
   bool store(Thread &thread, const CopySite &site, const Box &box);
-  void waitForStores(Thread &thread, bool readsOnly);
+  bool waitForStores(Thread &thread, bool readsOnly);
   bool buildMap(const CopySite &site, const uint64_t *operands);
 
   Block &block;

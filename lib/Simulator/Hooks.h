@@ -72,6 +72,8 @@ struct AccessSite {
   bool reads = false;
   /// Whether it can see a write of another block: a loop may be waiting on it.
   bool polls = false;
+  /// Of an atomic whose scope takes in other blocks.
+  bool acquires = false, releases = false;
   bool nonCoherent = false;
   bool zeroFill = false;
   /// Whether it goes through the async proxy, as the reads of `wgmma` do.

@@ -36,10 +36,16 @@ public:
         NVVM::NVVMDialect::getClusterDimAttrName());
     makeEntry(kernel);
     Operation *unknown = nullptr;
-    for (Block &block : entry.getBody())
-      for (Operation &op : llvm::make_early_inc_range(block))
-        if (!unknown && failed(rewrite(&op)))
-          unknown = &op;
+    auto rewriteAll = [&](LLVM::LLVMFuncOp function, Value registers) {
+      thread = registers;
+      for (Block &block : function.getBody())
+        for (Operation &op : llvm::make_early_inc_range(block))
+          if (!unknown && failed(rewrite(&op)))
+            unknown = &op;
+    };
+    for (LLVM::LLVMFuncOp routine : llvm::make_second_range(routines))
+      rewriteAll(routine, routine.getArguments().back());
+    rewriteAll(entry, entry.getArgument(0));
     if (unknown)
       return makeError(ErrorKind::Input,
                        "the simulator cannot run this " +
@@ -75,10 +81,19 @@ private:
     first.eraseArguments(0, parameters);
 
     // Functions that are called are declared anew, under the library's names.
+    // Check mode's routines stay, and are passed the thread.
     for (auto function :
-         llvm::make_early_inc_range(module.getOps<LLVM::LLVMFuncOp>()))
-      if (function != entry)
+         llvm::make_early_inc_range(module.getOps<LLVM::LLVMFuncOp>())) {
+      if (function.getLinkage() == LLVM::Linkage::Internal) {
+        function.front().addArgument(pointer, function.getLoc());
+        function.setFunctionType(LLVM::LLVMFunctionType::get(
+            function.getFunctionType().getReturnType(),
+            llvm::to_vector(function.front().getArgumentTypes())));
+        routines[function.getName()] = function;
+      } else if (function != entry) {
         function.erase();
+      }
+    }
     if (Operation *shared = module.lookupSymbol(ptx::sharedMemorySymbol))
       shared->erase();
     module->setDiscardableAttrs(builder.getDictionaryAttr({}));
@@ -100,6 +115,11 @@ private:
   LogicalResult rewrite(Operation *op) {
     builder.setInsertionPoint(op);
     builder.setLoc(op->getLoc());
+    if (auto call = dyn_cast<LLVM::CallOp>(op);
+        call && routines.contains(call.getCallee().value_or(""))) {
+      call.getCalleeOperandsMutable().append(thread);
+      return success();
+    }
     if (isMatrixInstruction(op))
       return convertMatrixInstruction(op);
     if (isCopyInstruction(op))
@@ -115,7 +135,8 @@ private:
             [&](auto known) { return convert(known); })
         .Case<LLVM::LoadOp, LLVM::StoreOp, LLVM::AtomicCmpXchgOp,
               LLVM::AtomicRMWOp>([](auto access) {
-          // These serve the fault record and `vprintf`, never a buffer.
+          // These serve the fault record, `vprintf` and check mode's shadow,
+          // never a buffer.
           return failure(llvm::any_of(access->getOperandTypes(), isShared));
         })
         .Default([&](Operation *) {
@@ -331,7 +352,8 @@ private:
   }
 
   LLVM::LLVMFuncOp entry;
-  /// The entry's `Registers`.
+  llvm::MapVector<StringRef, LLVM::LLVMFuncOp> routines;
+  /// The `Registers`, in the function that is being rewritten.
   Value thread;
   /// Where matrix instructions take their operands and leave their results.
   Value matrixWords;

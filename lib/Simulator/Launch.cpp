@@ -46,7 +46,7 @@ static size_t getIdleTurnLimit(size_t waitingBlocks) {
 }
 
 Status sim::runGrid(Launch &launch) {
-  const int64_t total = launch.grid[0] * launch.grid[1] * launch.grid[2];
+  const int64_t total = launch.countBlocks();
   const size_t residentLimit = getResidentLimit(launch.kernel);
   if (launch.kernel.cooperative && std::cmp_greater(total, residentLimit))
     return makeError(ErrorKind::Launch,
@@ -69,13 +69,15 @@ Status sim::runGrid(Launch &launch) {
       cluster = std::exchange(finished, nullptr);
       if (!cluster)
         cluster = std::make_unique<Cluster>(launch);
-      cluster->start(std::exchange(started, started + size));
+      started += size;
+      cluster->start(launch.isReversed ? total - started : started - size);
     } else {
       cluster = std::move(waiting.front());
       waiting.pop_front();
     }
 
     launch.progress = false;
+    launch.othersWait = started == total && !waiting.empty();
     Block::Outcome outcome = cluster->run();
     if (outcome == Block::Outcome::Faulted)
       return cluster->getCurrent().takeFault();

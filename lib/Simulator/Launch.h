@@ -4,6 +4,7 @@
 #define KERNEL_SIMULATOR_LAUNCH_H
 
 #include "Fibers.h"
+#include "GridRaces.h"
 #include "HostCode.h"
 #include "Regions.h"
 
@@ -36,6 +37,22 @@ struct Launch {
   uint32_t steps = 0;
   /// The error, once the host has asked the launch to stop.
   Status interrupt = {};
+
+  /// Null unless races between blocks are being looked for.
+  std::unique_ptr<GridRaces> races = {};
+  /// The first of those. In check mode it also ends the launch.
+  Status race = {};
+  /// Whether the last block starts first.
+  bool isReversed = false;
+  /// Whether all blocks have started, and some are waiting for their turn.
+  bool othersWait = false;
+
+  int64_t countBlocks() const { return grid[0] * grid[1] * grid[2]; }
+  std::array<uint32_t, 3> locateBlock(int64_t number) const {
+    return {static_cast<uint32_t>(number % grid[0]),
+            static_cast<uint32_t>(number / grid[0] % grid[1]),
+            static_cast<uint32_t>(number / grid[0] / grid[1])};
+  }
 };
 
 /// Runs every block to its end, or until one of the simulator's checks fails.

@@ -103,3 +103,22 @@ Region *Regions::find(Address address) {
   auto next = std::ranges::upper_bound(regions, address, {}, &Region::end);
   return next != regions.end() && next->begin <= address ? &*next : nullptr;
 }
+
+std::vector<std::byte> Regions::save() const {
+  std::vector<std::byte> saved;
+  for (const Region &region : regions)
+    if (region.writable)
+      saved.insert(saved.end(), reinterpret_cast<std::byte *>(region.begin),
+                   reinterpret_cast<std::byte *>(region.end));
+  return saved;
+}
+
+void Regions::restore(std::span<const std::byte> saved) const {
+  for (const Region &region : regions) {
+    if (!region.writable)
+      continue;
+    std::ranges::copy(saved.first(region.end - region.begin),
+                      reinterpret_cast<std::byte *>(region.begin));
+    saved = saved.subspan(region.end - region.begin);
+  }
+}

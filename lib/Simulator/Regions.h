@@ -32,6 +32,10 @@ public:
   /// The region that holds the byte at `address`, or null.
   Region *find(Address address);
 
+  /// The bytes of all that may be written, one region after another.
+  std::vector<std::byte> save() const;
+  void restore(std::span<const std::byte> saved) const;
+
 private:
   void add(Address begin, int64_t bytes, bool writable);
   void mergeOverlaps();

@@ -2,6 +2,8 @@
 
 #include "Block.h"
 
+#include "kernel/Runtime/CheckMode.h"
+
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace kernelopt;
@@ -112,6 +114,30 @@ void Block::reportRace(const Access &access, Address address, Mark other) {
                       ? ""
                       : "; the two buffers lie in the same memory"));
   hold(std::move(error));
+}
+
+void Block::reportGridRace(const Access &access, GridRaces::Race race) {
+  auto identify = [&](uint32_t block, const AccessSite &site) -> Racer {
+    return {launch.locateBlock(block),
+            formatv("{0} '{1}'", getVerb(site),
+                    launch.sites.buffers[site.buffer].label),
+            site.location};
+  };
+  Error error = describeRace(
+      launch.kernel.name, identify(participant.number, access.site),
+      identify(race.block, launch.sites.accesses[race.site]),
+      getOffset(access.getWindow(), race.address),
+      launch.kernel.check ? "error" : "warning");
+  launch.race = error;
+  if (launch.kernel.check)
+    hold(std::move(error));
+}
+
+void Block::reportGridLimit(const Access &access) {
+  if (launch.kernel.check)
+    hold(makeFault("looking for races between this launch's blocks would take "
+                   "the simulator more than 4 GiB; use a smaller input",
+                   access.site.location, "limit"));
 }
 
 void Block::reportStaleCache(const Access &access, Region::User other) {

@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 
 using namespace kernelopt;
 using namespace kernelopt::sim;
@@ -32,6 +33,11 @@ public:
       : Kernel(device, description), sites(std::move(sites)),
         code(std::move(code)), pool(pool), audit(std::move(audit)) {}
 
+  Status takeWarning() override {
+    std::scoped_lock lock(warningMutex);
+    return std::move(warning);
+  }
+
 protected:
   Status run(const Grid &grid, std::span<uint64_t> parameters,
              Stream) override {
@@ -44,37 +50,87 @@ protected:
     if (!stacks)
       return makeError(ErrorKind::Device,
                        "the simulator has no memory for its threads' stacks");
-    FaultRecord record;
-    if (!kernel.faultSites.empty())
-      parameters.back() = reinterpret_cast<Address>(&record);
+    auto prepare = [&] {
+      Launch launch = {kernel,
+                       sites,
+                       code.entry,
+                       grid,
+                       parameters,
+                       *stacks,
+                       Regions(kernel, grid, parameters, code.tables)};
+      if (launch.countBlocks() > 1 &&
+          (kernel.check ? !kernel.check->findsRaces : !hasWarned))
+        launch.races = std::make_unique<GridRaces>(kernel, sites);
+      return launch;
+    };
 
-    Launch launch = {kernel,
-                     sites,
-                     code.entry,
-                     grid,
-                     parameters,
-                     *stacks,
-                     Regions(kernel, grid, parameters, code.tables)};
-    Status status = runGrid(launch);
+    Launch launch = prepare();
+    bool repeats = isWorthReversing(launch);
+    std::vector<std::byte> before;
+    if (repeats)
+      before = launch.regions.save();
+    Status status = runToEnd(launch, parameters);
+    if (repeats && !status.failed()) {
+      std::vector<std::byte> after = launch.regions.save();
+      launch.regions.restore(before);
+      Launch reversed = prepare();
+      reversed.isReversed = true;
+      Status second = runToEnd(reversed, parameters);
+      launch.regions.restore(after);
+      if (second.failed() && (reversed.race.failed() ||
+                              second.getError().kind == ErrorKind::Interrupted))
+        status = std::move(second);
+    }
     pool.release(std::move(stacks));
-    std::fflush(stdout);
-    if (launch.interrupt.failed())
-      return std::move(launch.interrupt);
-
-    // A failed check of the kernel's own explains whatever follows it, such as
-    // blocks that wait for the one that ended. Only a race can explain it.
-    bool raced = status.failed() && status.getError().tag == "race";
-    if (record.state == FaultRecord::Complete && !raced)
-      return decodeFault(kernel, record);
+    if (launch.race.failed() && !kernel.check) {
+      std::scoped_lock lock(warningMutex);
+      if (!hasWarned.exchange(true))
+        warning = std::move(launch.race);
+    }
     return status;
   }
 
 private:
+  /// A lock orders blocks as they happen to take it, which can hide a race. So
+  /// check mode runs such a launch again, from its last block. Blocks that wait
+  /// for the ones before them then take time with the square of their number.
+  static bool isWorthReversing(const Launch &launch) {
+    constexpr int64_t mostBlocks = 128;
+    return launch.kernel.check && launch.races && launch.races->hasProtocol() &&
+           !launch.kernel.prints && launch.countBlocks() <= mostBlocks;
+  }
+
+  static Status runToEnd(Launch &launch, std::span<uint64_t> parameters) {
+    FaultRecord record;
+    if (!launch.kernel.faultSites.empty())
+      parameters.back() = reinterpret_cast<Address>(&record);
+    Status status = runGrid(launch);
+    std::fflush(stdout);
+    if (launch.interrupt.failed())
+      return std::move(launch.interrupt);
+    if (record.state != FaultRecord::Complete)
+      return status;
+
+    // A failed check of the kernel's own explains whatever follows it, such as
+    // blocks that wait for the one that ended. A race in a block can explain
+    // any such check, and one between blocks a read that came too early.
+    Error own = decodeFault(launch.kernel, record);
+    bool raced = status.failed() && status.getError().tag == "race";
+    if (raced && (!launch.kernel.check || !launch.race.failed() ||
+                  own.tag == "uninitialized-read"))
+      return status;
+    return own;
+  }
+
   Sites sites;
   HostCode code;
   StackPool &pool;
   /// Null unless the code was compiled for one.
   std::unique_ptr<Audit> audit;
+  /// Outside check mode, one race is enough to stop looking.
+  std::atomic<bool> hasWarned = false;
+  std::mutex warningMutex;
+  Status warning;
 };
 
 class Simulator : public Device {

@@ -127,12 +127,19 @@ uint32_t SiteTable::add(ptx::StoreOp op) {
 
 uint32_t SiteTable::add(ptx::AtomicOp op) {
   bool used = !op.use_empty();
+  auto orders = [&](kernel::Ordering ordering) {
+    return op.getScope() != kernel::Scope::Block &&
+           llvm::is_contained({ordering, kernel::Ordering::AcquireRelease},
+                              op.getOrdering());
+  };
   return addAccess(
       op, op.getType(),
       {.kind = AccessSite::Kind::Atomic,
        .interleave = op.getInterleave(),
        .reads = used || op.getKind() != kernel::AtomicKind::Exchange,
        .polls = used,
+       .acquires = orders(kernel::Ordering::Acquire),
+       .releases = orders(kernel::Ordering::Release),
        .atomic = op.getKind(),
        .type = getAtomicType(op.getType())});
 }

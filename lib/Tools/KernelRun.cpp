@@ -79,6 +79,8 @@ private:
           "--as-is skips the checks, so it runs only on the simulator");
     if (audit && (choice == DeviceChoice::Cuda || isCompiled))
       return refuse("--audit runs a kernel's source, on the simulator");
+    if (check && (audit || asIs || isCompiled))
+      return refuse("--check runs a kernel's source, and with no audit");
     if (isCompiled && choice == DeviceChoice::Simulator)
       return refuse(
           "the simulator runs a kernel's source, not its PTX or cubin");
@@ -109,6 +111,9 @@ private:
   Exit compileSource() {
     CompileOptions options = flags.get();
     options.asIs = asIs;
+    StringRef mode = std::getenv("KERNELOPT_CHECK");
+    if (check || (!mode.empty() && mode != "0" && !audit && !asIs))
+      options.check = {.findsRaces = gpu || mode == "gpu", .arguments = {}};
     if (gpu && !flags.architecture.getNumOccurrences())
       options.architecture = gpu->getArchitecture();
     if (gpu && options.sharedBytes == 0)
@@ -188,8 +193,11 @@ private:
         device->load(*kernel, program.code);
     if (loaded.failed())
       return loaded.getError();
-    if (Status status = (*loaded)->launch(grid, onDevice); status.failed())
-      return status;
+    Status launched = (*loaded)->launch(grid, onDevice);
+    if (Status warning = (*loaded)->takeWarning(); warning.failed())
+      llvm::errs() << warning.getError().message << "\n";
+    if (launched.failed())
+      return launched;
     Status status = device->synchronize();
     if (status.failed())
       status.getError().kind = ErrorKind::Fault;
@@ -234,6 +242,9 @@ private:
   cl::opt<bool> audit{
       "audit",
       cl::desc("Simulate, and hold the compiler's beliefs to the run")};
+  cl::opt<bool> check{
+      "check",
+      cl::desc("Fault on races between blocks, and on unwritten workspaces")};
 
   Grid grid = {};
   std::vector<std::pair<size_t, std::string>> saves;

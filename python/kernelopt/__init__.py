@@ -1,6 +1,7 @@
 """GPU kernels in Python, in which memory bugs do not compile."""
 
 from kernelopt import language
+from kernelopt.checking import find_unwritten, mark_unwritten
 from kernelopt.errors import (
     CompileError,
     CompileForbidden,
@@ -8,6 +9,7 @@ from kernelopt.errors import (
     Error,
     KernelFault,
     LaunchError,
+    RaceWarning,
 )
 from kernelopt.language.descriptors import TensorDescriptor
 from kernelopt.runtime.autotune import Config, autotune, heuristics
@@ -32,15 +34,18 @@ __all__ = [
     "KernelFault",
     "LaunchError",
     "MLIRKernel",
+    "RaceWarning",
     "TensorDescriptor",
     "autotune",
     "cdiv",
     "constexpr_function",
+    "find_unwritten",
     "forbid_compiles",
     "heuristics",
     "install_triton_backend",
     "jit",
     "language",
+    "mark_unwritten",
     "next_power_of_2",
     "synchronize",
     "warm_up",

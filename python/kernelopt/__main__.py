@@ -6,6 +6,7 @@ import runpy
 import sys
 from typing import get_args
 
+from kernelopt import checking
 from kernelopt.runtime.arguments import Bounds
 from kernelopt.triton_backend import processes
 
@@ -22,6 +23,11 @@ def _make_parser() -> argparse.ArgumentParser:
         "--fallback",
         action="store_true",
         help="run a kernel that kernelopt cannot compile under Triton's own compiler, unchecked",
+    )
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        help="also fault on races between blocks, on the gaps of views, and on unwritten memory",
     )
     parser.add_argument("--summary", metavar="FILE.json", help="also write the summary there")
     parser.add_argument(
@@ -52,6 +58,8 @@ def main() -> None:
     except OSError as error:
         parser.error(str(error))
 
+    if options.check:
+        checking.turn_on()
     sys.argv = options.program
     if options.is_module:
         runpy.run_module(program, run_name="__main__", alter_sys=True)

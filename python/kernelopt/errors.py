@@ -53,3 +53,7 @@ class KernelFault(Error):
 
 class CompileWarning(UserWarning):
     """A kernel compiled, but probably does not do what its author meant."""
+
+
+class RaceWarning(UserWarning):
+    """The simulator has seen two blocks race. In check mode that is a fault."""

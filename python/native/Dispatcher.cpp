@@ -68,6 +68,7 @@ struct Dispatcher::Variant {
   explicit Variant(nb::object described)
       : owner(std::move(described)), kernel(owner.attr("kernel")),
         onFirstRun(owner.attr("on_first_run")),
+        prepareCheck(owner.attr("prepare_check")),
         function(nb::cast<Function *>(owner.attr("function"))),
         isOptimistic(nb::cast<bool>(owner.attr("is_optimistic"))) {
     for (nb::handle each : owner.attr("operands"))
@@ -86,8 +87,8 @@ struct Dispatcher::Variant {
   }
 
   nb::object owner, kernel;
-  /// `owner` keeps it alive.
-  nb::handle onFirstRun;
+  /// `owner` keeps these alive.
+  nb::handle onFirstRun, prepareCheck;
   Function *function;
   bool isOptimistic, hasRun = false;
   std::vector<Operand> operands;
@@ -236,6 +237,39 @@ static KernelArgument getArgument(const Operand &operand,
   return {node.dtype->element, KernelScalar, node.bits, nullptr, nullptr};
 }
 
+/// For each operand, None or the fields of a
+/// `kernelopt.checking.launches.Operand`.
+static nb::list describeTensors(const std::vector<Operand> &operands,
+                                const Specializer &specializer) {
+  nb::list described;
+  for (const Operand &operand : operands) {
+    bool isSpan = operand.form == Operand::Form::Span;
+    if (!isSpan && operand.form != Operand::Form::Shaped) {
+      described.append(nb::none());
+      continue;
+    }
+    const Node &node = specializer.nodes[operand.node];
+    const TensorView &tensor = node.tensor;
+    int64_t bytes = node.dtype->bits / 8;
+    nb::list axes;
+    if (isSpan && !tensor.isWidened && !tensor.needsStorage &&
+        !node.parameter->isBoundedByStorage)
+      for (int32_t axis = 0; axis < tensor.rank; ++axis)
+        axes.append(
+            nb::make_tuple(specializer.tensors.getStrides(tensor)[axis] * bytes,
+                           specializer.tensors.getExtents(tensor)[axis]));
+    described.append(nb::make_tuple(node.object, tensor.getStart(),
+                                    tensor.getEnd(), bytes, axes));
+  }
+  return described;
+}
+
+static void warnOfRaces(const Function &function) {
+  if (OwnedError warning{kernelTakeWarning(function.handle)})
+    nb::module_::import_("kernelopt.runtime.devices")
+        .attr("warn_of_race")(decode(warning->message));
+}
+
 static void readGrid(nb::handle grid, std::span<int64_t, 3> blocks) {
   auto refuse = [&] {
     PyErr_Clear();
@@ -374,15 +408,28 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
       values.push_back(getArgument(operand, call.specializer));
     launch.arguments = values.data();
     launch.argumentCount = values.size();
-    OwnedError error(callUnlocked(action, variant.function, &launch,
+    Function *function = variant.function;
+    nb::object prepared;
+    if (!variant.prepareCheck.is_none()) {
+      prepared = variant.prepareCheck(
+          describeTensors(variant.operands, call.specializer),
+          purpose == Purpose::Measure);
+      function = nb::cast<Function *>(prepared[0]);
+      launch.checks = reinterpret_cast<const KernelArgumentCheck *>(
+          PyBytes_AsString(nb::object(prepared[1]).ptr()));
+    }
+    OwnedError error(callUnlocked(action, function, &launch,
                                   call.specializer.tensors.mustWait));
     // The stores before a fault stay made.
     bool isFault = error && error->kind == KernelErrorFault;
     if (purpose == Purpose::Launch && (!error || isFault))
       bumpVersions(variant.operands, call.specializer.nodes);
     // A GPU's fault is that of an earlier launch, and stops this one.
-    if (!error || (isFault && variant.function->device == kernelGetSimulator()))
+    bool isSimulated = function->device == kernelGetSimulator();
+    if (!error || (isFault && isSimulated))
       variant.noteRun(launch);
+    if (isSimulated && (!error || isFault))
+      warnOfRaces(*function);
     if (!error)
       return variant.kernel;
     // Not only the requires that replace guards may be stricter than they need

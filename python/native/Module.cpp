@@ -24,6 +24,8 @@ static nb::dict compile(const nb::object &request) {
   nb::bytes text = encode("source"), sourceName = encode("source_name"),
             kernel = encode("kernel"), architecture = encode("arch"),
             ptxas = encode("ptxas");
+  bool isChecked = !request.attr("check").is_none();
+  nb::bytes checked = isChecked ? encode("check") : nb::bytes("");
   KernelCompileOptions options = {};
   options.sourceName = sourceName.c_str();
   options.kernel = kernel.c_str();
@@ -35,6 +37,7 @@ static nb::dict compile(const nb::object &request) {
   options.reportPage = isSet("report_page");
   options.cubin = isSet("cubin");
   options.ptxas = ptxas.c_str();
+  options.check = isChecked ? checked.c_str() : nullptr;
   options.audit = isSet("audit");
   options.sharedBytes = nb::cast<int64_t>(request.attr("shared_bytes"));
   std::vector<int64_t> launches;

@@ -23,7 +23,7 @@ MAY_INCLUDE = {
     # The re-check does not see the passes that it checks.
     "Verify": "Analysis Checks Dialect Prover Transforms",
     # Lowering has no analysis and no prover, so it cannot decide what needs a proof.
-    "Conversion": "Dialect Hardware",
+    "Conversion": "Dialect Hardware Input Runtime",
     "Workarounds": "Dialect",
     "Runtime": "",
     "Isolation": "Runtime",

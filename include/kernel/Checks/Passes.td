@@ -81,6 +81,30 @@ def CheckClusterRacesPass
   }];
 }
 
+def TrackUnwrittenPass
+    : KernelPass<"kernel-track-unwritten", "Normal", "Normal"> {
+  let summary = "For check mode, report each use of what nothing has written";
+  let description = [{
+    A load from a workspace that is not zeroed, or from one of the `unwritten`
+    arguments, gets a twin that reads the marks of the same bytes. Each value that
+    depends on such a load gets a tile that says which of its elements do, and a
+    guard reports one that is stored, or decides a branch, a loop or an assert.
+
+    Boxes that are stored, or loaded from those buffers or from the `strided`
+    arguments, become masked accesses, since nothing can watch TMA.
+
+    Requires: stage `normal`; run it before the bounds check, which proves the twins.
+
+    Ensures: the same results.
+  }];
+  let options = [
+    ListOption<"unwritten", "unwritten", "unsigned",
+               "The arguments that may be partly unwritten">,
+    ListOption<"strided", "strided", "unsigned",
+               "The arguments that have gaps between their elements">,
+  ];
+}
+
 def PrintIndicesPass
     : KernelPass<"kernel-print-indices", "Normal", "Scheduled", "Normal"> {
   let summary = "Remark on the range and regularity of each integer value";

@@ -4,6 +4,7 @@
 #define KERNEL_DRIVER_PIPELINES_H
 
 #include "kernel/Checks/Passes.h"
+#include "kernel/Dialect/CheckMode.h"
 #include "kernel/Input/Context.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -31,6 +32,8 @@ struct CompileOptions {
   /// The input is scheduled, and is lowered with no check at all. Only the
   /// simulator may run the result.
   bool asIs = false;
+  /// Nothing outside check mode.
+  std::optional<CheckRequest> check = {};
 };
 
 /// The points at which a plugin's passes join the pipelines.

@@ -49,6 +49,18 @@ struct Argument {
   std::span<const int64_t> strides = {};
 };
 
+/// What check mode is told of a buffer, beyond what the launch gives.
+struct ArgumentCheck {
+  static constexpr unsigned mostGapLevels = 4;
+
+  /// The address of a byte for each of the buffer's: 0 where nothing has
+  /// written that, and otherwise 255. 0 if all count as written.
+  Address marks = 0;
+  /// Pairs of bytes, the longest first: a period, and how much of each period
+  /// the view has elements in.
+  std::array<int64_t, size_t(2) * mostGapLevels> gaps = {};
+};
+
 /// The elements from a buffer's first to its last, both included: 0 if it is
 /// empty, and nothing if an extent or a stride is negative or the size of those
 /// elements overflows.

@@ -36,7 +36,15 @@ struct ParameterDescription {
     Stride,
     Workspace,
     TensorMap,
-    FaultRecord
+    FaultRecord,
+    // Only check mode has the rest. The first three are of a `CheckedBuffer`.
+    /// Where its shadow would have the cell of address 0.
+    Cells,
+    /// The distance from each of its bytes to that byte's mark; 0 for none.
+    Marks,
+    /// One number of `ArgumentCheck::gaps`.
+    Gaps,
+    Clocks
   };
   Kind kind = Kind::Scalar;
   /// The number of the argument, the workspace or the tensor map.
@@ -82,6 +90,29 @@ struct FaultSite {
   std::vector<int64_t> shape;
   /// The selects that may discard what a guarded load reads.
   std::vector<SourceLocation> selects;
+  /// Whether check mode made it. Its tag may then also be "race" or
+  /// "uninitialized-read".
+  bool isCheck = false;
+};
+
+/// An argument or a workspace of a kernel that is compiled for check mode.
+struct CheckedBuffer {
+  bool isWorkspace = false;
+  uint32_t index = 0;
+  /// Whether a load or an atomic reads it, and whether loads read its marks.
+  bool isRead = false, loadsMarks = false;
+  /// Its shadow has `cellBytes`, which may be 0, for each `granule` bytes.
+  uint32_t granule = 1, cellBytes = 0;
+};
+
+struct CheckDescription {
+  /// Whether the code looks for races between blocks. Otherwise that is left
+  /// to the simulator.
+  bool findsRaces = false;
+  std::vector<CheckedBuffer> buffers;
+  /// The loads that may read what nothing has written, each with the name of
+  /// its buffer as the message.
+  std::vector<FaultSite> loads;
 };
 
 struct KernelDescription {
@@ -107,6 +138,8 @@ struct KernelDescription {
   std::vector<WorkspaceDescription> workspaces;
   std::vector<TensorMapDescription> tensorMaps;
   std::vector<FaultSite> faultSites;
+  /// Nothing outside check mode.
+  std::optional<CheckDescription> check;
 };
 
 /// The kernels of one file.

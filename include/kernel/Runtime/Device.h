@@ -23,6 +23,8 @@ struct LaunchOptions {
   /// Memory for the kernel's workspaces. Without it the launch allocates some.
   Address workspace = 0;
   int64_t workspaceBytes = 0;
+  /// In check mode: one for each argument, or none.
+  std::span<const ArgumentCheck> checks = {};
 };
 
 class Device;
@@ -40,6 +42,8 @@ public:
   /// `Device::takeFault`. An empty grid is checked, and then does nothing.
   Status launch(const Grid &grid, std::span<const Argument> arguments,
                 const LaunchOptions &options = {});
+  /// What the simulator has warned of, unless that has been taken.
+  virtual Status takeWarning() { return {}; }
 
 protected:
   Kernel(Device &device, KernelDescription description)

@@ -33,6 +33,7 @@ class Request(NamedTuple):
     audit: bool = False
     shared_bytes: int = 0
     launches: tuple[int, ...] = ()
+    check: str | None = None
 
 
 class CompiledKernel:
@@ -100,6 +101,7 @@ class CompiledKernel:
         request = self._request._replace(
             for_simulator=False,
             audit=False,
+            check=None,
             report_page=suffix == ".html",
             cubin=suffix == ".cubin",
             ptxas=os.fspath(ptxas),

@@ -4,10 +4,12 @@ import atexit
 import contextlib
 import os
 import sys
+import warnings
 from collections.abc import Callable
 
 from kernelopt import _native, forks
-from kernelopt.errors import KernelFault, LaunchError
+from kernelopt.errors import KernelFault, LaunchError, RaceWarning
+from kernelopt.frontend import quote_source
 
 DEFAULT_ARCHITECTURE = "sm_90a"
 
@@ -26,6 +28,11 @@ def load(device: int, code: bytes, description: str) -> _native.Function:
     if device != _native.SIMULATOR:
         _used.add(device)
     return function
+
+
+def warn_of_race(message: str) -> None:
+    """The native launcher calls this for what the simulator has found."""
+    warnings.warn(quote_source(message), RaceWarning, stacklevel=2)
 
 
 def synchronize() -> None:

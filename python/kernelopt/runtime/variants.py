@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kernelopt import _native, forks, frontend
+from kernelopt.checking import launches as checked_launches
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.specialization import (
     Argument,
@@ -35,23 +36,34 @@ class Variant(NamedTuple):
     operands: Sequence[tuple[int, int, int, bool, bool]] = ()
     #: Called once a launch of it has been accepted, and has a block.
     on_first_run: Callable[[], None] | None = None
+    #: In check mode, called before each launch.
+    prepare_check: checked_launches.Preparer | None = None
 
     @staticmethod
     def load(request: Request, device: int, warned: set[str]) -> Variant:
         """Compiles for `device`, whatever target the request names."""
         is_simulated = device == _native.SIMULATOR
-        kernel = CompiledKernel(
-            request._replace(
-                arch=devices.get_architecture(device),
-                shared_bytes=_native.get_shared_bytes(device),
-                for_simulator=is_simulated,
-                audit=is_simulated and os.environ.get("KERNELOPT_AUDIT", "") not in ("", "0"),
-            ),
-            warned,
+        check = checked_launches.get_option()
+        is_audited = os.environ.get("KERNELOPT_AUDIT", "") not in ("", "0")
+        request = request._replace(
+            arch=devices.get_architecture(device),
+            shared_bytes=_native.get_shared_bytes(device),
+            for_simulator=is_simulated,
+            audit=is_simulated and is_audited and check is None,
+            check=check,
         )
+        kernel = CompiledKernel(request, warned)
         function = devices.load(device, kernel.code, kernel.description_json)
         is_optimistic = any(each["optimistic"] for each in kernel.description["requirements"])
-        return Variant(kernel, function, is_optimistic)
+        if check is None:
+            return Variant(kernel, function, is_optimistic)
+
+        def load_checked(words: str) -> _native.Function:
+            other = CompiledKernel(request._replace(check=check + words), warned)
+            return devices.load(device, other.code, other.description_json)
+
+        prepare = checked_launches.Preparer(kernel.description, device, function, load_checked)
+        return Variant(kernel, function, is_optimistic, prepare_check=prepare)
 
     def bind(self, operands: Sequence[tuple[int, Form, int]]) -> Variant:
         """Says of each argument which node it comes from, in which form, and of which dimension."""

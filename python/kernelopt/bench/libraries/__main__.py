@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from kernelopt import checking
 from kernelopt.bench.libraries import journal, pool, report
 from kernelopt.bench.libraries.catalog import LIBRARIES, get_workloads
 
@@ -29,6 +30,7 @@ def main(words: Sequence[str] | None = None) -> int:
     add("--limit", type=float, default=float("inf"), metavar="SECONDS", help="for the whole run")
     add("--journal", type=Path, metavar="FILE", help="keep the outcomes here, and resume from it")
     add("--keep", type=Path, metavar="FOLDER", help="save each kernel's IR and launch here")
+    add("--check", action="store_true", help="replay in check mode, and print each fault whole")
     add("--dry-run", action="store_true", help="check a few tiny workloads on the simulator")
     options = parser.parse_args(words)
 
@@ -40,6 +42,8 @@ def main(words: Sequence[str] | None = None) -> int:
     for package in ("torch", "triton"):
         if not importlib.util.find_spec(package):
             parser.error(f"{package} is missing; install kernelopt with its extras [bench,triton]")
+    if options.check:
+        checking.turn_on()
     if options.dry_run:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     elif not importlib.import_module("torch").cuda.is_available():
@@ -73,6 +77,8 @@ def main(words: Sequence[str] | None = None) -> int:
 
     missed = set(wanted) - _list_done(runs)
     print(report.format_report(runs, len(missed)))
+    if options.check:
+        print(report.format_faults(runs))
     return 0 if not missed and report.has_passed(runs) else 1
 
 

@@ -46,6 +46,11 @@ def format_report(runs: Sequence[Run], missed: int) -> str:
     return "\n".join(lines)
 
 
+def format_faults(runs: Sequence[Run]) -> str:
+    faults = (each for each in _list_kernels(runs) if each.verdict == "faults")
+    return "".join(f"\n{each.kernel}:\n{each.message}\n" for each in faults)
+
+
 def _list_kernels(runs: Sequence[Run]) -> list[Outcome]:
     """The worst outcome of each."""
     outcomes = (outcome for each in runs for outcome in each.outcomes)

@@ -136,7 +136,8 @@ class _Judge:
 
     def _run_ours(self, launch: Launch, outcome: Outcome) -> tuple[Callable[..., None], list[Any]]:
         """Gives the call and what it wrote, and notes in `outcome` what was compiled."""
-        buffers = [each.clone() for each in launch.arguments.buffers]
+        # In check mode, what the workload had left unwritten is so in these copies too.
+        buffers = [torch.empty_like(each).copy_(each) for each in launch.arguments.buffers]
         start = time.perf_counter()
         kernel = self._ours.compile(launch.kernel)
         self._tell(replace(outcome, message="at its launch"))
