@@ -101,17 +101,20 @@ static void compileInto(KernelProgram &result, StringRef source,
                     keep);
   if (failed(program))
     return;
+  std::string ptxas = options.ptxas ? options.ptxas : "";
+  std::vector<ThreadUsage> usage;
+  if (options.reportPage && !options.forSimulator && !options.audit)
+    usage = measureUsage(program->code, program->description, ptxas);
   if (options.cubin) {
     kernelopt::Result<std::string> cubin =
-        assemble(program->code, program->description,
-                 options.ptxas ? options.ptxas : "");
+        assemble(program->code, program->description, ptxas);
     if (cubin.failed())
       return addError(result, cubin.getError());
     program->code = std::move(*cubin);
   }
   if (options.reportPage)
     result.artifacts[KernelArtifactReportPage] =
-        writeReportPage(program->report, name, contents);
+        writeReportPage(program->report, name, contents, usage);
   result.artifacts[KernelArtifactCode] = std::move(program->code);
   result.artifacts[KernelArtifactDescription] = toJSON(program->description);
   result.artifacts[KernelArtifactReport] = std::move(program->report);

@@ -1,5 +1,6 @@
 kernel_library(KernelReport
   Listing.cpp
+  Remedies.cpp
   Report.cpp
   ReportPage.cpp
   Timeline.cpp)

@@ -2,11 +2,13 @@
 
 #include "kernel/Report/Report.h"
 
+#include "Remedies.h"
 #include "kernel/Analysis/Liveness.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Input/Messages.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/Support/JSON.h"
 
 using namespace mlir;
@@ -65,6 +67,7 @@ public:
     writeList<RingWaitOp>("ring_waits", [&](RingWaitOp op) {
       json.attribute("allocation", allocations.at(op.getSlots()));
     });
+    writeDeclined();
     writeList<LoopLikeOpInterface>("loops", [&](LoopLikeOpInterface loop) {
       json.attribute("end", steps.at(&loop->getRegions().back().back().back()));
     });
@@ -166,6 +169,47 @@ private:
     json.attribute("allocation", allocations.at(use.buffer));
     if (use.ring)
       json.attribute("stages", getSlotCount(use.ring));
+  }
+
+  /// The stages that the author has named for the loop around a load, if any.
+  int64_t getAskedStages(Operation *op) {
+    auto loop = op->getParentOfType<LoopLikeOpInterface>();
+    if (!loop || !isa<LoadOp, AsyncLoadOp, TmaLoadOp>(op))
+      return 1;
+    auto count = loop->getAttrOfType<IntegerAttr>(stagesAttrName);
+    if (!count)
+      count = kernel->getAttrOfType<IntegerAttr>(stagesAttrName);
+    return count ? count.getValue().trySExtValue().value_or(1) : 1;
+  }
+
+  /// One item for each access of the source, which may have become several ops.
+  void writeDeclined() {
+    llvm::MapVector<Location, SmallVector<Operation *>> sites;
+    kernel.walk([&](Operation *op) {
+      if (op->hasAttr(declinedAttrName))
+        sites[op->getLoc()].push_back(op);
+    });
+    json.attributeArray("declined", [&] {
+      for (ArrayRef<Operation *> ops : llvm::make_second_range(sites))
+        writeSite(ops.back(), [&] { writeDeclined(ops); });
+    });
+  }
+
+  void writeDeclined(ArrayRef<Operation *> ops) {
+    StringRef reason = ops.back()->getAttrOfType<StringAttr>(declinedAttrName);
+    writeText("reason", reason);
+    writeText("remedy", findRemedy(reason));
+    int64_t asked = 1, stages = 1;
+    for (Operation *op : ops) {
+      asked = std::max(asked, getAskedStages(op));
+      if (isPipelineOp(op))
+        if (Value ring = getSharedUses(op).front().ring)
+          stages = std::max(stages, getSlotCount(ring));
+    }
+    if (stages < asked) {
+      json.attribute("asked_stages", asked);
+      json.attribute("stages", stages);
+    }
   }
 
   void writeBulkCopy(Operation *op, Value map) {

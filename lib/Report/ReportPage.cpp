@@ -11,6 +11,7 @@
 #include "Listing.h"
 #include "Timeline.h"
 
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
@@ -32,6 +33,7 @@ h1:first-of-type { margin-top: 0; } p { margin: 2px 0 14px; color: #59636e; }
 a { color: #0550ae; text-decoration: none; } a:hover { text-decoration: underline; }
 code, .listing { font: 12px/1.5 ui-monospace, monospace; }
 td, th { padding: 1px 20px 1px 0; text-align: left; } th { color: #59636e; font-weight: normal; }
+.declined { margin-bottom: 24px; } .declined td { vertical-align: top; } summary { color: #59636e; }
 .schedule { display: flex; min-width: 1100px; } svg { flex: none; } .rows { flex: 1; min-width: 0; }
 .row { display: grid; grid-template-columns: 200px 72px 76px 190px 1fr; column-gap: 10px;
   height: 24px; line-height: 24px; padding-left: 6px; }
@@ -66,16 +68,18 @@ public:
       : kernel(kernel), number(number), buffers(kernel.getList("buffers")),
         events(getTimeline(kernel)), listing(listing), html(html) {}
 
-  void write(StringRef architecture) {
+  void write(StringRef architecture, const ThreadUsage *usage) {
     html << formatv(
         "<h1>{0}</h1>\n<p>{1} · {2} threads · {3} of shared memory · {4} · {5}"
-        "<br>A box is a buffer's lifetime, a solid bar a write to it, and a "
+        "<br>{6}<br>A box is a buffer's lifetime, a solid bar a write to it, "
+        "and a "
         "hollow bar a read.</p>\n",
         escapeHTML(kernel.getText("name")), escapeHTML(architecture),
         kernel.getNumber("threads"),
         spell(kernel.getNumber("shared_bytes"), "byte"),
         spell(kernel.getNumber("barriers"), "barrier"),
-        spell(kernel.getNumber("guards"), "guard"));
+        spell(kernel.getNumber("guards"), "guard"), describeUsage(usage));
+    writeDeclined();
     html << "<div class=schedule>\n";
     draw();
     html << "<div class=rows>\n<div class='row head'><span>in program order"
@@ -89,6 +93,38 @@ public:
   }
 
 private:
+  static std::string describeUsage(const ThreadUsage *usage) {
+    if (!usage)
+      return "Registers and spills are not shown, since no ptxas has assembled "
+             "this.";
+    std::string registers =
+        spell(usage->registers, "register") + " a thread · ";
+    if (usage->spillStoreBytes == 0 && usage->spillLoadBytes == 0)
+      return registers + "no spills";
+    return formatv("{0}<span class=guarded>spills: {1} stored, {2} loaded"
+                   "</span>; use smaller tiles, more warps or a higher cap on "
+                   "registers",
+                   registers, spell(usage->spillStoreBytes, "byte"),
+                   spell(usage->spillLoadBytes, "byte"));
+  }
+
+  void writeDeclined() {
+    std::vector<ReportItem> declined = kernel.getList("declined");
+    if (declined.empty())
+      return;
+    html << "<h2>Declined optimisations</h2>\n<table class=declined><tr><th>"
+            "source<th>stages<th>reason<th>remedy\n";
+    for (ReportItem item : declined) {
+      html << "<tr><td>" << listing.link(item.getText("location")) << "<td>";
+      if (item.has("asked_stages"))
+        html << item.getNumber("stages") << " of "
+             << item.getNumber("asked_stages");
+      html << "<td>" << escapeHTML(item.getText("reason")) << "<td>"
+           << escapeHTML(item.getText("remedy")) << "\n";
+    }
+    html << "</table>\n";
+  }
+
   /// The top of a row, below the heading.
   static int64_t getTop(size_t row) { return (row + 1) * rowHeight; }
   static int64_t getMiddle(size_t row) { return getTop(row) + rowHeight / 2; }
@@ -291,16 +327,38 @@ private:
     html << "</table>\n";
   }
 
+  /// Whether it only restates what the kernel is specialised for, or that a
+  /// size is not enormous.
+  static bool isRoutine(ReportItem check) {
+    StringRef message = check.getText("message");
+    return message.ends_with(" is a multiple of 16") ||
+           message.ends_with(" is not negative") ||
+           message.contains(" is read as an i32") ||
+           message.contains(" does not overflow");
+  }
+
   void writeLaunchChecks() {
     std::vector<ReportItem> checks = kernel.getList("launch_checks");
     if (checks.empty())
       return;
+    std::string notable, routine;
+    int64_t folded = 0;
+    StringSet<> seen;
+    for (ReportItem check : checks) {
+      std::string row = "<tr><td>" + listing.link(check.getText("location")) +
+                        "<td>" + escapeHTML(check.getText("message")) + "\n";
+      if (!seen.insert(row).second)
+        continue;
+      (isRoutine(check) ? routine : notable) += row;
+      folded += isRoutine(check);
+    }
     html << "<h2>Checked at each launch, and assumed by the proofs</h2>\n"
-            "<table>\n";
-    for (ReportItem check : checks)
-      html << "<tr><td>" << listing.link(check.getText("location")) << "<td>"
-           << escapeHTML(check.getText("message")) << "\n";
-    html << "</table>\n";
+         << "<table>\n"
+         << notable << "</table>\n";
+    if (folded > 0)
+      html << "<details><summary>" << spell(folded, "routine check")
+           << " of sizes and alignment</summary>\n<table>\n"
+           << routine << "</table></details>\n";
   }
 
   ReportItem kernel;
@@ -314,7 +372,8 @@ private:
 
 std::string mlir::kernel::writeReportPage(StringRef report,
                                           StringRef sourceName,
-                                          StringRef source) {
+                                          StringRef source,
+                                          ArrayRef<ThreadUsage> usage) {
   json::Value parsed = cantFail(json::parse(report));
   ReportItem root(&parsed);
   std::vector<ReportItem> kernels = root.getList("kernels");
@@ -328,7 +387,8 @@ std::string mlir::kernel::writeReportPage(StringRef report,
   Listing listing(sourceName, source);
   for (auto [number, kernel] : enumerate(kernels))
     KernelSection(kernel, number, listing, html)
-        .write(root.getText("architecture"));
+        .write(root.getText("architecture"),
+               number < usage.size() ? &usage[number] : nullptr);
   listing.write(html);
   return page + "</html>\n";
 }

@@ -46,7 +46,8 @@ Value Exchange::allocate(int64_t count, Type element,
                          ArrayRef<uint32_t> swizzle) {
   return LocalAllocOp::create(
       *this, SharedType::get(getContext(), {count}, element, swizzle),
-      getStringAttr("scratch"), IntegerAttr(), /*scratch=*/true);
+      getStringAttr(maker.stripDialect() + "_scratch"), IntegerAttr(),
+      /*scratch=*/true);
 }
 
 void Exchange::store(Value buffer, Value index, Value value, Value mask) {

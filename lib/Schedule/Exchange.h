@@ -10,7 +10,8 @@ namespace mlir::kernel {
 /// Builds scheduled IR just before one op.
 class Exchange : public TileBuilder {
 public:
-  Exchange(Operation *op, unsigned warps) : TileBuilder(op), warps(warps) {}
+  Exchange(Operation *op, unsigned warps)
+      : TileBuilder(op), warps(warps), maker(op->getName()) {}
 
   LinearLayout layoutOf(Value value) const {
     return getLayout(value.getType(), warps);
@@ -42,6 +43,8 @@ private:
   Value convertInHalves(Value tile, const LinearLayout &layout);
 
   unsigned warps;
+  /// Scratch is named for it.
+  OperationName maker;
 };
 
 /// The results of a reduction or a scan whose axis spans warps, computed by ops

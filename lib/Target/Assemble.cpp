@@ -42,10 +42,11 @@ static std::string readWhole(const std::string &path) {
   return contents ? (*contents)->getBuffer().str() : "";
 }
 
-Result<std::string>
-mlir::kernel::assemble(std::string_view ptx,
-                       const ProgramDescription &description,
-                       const std::string &ptxas) {
+/// Gives the cubin. With `usage`, the assembler tells there what it has used.
+static Result<std::string> runPtxas(std::string_view ptx,
+                                    const std::string &architecture,
+                                    const std::string &ptxas,
+                                    std::string *usage) {
   Result<std::string> program = findPtxas(ptxas);
   if (program.failed())
     return program;
@@ -60,19 +61,71 @@ mlir::kernel::assemble(std::string_view ptx,
               log = (folder + "/log").str();
   if (!(std::ofstream(input) << ptx << std::flush))
     return refuse("cannot write '" + input + "'");
+  llvm::SmallVector<llvm::StringRef> words = {
+      *program, "--gpu-name", architecture, input, "-o", output};
+  if (usage)
+    words.push_back("--verbose");
   std::string failure;
   int status = llvm::sys::ExecuteAndWait(
-      *program,
-      {*program, "--gpu-name", description.architecture, input, "-o", output},
-      std::nullopt,
+      *program, words, std::nullopt,
       {llvm::StringRef(), llvm::StringRef(log), llvm::StringRef(log)},
       /*SecondsToWait=*/0, /*MemoryLimit=*/0, &failure);
   std::string cubin = readWhole(output);
+  if (usage)
+    *usage = readWhole(log);
   if (status == 0 && isCubin(cubin))
-    return embedDescription(description, cubin);
+    return cubin;
   Error error = refuse("'" + *program + "' failed");
   if (std::string said = llvm::StringRef(failure + readWhole(log)).trim().str();
       !said.empty())
     error.message += "\nnote: " + said;
   return error;
+}
+
+Result<std::string>
+mlir::kernel::assemble(std::string_view ptx,
+                       const ProgramDescription &description,
+                       const std::string &ptxas) {
+  Result<std::string> cubin =
+      runPtxas(ptx, description.architecture, ptxas, /*usage=*/nullptr);
+  if (cubin.failed())
+    return cubin;
+  return embedDescription(description, *cubin);
+}
+
+/// The number that stands just before the first `unit` in `text`.
+static std::optional<int64_t> readCount(llvm::StringRef text,
+                                        llvm::StringRef unit) {
+  int64_t count = 0;
+  if (!text.contains(unit) ||
+      text.split(unit).first.rsplit(' ').second.getAsInteger(10, count))
+    return std::nullopt;
+  return count;
+}
+
+// For each entry, the log has lines such as these:
+//
+//   ptxas info    : Function properties for add
+//       8 bytes stack frame, 4 bytes spill stores, 4 bytes spill loads
+//   ptxas info    : Used 24 registers, used 0 barriers
+std::vector<mlir::kernel::ThreadUsage>
+mlir::kernel::measureUsage(std::string_view ptx,
+                           const ProgramDescription &description,
+                           const std::string &ptxas) {
+  std::string log;
+  if (runPtxas(ptx, description.architecture, ptxas, &log).failed())
+    return {};
+  std::vector<ThreadUsage> usage;
+  for (const KernelDescription &kernel : description.kernels) {
+    llvm::StringRef said = llvm::StringRef(log)
+                               .split("properties for " + kernel.entry + "\n")
+                               .second;
+    std::optional<int64_t> registers = readCount(said, " registers"),
+                           stores = readCount(said, " bytes spill stores"),
+                           loads = readCount(said, " bytes spill loads");
+    if (!registers || !stores || !loads)
+      return {};
+    usage.push_back({*registers, *stores, *loads});
+  }
+  return usage;
 }

@@ -31,6 +31,10 @@ public:
     FailureOr<Program> program = compile(*module, flags.get(), CodeKind::PTX);
     if (failed(program))
       return Exit::BadInput;
+    auto isPage = [](StringRef path) { return path.ends_with(".html"); };
+    std::vector<ThreadUsage> usage;
+    if (llvm::any_of(reports, isPage))
+      usage = measureUsage(program->code, program->description, ptxas);
     if (StringRef(output).ends_with(".cubin")) {
       kernelopt::Result<std::string> cubin =
           assemble(program->code, program->description, ptxas);
@@ -43,10 +47,9 @@ public:
         {output, std::move(program->code)}};
     for (const std::string &path : reports)
       outputs.push_back(
-          {path, StringRef(path).ends_with(".html")
-                     ? writeReportPage(program->report, source->name,
-                                       source->contents)
-                     : program->report});
+          {path, isPage(path) ? writeReportPage(program->report, source->name,
+                                                source->contents, usage)
+                              : program->report});
     return conclude(kernelopt::writeFiles(outputs));
   }
 
@@ -59,8 +62,9 @@ private:
   cl::list<std::string> reports{
       "report", cl::desc("Where a report goes: JSON, or a picture for *.html"),
       cl::value_desc("file")};
-  cl::opt<std::string> ptxas{"ptxas", cl::desc("The assembler, for a cubin"),
-                             cl::value_desc("program")};
+  cl::opt<std::string> ptxas{
+      "ptxas", cl::desc("The assembler, for a cubin or a picture"),
+      cl::value_desc("program")};
 };
 } // namespace
 

@@ -9,6 +9,7 @@ from kernelopt.errors import (
     Error,
     KernelFault,
     LaunchError,
+    PerformanceWarning,
     RaceWarning,
 )
 from kernelopt.language.descriptors import TensorDescriptor
@@ -34,6 +35,7 @@ __all__ = [
     "KernelFault",
     "LaunchError",
     "MLIRKernel",
+    "PerformanceWarning",
     "RaceWarning",
     "TensorDescriptor",
     "autotune",

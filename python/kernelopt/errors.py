@@ -55,5 +55,9 @@ class CompileWarning(UserWarning):
     """A kernel compiled, but probably does not do what its author meant."""
 
 
+class PerformanceWarning(CompileWarning):
+    """A kernel is right, but did not get the stages that its author asked for."""
+
+
 class RaceWarning(UserWarning):
     """The simulator has seen two blocks race. In check mode that is a fault."""

@@ -426,7 +426,7 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
       bumpVersions(variant.operands, call.specializer.nodes);
     // A GPU's fault is that of an earlier launch, and stops this one.
     bool isSimulated = function->device == kernelGetSimulator();
-    if (!error || (isFault && isSimulated))
+    if ((!error || (isFault && isSimulated)) && purpose != Purpose::Measure)
       variant.noteRun(launch);
     if (isSimulated && (!error || isFault))
       warnOfRaces(*function);

@@ -29,7 +29,7 @@ MAY_INCLUDE = {
     "Isolation": "Runtime",
     "Input": "Dialect Isolation Runtime Triton",
     "Target": "Dialect Hardware Input Runtime Workarounds",
-    "Report": "Analysis Dialect Input",
+    "Report": "Analysis Dialect Input Target",
     "Driver": "Checks Conversion Dialect Input Report Runtime Schedule Target Transforms Triton "
     "Verify Workarounds",
     "Audit": "Analysis Dialect Driver Input Isolation Prover Runtime",

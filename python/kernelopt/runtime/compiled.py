@@ -9,7 +9,7 @@ import warnings
 from typing import Any, NamedTuple
 
 from kernelopt import _native, forks
-from kernelopt.errors import CompileError, CompileWarning
+from kernelopt.errors import CompileError, CompileWarning, PerformanceWarning
 from kernelopt.frontend import quote_source
 from kernelopt.runtime import cache, files, serving
 
@@ -56,7 +56,8 @@ class CompiledKernel:
         #: All that the launcher knows of it.
         self.description: dict[str, Any] = kernels[0]
         self.name: str = self.description["name"]
-        _warn(_decode(self._artifacts["diagnostics"]), set() if warned is None else warned)
+        self._warned = set() if warned is None else warned
+        _warn(_decode(self._artifacts["diagnostics"]), self._warned, CompileWarning)
 
     def __repr__(self) -> str:
         return f"<compiled kernel {self.name} for {self.arch}>"
@@ -74,6 +75,18 @@ class CompiledKernel:
     def report(self) -> dict[str, Any]:
         """Its buffers, barriers, guards, launch checks and vector widths."""
         return dict(json.loads(self._artifacts["report"])["kernels"][0])
+
+    def warn_of_dropped_stages(self) -> None:
+        """Gives a `PerformanceWarning` for each load that has fewer stages than were asked for."""
+        for each in self.report["declined"]:
+            if "asked_stages" in each:
+                place = f"{each['location']}: " if each["location"] else ""
+                text = (
+                    f"{place}warning: this load has {each['stages']} of the "
+                    f"{each['asked_stages']} stages that were asked for; {each['reason']}"
+                )
+                note = f"\n{place}note: {each['remedy']}" if each["remedy"] else ""
+                _warn(text + note, self._warned, PerformanceWarning)
 
     @property
     def ptx(self) -> str:
@@ -93,7 +106,8 @@ class CompiledKernel:
     def export(self, path: str | os.PathLike[str], *, ptxas: str | os.PathLike[str] = "") -> None:
         """Writes a `.ptx` or a `.cubin` that the C runtime loads, or the report's `.html`.
 
-        Only a cubin needs `ptxas`, which is by default that of the CUDA toolkit.
+        A cubin needs `ptxas`, which is by default that of the CUDA toolkit. With it, the report
+        also shows registers and spills.
         """
         suffix = os.path.splitext(path)[1]
         if suffix not in (".ptx", ".cubin", ".html"):
@@ -116,12 +130,12 @@ class CompiledKernel:
         return _compile(self._request._replace(for_simulator=False, audit=False, keep_stages=True))
 
 
-def _warn(diagnostics: str, warned: set[str]) -> None:
+def _warn(diagnostics: str, warned: set[str], category: type[Warning]) -> None:
     """Gives each warning, with its notes, unless its first line is in `warned`."""
     for warning in re.split(r"\n(?=.*\bwarning: )", diagnostics):
         heading = warning.partition("\n")[0]
         if heading and heading not in warned:
-            warnings.warn(quote_source(warning), CompileWarning, stacklevel=1)
+            warnings.warn(quote_source(warning), category, stacklevel=1)
             warned.add(heading)
 
 

@@ -141,7 +141,10 @@ class JITFunction(KernelFunction, _native.Binder, Launchable):
             *args[len(self.arg_names) :],
             **{name: convert(name, value) for name, value in kwargs.items()},
         )
-        return specialization.compile(arch, guarded=guarded)
+        compiled = specialization.compile(arch, guarded=guarded)
+        if not specialization.is_shipped:
+            compiled.warn_of_dropped_stages()
+        return compiled
 
     def warmup(self, *args: Any, grid: Grid | None = None, **kwargs: Any) -> CompiledKernel:
         """Triton's spelling of `compile`."""

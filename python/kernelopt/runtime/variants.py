@@ -55,15 +55,18 @@ class Variant(NamedTuple):
         kernel = CompiledKernel(request, warned)
         function = devices.load(device, kernel.code, kernel.description_json)
         is_optimistic = any(each["optimistic"] for each in kernel.description["requirements"])
+        variant = Variant(
+            kernel, function, is_optimistic, on_first_run=kernel.warn_of_dropped_stages
+        )
         if check is None:
-            return Variant(kernel, function, is_optimistic)
+            return variant
 
         def load_checked(words: str) -> _native.Function:
             other = CompiledKernel(request._replace(check=check + words), warned)
             return devices.load(device, other.code, other.description_json)
 
         prepare = checked_launches.Preparer(kernel.description, device, function, load_checked)
-        return Variant(kernel, function, is_optimistic, prepare_check=prepare)
+        return variant._replace(prepare_check=prepare)
 
     def bind(self, operands: Sequence[tuple[int, Form, int]]) -> Variant:
         """Says of each argument which node it comes from, in which form, and of which dimension."""
@@ -90,6 +93,8 @@ class Specialization:
         """`earlier` holds what the function's other specializations assume, and gets ours."""
         self._device = device
         self._warned = function.warned
+        #: Whoever calls a shipped op has not chosen its stages.
+        self.is_shipped = function.__module__.startswith("kernelopt.ops.")
         self._positions: dict[Path, int] = {}
         remaining = iter(nodes)
         # Kept, since the dispatcher knows the classes of tuples by their addresses.
@@ -133,7 +138,8 @@ class Specialization:
         operands = [
             (self._positions[each.path], each.form, each.dimension) for each in lowered.operands
         ]
-        return Variant.load(request, self._device, self._warned).bind(operands)
+        variant = Variant.load(request, self._device, self._warned).bind(operands)
+        return variant._replace(on_first_run=None) if self.is_shipped else variant
 
     def _read(self, nodes: Iterator[Node], path: Path) -> Argument:
         self._positions[path] = len(self._positions)

@@ -26,7 +26,7 @@ from kernelopt.triton_backend import program, settings
 
 #: A kernel has the last of these that applies to any of its variants.
 _STATUSES = ("proved", "guarded", "unchecked", "faulted")
-_MOST_GUARDED_SHOWN = 10
+_MOST_SHOWN = 10
 _FAULT = re.compile(r"(?:.*?:(\d+):\d+: )?.*?in block \([\d, ]+\) of kernel '(.*?)'", re.DOTALL)
 
 #: The journal that this process began, if any, with the files that its summary is to go to.
@@ -64,7 +64,13 @@ def note_run(kernel: CompiledKernel, ir: str) -> None:
     _watch_worker(os.getpid())
     guards = sorted({site["location"] or "" for site in kernel.report["guard_sites"]})
     status = "guarded" if guards else "proved"
-    _note(name=kernel.name, location=program.locate(ir), status=status, guards=guards)
+    declined = [
+        f"{each['location'] or 'no source'}: {each['reason']}; {each['remedy']}".removesuffix("; ")
+        for each in kernel.report["declined"]
+        if "asked_stages" in each
+    ]
+    location = program.locate(ir)
+    _note(name=kernel.name, location=location, status=status, guards=guards, declined=declined)
 
 
 def note_unchecked(name: str, location: str, reason: str) -> None:
@@ -131,7 +137,7 @@ def _take_events(journal: str) -> list[dict[str, Any]]:
 def _summarize(events: Iterable[dict[str, Any]]) -> dict[str, Any]:
     kernels: dict[tuple[str, str], dict[str, Any]] = {}
     for event in events:
-        blank: dict[str, Any] = {"guards": [], "faults": [], "refusals": []}
+        blank: dict[str, Any] = {"guards": [], "faults": [], "refusals": [], "declined": []}
         kernel = kernels.setdefault((event["name"], event["location"]), event | blank)
         kernel["status"] = max(kernel["status"], event["status"], key=_STATUSES.index)
         for field in blank:
@@ -149,10 +155,15 @@ def _spell(summary: dict[str, Any]) -> str:
     lines = [f"kernelopt: {total} Triton kernel{'s' * (total != 1)} ran: {tally}"]
     for status, field in (("faulted", "faults"), ("unchecked", "refusals"), ("guarded", "")):
         kernels = [kernel for kernel in summary["kernels"] if kernel["status"] == status]
-        shown = kernels if field else kernels[:_MOST_GUARDED_SHOWN]
+        shown = kernels if field else kernels[:_MOST_SHOWN]
         for kernel in shown:
             lines.append(f"  {status}: {kernel['name']} ({kernel['location'] or 'no source'})")
             lines += [f"    {text.splitlines()[0]}" for text in kernel.get(field, ())[:1]]
         if len(shown) < len(kernels):
             lines.append(f"  {status}: {len(kernels) - len(shown)} more, which --summary lists")
+    slowed = [kernel for kernel in summary["kernels"] if kernel["declined"]]
+    for kernel in slowed[:_MOST_SHOWN]:
+        lines += [f"  fewer stages than asked: {kernel['name']}", f"    {kernel['declined'][0]}"]
+    if len(slowed) > _MOST_SHOWN:
+        lines.append(f"  fewer stages: {len(slowed) - _MOST_SHOWN} more, which --summary lists")
     return "\n".join(lines)

@@ -1,6 +1,7 @@
 """The picture of the schedule."""
 
 import os
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -61,8 +62,8 @@ class Page(HTMLParser):
 
 @pytest.fixture
 def draw(tools, tmp_path):
-    def run(source):
-        tools.compile(source, f"--report={tmp_path / 'page.html'}").expect()
+    def run(source, *flags):
+        tools.compile(source, f"--report={tmp_path / 'page.html'}", *flags).expect()
         return Page((tmp_path / "page.html").read_text(encoding="utf-8"))
 
     return run
@@ -126,6 +127,26 @@ def test_other_files_are_quoted_if_they_are_plain(draw, tmp_path):
 
 def test_a_kernel_that_does_nothing_has_a_page(draw):
     assert "0 bytes of shared memory" in draw("kernel.func @k() { kernel.return }").text
+
+
+def test_scratch_is_named_for_its_op_and_routine_checks_are_folded(draw):
+    page = draw(HISTOGRAM)
+    assert "scan_scratch" in page.text
+    notable, folded = page.text.split("routine check")
+    assert "is read as an i32" in folded and "is read as an i32" not in notable
+    assert "details" in {tag for tag, _ in page.elements}
+
+
+def test_registers_and_spills_are_shown_if_there_is_an_assembler(draw, ptxas):
+    assert re.search(
+        r"\d+ registers a thread · no spills", draw(HISTOGRAM, f"--ptxas={ptxas}").text
+    )
+    crowded = TWO_PHASES.replace("128x", "8192x").replace(
+        "i32) {", "i32) attributes {max_registers = 24} {"
+    )
+    crowded = crowded.replace("<127>", "<8191>")
+    assert re.search(r"spills: [1-9]\d* bytes stored", draw(crowded, f"--ptxas={ptxas}").text)
+    assert "spills are not shown" in draw(HISTOGRAM, "--ptxas=/no/such/program").text
 
 
 def test_copies_and_waits_have_rows(tmp_path, monkeypatch):

@@ -90,7 +90,7 @@ def test_a_lost_mask_is_caught(tools, name, count):
     scratch = {
         found[1]
         for line in lines
-        if (found := re.match(r"\s*(%\w+) = kernel.local_ptr %scratch", line))
+        if (found := re.match(r"\s*(%\w+) = kernel.local_ptr %\w+_scratch", line))
     }
     masked = [
         n

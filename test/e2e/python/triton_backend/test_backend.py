@@ -52,6 +52,12 @@ def test_children_are_reached_and_keep_their_own_start(beneath, no_gpu, tmp_path
     assert beneath.statuses == {"gather": "guarded"}
 
 
+def test_dropped_stages_are_listed_and_not_warned_of(beneath, no_gpu):
+    assert "fewer stages than asked: accumulate" in beneath("in_place.py").stderr
+    ((declined,),) = (each["declined"] for each in beneath.summary["kernels"])
+    assert "in_place.py:14:" in declined and "the kernel also writes 'x'" in declined
+
+
 def test_two_ranks_share_one_cache(beneath, no_gpu, tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     rendezvous = ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1")
