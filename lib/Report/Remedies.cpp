@@ -33,8 +33,6 @@ static constexpr Remedy remedies[] = {
     {"volatile load, or from shared",
      "read the indices from global memory, with a plain load"},
     {"it is volatile", "make it a plain load, with no demand for a vector"},
-    {"an assert in the loop",
-     "move the assert before the loop, or mask the load instead"},
     {"made inside the loop", "make the view or the descriptor before the loop"},
     {"only TMA loads", "load through descriptors"},
     {"another loop there", "merge the inner loops"},
