@@ -77,6 +77,7 @@ FORMATS = {
 REWRITES = {
     r"`` custom<Label>\(\$label\)": "",
     r"custom<IndexTypes>\(.*\)": "custom<IndexTypes>($indices)",
+    r"custom<BothTypes>\(.*\)\)": "custom<BothTypes>($first, $second)",
     r"qualified\((type\(\$\w+\))\)": r"\1",
 }
 

@@ -3,6 +3,7 @@
 #include "Witness.h"
 
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Parts.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -16,6 +17,9 @@ std::string mlir::kernel::describeElement(AccessOp access, const Int &element) {
     return ("the " + getAccessNoun(access)).str();
   SmallVector<int64_t> place =
       delinearize(int64_t(element), computeStrides(shape));
+  for (auto [position, start] :
+       llvm::zip(place, getPartOrigin(access.getLoc(), shape.size())))
+    position += start;
   return llvm::formatv(shape.size() == 1 ? "element {0} of the tile"
                                          : "element [{0}] of the tile",
                        llvm::make_range(place.begin(), place.end()));

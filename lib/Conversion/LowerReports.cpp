@@ -4,6 +4,7 @@
 #include "kernel/Dialect/EntryPoint.h"
 #include "kernel/Dialect/GridCounter.h"
 #include "kernel/Dialect/Guards.h"
+#include "kernel/Dialect/Parts.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -212,6 +213,12 @@ void mlir::kernel::lowerPrint(PrintOp print, Lowering &lowering) {
                           lowering.advance(arguments, lowering.i64(offset)));
   };
 
+  SmallVector<int64_t> origin = getPartOrigin(print.getLoc(), shape.size());
+  ArrayRef<int64_t> printed = shape;
+  if (auto given = print->getAttrOfType<DenseI64ArrayAttr>(printedAttrName);
+      given && std::cmp_equal(given.size(), shape.size()))
+    printed = given;
+
   lowering.when(lowering.isOwner(layout), [&] {
     Value format = LLVM::AddrSpaceCastOp::create(
         lowering, lowering.getPointerType(),
@@ -219,17 +226,25 @@ void mlir::kernel::lowerPrint(PrintOp print, Lowering &lowering) {
     for (int64_t axis = 0; axis < 3; ++axis)
       pass(4 * axis, readGrid(GridAxis(axis), /*size=*/false, lowering));
     for (unsigned i = 0; i < layout.getRegisterCount(); ++i) {
-      Value rest = lowering.getElement(layout, i);
+      Value rest = lowering.getElement(layout, i), isPrinted;
       for (auto dimension = int64_t(shape.size()); dimension-- > 0;) {
+        Value position =
+            lowering.apply<LLVM::AndOp>(rest, shape[dimension] - 1);
+        if (printed[dimension] < shape[dimension])
+          isPrinted = lowering.both(
+              isPrinted, lowering.compare(LLVM::ICmpPredicate::slt, position,
+                                          printed[dimension]));
         pass(4 * (3 + dimension),
-             lowering.apply<LLVM::AndOp>(rest, shape[dimension] - 1));
+             lowering.apply<LLVM::AddOp>(position, origin[dimension]));
         rest =
             lowering.apply<LLVM::LShrOp>(rest, llvm::Log2_64(shape[dimension]));
       }
       if (value)
         pass(valueOffset,
              promote(print, lowering.registers.at(value)[i], lowering));
-      lowering.call("vprintf", lowering.getI32Type(), {format, arguments});
+      lowering.when(isPrinted, [&] {
+        lowering.call("vprintf", lowering.getI32Type(), {format, arguments});
+      });
     }
   });
 }

@@ -25,6 +25,7 @@ kernel_library(KernelDialect
   LaunchOps.cpp
   Matmuls.cpp
   PTX.cpp
+  Parts.cpp
   Projections.cpp
   SchedDialect.cpp
   Statistics.cpp

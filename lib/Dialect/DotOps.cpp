@@ -113,7 +113,7 @@ static LogicalResult verifyScale(ScaledMatmulOp op, Value scale,
   ArrayRef<int64_t> groups = getTileShape(scale.getType());
   if (groups.size() != shape.size() ||
       groups.drop_back() != ArrayRef(shape).drop_back() ||
-      groups.back() > shape.back())
+      shape.back() % groups.back())
     return op.emitOpError()
            << scale.getType() << " does not hold the scales of "
            << shape.end()[-2] << " rows or columns of " << shape.back();

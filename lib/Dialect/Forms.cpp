@@ -9,6 +9,7 @@
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Limits.h"
 #include "kernel/Dialect/Matmuls.h"
+#include "kernel/Dialect/Parts.h"
 #include "kernel/Dialect/VectorAtomics.h"
 
 #include "mlir/IR/Dominance.h"
@@ -70,6 +71,8 @@ static StringRef findIndirection(Operation *op, unsigned) {
     if ((isPointers(type) && !isa<AccessOp>(op)) ||
         (isBuffer(type) && !isa<KernelDialect, SchedDialect>(op->getDialect())))
       return "passes on a pointer or a buffer";
+  if (llvm::any_of(op->getResultTypes(), isIrregular))
+    return "has an extent that is not a power of two";
   return mustBeExpanded(op) ? "has not been expanded" : "";
 }
 

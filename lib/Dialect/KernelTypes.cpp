@@ -88,7 +88,7 @@ bool mlir::kernel::isTile(Type type) {
     return false;
   unsigned bits = 0;
   for (int64_t extent : tile.getShape()) {
-    if (extent <= 0 || !llvm::isPowerOf2_64(extent))
+    if (extent <= 0 || (tile.getEncoding() && !llvm::isPowerOf2_64(extent)))
       return false;
     bits += llvm::Log2_64(extent);
   }

@@ -50,10 +50,9 @@ static LogicalResult checkType(Value value) {
   else if (isArgument)
     error.attachNote() << "arguments are scalars and memrefs";
   else
-    error.attachNote()
-        << "values are scalars, or tiles with static power-of-two "
-           "extents, of i1, i8 to i64, f8E4M3FN, f8E5M2, f16, "
-           "bf16, f32 or f64";
+    error.attachNote() << "values are scalars, or tiles with static "
+                          "extents, of i1, i8 to i64, f8E4M3FN, f8E5M2, f16, "
+                          "bf16, f32 or f64";
   return error;
 }
 
@@ -122,9 +121,10 @@ LogicalResult mlir::kernel::checkCombiners(FuncOp kernel) {
   auto check = [](Operation *op) -> WalkResult {
     if (!isa<ReduceOp, ScanOp>(op->getParentOp()) || isScalarArithmetic(op))
       return success();
-    return report(op->getLoc(), Tag::Unsupported,
-                  "a combiner holds only arithmetic and asserts, on scalars "
-                  "and on small tiles of its own");
+    return report(
+        op->getLoc(), Tag::Unsupported,
+        "a combiner holds only arithmetic and asserts, on scalars "
+        "and on small tiles of its own whose extents are powers of two");
   };
   return failure(kernel->walk<WalkOrder::PreOrder>(check).wasInterrupted());
 }

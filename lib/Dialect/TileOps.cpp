@@ -7,13 +7,19 @@
 using namespace mlir;
 using namespace mlir::kernel;
 
+/// It saturates, and what is that large is left for the limit on a tile's size.
+static uint64_t countElements(RankedTensorType tile) {
+  uint64_t count = 1;
+  for (uint64_t extent : tile.getShape())
+    count = llvm::SaturatingMultiply(count, extent);
+  return count;
+}
+
 LogicalResult IotaOp::verify() {
   Type element = getType().getElementType();
   if (!isIndices(element))
     return emitOpError() << "makes integers of 8 to 64 bits, not " << element;
-  unsigned bits = 0;
-  for (int64_t extent : getType().getShape())
-    bits += llvm::Log2_64(extent);
+  unsigned bits = llvm::Log2_64_Ceil(countElements(getType()));
   // Anything past 31 bits is left for the limit on a tile's size.
   if (bits >= element.getIntOrFloatBitWidth() && bits < 32)
     return emitOpError() << "has numbers too large for " << element;
@@ -32,15 +38,8 @@ static OpFoldResult foldUniform(Attribute source, RankedTensorType type) {
   return uniform ? uniform.resizeSplat(type) : OpFoldResult();
 }
 
-static unsigned countBits(RankedTensorType tile) {
-  unsigned bits = 0;
-  for (int64_t extent : tile.getShape())
-    bits += llvm::Log2_64(extent);
-  return bits;
-}
-
 LogicalResult ReshapeOp::verify() {
-  if (countBits(getSource().getType()) != countBits(getType()))
+  if (countElements(getSource().getType()) != countElements(getType()))
     return emitOpError("must keep the number of elements");
   return success();
 }

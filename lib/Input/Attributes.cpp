@@ -5,6 +5,7 @@
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
+#include "kernel/Dialect/Parts.h"
 #include "kernel/Dialect/Target.h"
 
 using namespace mlir;
@@ -42,6 +43,8 @@ static constexpr Known known[] = {
     {derivedAttrName, "a mark on a require", isOn<UnitAttr, RequireOp>},
     {selectsAttrName, "a list of locations on a guard",
      isOn<Attribute, GuardOp>},
+    {printedAttrName, "a list of extents on a print",
+     isOn<DenseI64ArrayAttr, PrintOp>},
     {gridCounterAttrName, "a mark on a workspace", isOn<UnitAttr, WorkspaceOp>},
 };
 

@@ -40,6 +40,9 @@ static void collectFrames(Location location,
     return;
   if (auto named = dyn_cast<NameLoc>(location))
     return collectFrames(named.getChildLoc(), frames);
+  if (auto part = dyn_cast<FusedLoc>(location);
+      part && part.getLocations().size() == 1)
+    return collectFrames(part.getLocations().front(), frames);
   if (auto call = dyn_cast<CallSiteLoc>(location)) {
     collectFrames(call.getCallee(), frames);
     return collectFrames(call.getCaller(), frames);

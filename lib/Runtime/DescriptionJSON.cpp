@@ -86,6 +86,7 @@ constexpr std::tuple fields<FaultSite> = {
     Field{"guard", &FaultSite::isGuard},
     Field{"shape", &FaultSite::shape},
     Field{"selects", &FaultSite::selects, Presence::UnlessEmpty},
+    Field{"origin", &FaultSite::origin, Presence::UnlessEmpty},
     Field{"check", &FaultSite::isCheck, Presence::UnlessEmpty}};
 
 template <>
@@ -384,8 +385,13 @@ private:
 
   bool complete(const Json &, FaultSite &site) {
     return expect(
-        std::ranges::all_of(site.shape, [](int64_t e) { return e > 0; }),
-        "shape");
+               std::ranges::all_of(site.shape, [](int64_t e) { return e > 0; }),
+               "shape") &&
+           expect(std::ranges::all_of(site.origin,
+                                      [](int64_t start) {
+                                        return std::in_range<uint32_t>(start);
+                                      }),
+                  "origin");
   }
 
   bool complete(const Json &, KernelDescription &kernel) {

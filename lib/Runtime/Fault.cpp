@@ -7,17 +7,17 @@
 using namespace kernelopt;
 
 /// "element 5", or "element [1, 2]" of a tile with several dimensions.
-static std::string describeElement(std::span<const int64_t> shape,
-                                   int64_t number) {
-  if (shape.size() == 1)
-    return "element " + std::to_string(number);
+static std::string describeElement(const FaultSite &site, int64_t number) {
   std::string coordinates;
-  for (size_t dimension = shape.size(); dimension-- > 0;) {
-    coordinates.insert(0, (dimension ? ", " : "") +
-                              std::to_string(number % shape[dimension]));
-    number /= shape[dimension];
+  for (size_t dimension = site.shape.size(); dimension-- > 0;) {
+    int64_t position = dimension ? number % site.shape[dimension] : number;
+    if (dimension < site.origin.size())
+      position += site.origin[dimension];
+    coordinates.insert(0, (dimension ? ", " : "") + std::to_string(position));
+    number /= site.shape[dimension];
   }
-  return "element [" + coordinates + "]";
+  return site.shape.size() == 1 ? "element " + coordinates
+                                : "element [" + coordinates + "]";
 }
 
 Error kernelopt::decodeFault(const KernelDescription &kernel,
@@ -51,7 +51,7 @@ Error kernelopt::decodeFault(const KernelDescription &kernel,
                              ") of kernel '" + kernel.name + "'");
   if (!site.shape.empty())
     error.message +=
-        ", at " + describeElement(site.shape, record.element) + " of the tile";
+        ", at " + describeElement(site, record.element) + " of the tile";
   if (site.isGuard)
     error.message += (overflowed ? ": the index wraps to " : ": index ") +
                      std::to_string(record.index) + ", extent " +

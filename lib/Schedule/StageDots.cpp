@@ -34,20 +34,28 @@ using namespace mlir::kernel;
 /// `x + dot(a, b, 0)` becomes `dot(a, b, x)`, where the order of the sum is
 /// open anyway. Not for 8-bit floats: their accumulator is short of bits on the
 /// tensor cores, and a separate addition is the remedy.
+/// The zero may begin a chain of dots, as a K that has been split leaves.
 static void absorbAddition(DotOp dot) {
-  Matmul matmul(dot);
-  if (!dot->hasOneUse() || !matmul.fitsWarps() ||
-      matmul.a.getElementType().isFloat(8) ||
-      !(matchPattern(matmul.c, m_PosZeroFloat()) ||
-        matchPattern(matmul.c, m_Zero())))
-    return;
+  SmallVector<DotOp> chain;
+  for (DotOp link = dot; link; link = link.getC().getDefiningOp<DotOp>()) {
+    Matmul matmul(link);
+    if (!link->hasOneUse() || link->getBlock() != dot->getBlock() ||
+        !matmul.fitsWarps() || matmul.a.getElementType().isFloat(8))
+      return;
+    chain.push_back(link);
+  }
+  Value start = chain.back().getC();
   OpOperand &use = *dot->use_begin();
   Operation *addition = use.getOwner();
-  if (!isa<arith::AddFOp, arith::AddIOp>(addition) ||
+  if (!(matchPattern(start, m_PosZeroFloat()) ||
+        matchPattern(start, m_Zero())) ||
+      !isa<arith::AddFOp, arith::AddIOp>(addition) ||
       addition->getBlock() != dot->getBlock())
     return;
-  dot->moveBefore(addition);
-  dot.getCMutable().assign(addition->getOperand(1 - use.getOperandNumber()));
+  for (DotOp link : llvm::reverse(chain))
+    link->moveBefore(addition);
+  chain.back().getCMutable().assign(
+      addition->getOperand(1 - use.getOperandNumber()));
   addition->replaceAllUsesWith(dot);
   addition->erase();
 }

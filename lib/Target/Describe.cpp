@@ -9,6 +9,7 @@
 #include "kernel/Dialect/EntryPoint.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
+#include "kernel/Dialect/Parts.h"
 #include "kernel/Input/Messages.h"
 #include "kernel/Runtime/Fault.h"
 
@@ -133,6 +134,10 @@ static FaultSite describeFaultSite(Operation *op) {
   FaultSite site;
   site.location = getSourceLocation(op->getLoc());
   site.shape = getTileShape(op->getOperand(0).getType());
+  if (SmallVector<int64_t> origin =
+          getPartOrigin(op->getLoc(), site.shape.size());
+      llvm::any_of(origin, llvm::identity()))
+    site.origin.assign(origin.begin(), origin.end());
   site.tag = getSpelling(Tag::OutOfBounds);
   if (auto guard = dyn_cast<GuardOp>(op)) {
     site.message = guard.getMessage();

@@ -7,6 +7,7 @@ kernel_library(KernelTransforms
   ExpandComposites.cpp
   ExpandInlineAsm.cpp
   ExpandMatmuls.cpp
+  ExpandRearrangements.cpp
   FlatPointers.cpp
   GridBarriers.cpp
   ImplicitChecks.cpp
@@ -15,8 +16,12 @@ kernel_library(KernelTransforms
   LaunchCheckWriter.cpp
   Normalize.cpp
   NormalizeClusters.cpp
+  Padding.cpp
   Provenance.cpp
+  Regrouping.cpp
+  Segments.cpp
   Simplify.cpp
   SimplifyCombiners.cpp
+  SplitTiles.cpp
   StripAnnotations.cpp
   WaitLoops.cpp)

@@ -25,7 +25,6 @@
 #include "kernel/Dialect/TileBuilder.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -513,11 +512,6 @@ LogicalResult mlir::kernel::carryIndices(FuncOp kernel) {
       failed(IndexCarrier(std::move(*provenance)).run(kernel)))
     return failure();
   kernel.walk(bypass);
-  // Only arithmetic goes: an unused load or view must still be checked.
-  kernel.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    if (op->use_empty() && op->getNumResults() && !op->getNumRegions() &&
-        !isa<ViewOp>(op) && isMemoryEffectFree(op))
-      op->erase();
-  });
+  eraseUnusedArithmetic(kernel);
   return success();
 }

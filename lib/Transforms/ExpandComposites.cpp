@@ -1,7 +1,7 @@
 //===- ExpandComposites.cpp - Composite ops, in terms of the others -------===//
 
 #include "Normalization.h"
-#include "kernel/Dialect/Composites.h"
+#include "Regrouping.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -13,6 +13,9 @@ using enum arith::CmpIPredicate;
 /// Both tiles are repeated along a new axis of extent 2, and a select picks one
 /// for each half.
 static Value expand(ConcatOp op, CompositeBuilder &builder) {
+  // Irregular numbers wait until they have been split.
+  if (isData(op.getType()) && isRearrangement(op))
+    return {};
   int64_t outer = ShapedType::getNumElements(
       op.getType().getShape().take_front(op.getAxis()));
   int64_t inner = getElementCount(op.getFirst().getType()) / outer;
@@ -27,6 +30,7 @@ static Value expand(ConcatOp op, CompositeBuilder &builder) {
 }
 
 /// The other positions become zeros, and the bits are merged along the axis.
+/// Integers are merged by a maximum, which proofs know to be one of its inputs.
 static Value expand(SliceOp op, CompositeBuilder &builder) {
   Value source = op.getSource();
   ArrayRef<int64_t> shape = getTileShape(source.getType());
@@ -38,7 +42,9 @@ static Value expand(SliceOp op, CompositeBuilder &builder) {
       eq, builder.getPositions(shape, op.getAxis()), op.getPosition());
   Value bits = builder.getBits(source);
   Value kept = builder.select(isWanted, bits, builder.zero(bits.getType()));
-  return builder.bitcast(builder.reduce(CombineKind::Or, kept, op.getAxis()),
+  CombineKind kind =
+      isIndices(source.getType()) ? CombineKind::UMax : CombineKind::Or;
+  return builder.bitcast(builder.reduce(kind, kept, op.getAxis()),
                          getElementTypeOrSelf(op.getType()));
 }
 

@@ -160,6 +160,10 @@ static LogicalResult expand(InlineAsmOp op, int64_t &budget) {
                         pack * (op.getNumOperands() + op.getNumResults()),
                         op.getLoc())))
     return failure();
+  if (int64_t count = getElementCount(op.getType(0));
+      count % pack && pack % count)
+    return refuseAsm(op.getLoc(), "cannot take " + Twine(count) +
+                                      " elements in packs of " + Twine(pack));
   SmallVector<Packing> packings;
   SmallVector<Value> registers;
   for (Type type : op.getResultTypes()) {

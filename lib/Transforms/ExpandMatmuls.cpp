@@ -13,15 +13,14 @@ using namespace mlir::kernel;
 // Scales
 //===----------------------------------------------------------------------===//
 
-/// Repeats each element `count` times along `axis`. The result is of rank 3,
-/// with the copies along the middle.
+/// Repeats each element `count` times, along a new axis after `axis`.
 static Value repeat(Value tile, unsigned axis, int64_t count,
                     CompositeBuilder &builder) {
-  ArrayRef<int64_t> shape = getTileShape(tile.getType());
-  int64_t outer = ShapedType::getNumElements(shape.take_front(axis + 1));
-  int64_t inner = ShapedType::getNumElements(shape.drop_front(axis + 1));
-  return builder.broadcast(builder.reshape(tile, {outer, 1, inner}),
-                           {outer, count, inner});
+  SmallVector<int64_t> shape(getTileShape(tile.getType()));
+  shape.insert(shape.begin() + axis + 1, 1);
+  tile = builder.reshape(tile, shape);
+  shape[axis + 1] = count;
+  return builder.broadcast(tile, shape);
 }
 
 /// An E2M1's exponent and fraction, put at the low end of a wider exponent and
@@ -30,7 +29,7 @@ static Value repeat(Value tile, unsigned axis, int64_t count,
 static Value unpack(Value pairs, unsigned axis, FloatType type,
                     CompositeBuilder &builder) {
   Value codes = builder.resizeUnsigned(repeat(pairs, axis, 2, builder), 16);
-  Value halves = builder.getPositions(getTileShape(codes.getType()), 1);
+  Value halves = builder.getPositions(getTileShape(codes.getType()), axis + 1);
   codes = builder.apply<arith::ShRUIOp>(
       codes, builder.resize(builder.apply<arith::ShLIOp>(halves, 2), 16));
   Value size = builder.apply<arith::ShLIOp>(

@@ -25,10 +25,10 @@ class ImplicitChecks {
 public:
   explicit ImplicitChecks(FuncOp kernel) : kernel(kernel) {}
   LogicalResult add(Operation *op);
+  void checkBox(Operation *op);
 
 private:
   void checkMeasure(Operation *op, unsigned dimension);
-  void checkBox(Operation *op);
   TileBuilder atEntry(Operation *op) {
     return {op->getLoc(), OpBuilder::atBlockBegin(&kernel.front())};
   }
@@ -232,6 +232,10 @@ LogicalResult ImplicitChecks::add(Operation *op) {
                             "' are not negative");
   }
   return success();
+}
+
+void mlir::kernel::addBoxChecks(Operation *op) {
+  ImplicitChecks(op->getParentOfType<FuncOp>()).checkBox(op);
 }
 
 LogicalResult mlir::kernel::addImplicitChecks(FuncOp kernel) {

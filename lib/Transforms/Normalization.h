@@ -40,6 +40,17 @@ LogicalResult simplifyCombiners(FuncOp kernel);
 /// Makes each access name its buffer and its indices directly.
 LogicalResult carryIndices(FuncOp kernel);
 
+/// Erases unused ops, but no load or view, which must still be checked.
+void eraseUnusedArithmetic(FuncOp kernel);
+
+/// Splits and pads tiles until every extent is a power of two, and expands
+/// extracts. Refuses a part that padding has made too large.
+LogicalResult splitTiles(FuncOp kernel);
+
+/// States the contract of one descriptor load or store, which is about to
+/// become an ordinary access.
+void addBoxChecks(Operation *op);
+
 /// Makes volatile the loads on which a `while` may wait.
 void keepWaits(FuncOp kernel);
 

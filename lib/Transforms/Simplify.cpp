@@ -1,7 +1,7 @@
 //===- Simplify.cpp - Folding, merging and dropping ops -------------------===//
 
+#include "Normalization.h"
 #include "kernel/Transforms/Passes.h"
-#include "kernel/Transforms/Steps.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/Iterators.h"
@@ -57,6 +57,14 @@ void mlir::kernel::eraseUnusedOps(FuncOp kernel) {
         if (isOpTriviallyDead(op) && !contains<scf::WhileOp>(op))
           op->erase();
       });
+}
+
+void mlir::kernel::eraseUnusedArithmetic(FuncOp kernel) {
+  kernel.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    if (op->use_empty() && op->getNumResults() && !op->getNumRegions() &&
+        !isa<ViewOp>(op) && isMemoryEffectFree(op))
+      op->erase();
+  });
 }
 
 /// Upstream's CSE also erases any loop that only reads and whose results are

@@ -17,6 +17,7 @@
 #include "kernel/Dialect/Composites.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/Limits.h"
+#include "kernel/Dialect/Parts.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -46,7 +47,8 @@ private:
 
   bool canUnroll(Operation *op) const {
     auto isSmall = [](Type type) {
-      return isData(type) && getElementCount(type) <= largestTile;
+      return isData(type) && !isIrregular(type) &&
+             getElementCount(type) <= largestTile;
     };
     if (isa<ReduceOp>(op))
       for (Operation &inner : op->getRegion(0).getOps())

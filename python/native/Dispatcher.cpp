@@ -124,6 +124,8 @@ struct Dispatcher::Entry {
   };
 
   nb::object specialization;
+  /// How many blocks along x each that the grid counts stands for.
+  int gridFactor = 1;
   std::vector<Capture> captures;
   std::array<std::array<std::unique_ptr<Variant>, 2>, 2> variants;
   std::array<Tailored, 2> tailored;
@@ -362,6 +364,8 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::findEntry(nb::handle owner,
     forgetEntries();
     return nullptr;
   }
+  entry->gridFactor = nb::cast<int>(
+      nb::getattr(entry->specialization, "grid_factor", nb::int_(1)));
   for (nb::handle each : entry->specialization.attr("captures"))
     entry->captures.push_back(
         {each, each[0], each[1], each[2], nb::cast<bool>(each[3])});
@@ -396,6 +400,9 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
     readGrid(grid(signature.name(call.binding)), launch.grid);
   else
     readGrid(grid, launch.grid);
+  // A grid that is already too large is refused as it was given.
+  if (std::in_range<int32_t>(launch.grid[0]))
+    launch.grid[0] *= entry->gridFactor;
 
   bool mayAlias =
       writesOverlap(entry->get(false, false).operands, call.specializer.nodes);

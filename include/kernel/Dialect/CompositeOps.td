@@ -79,19 +79,50 @@ def Kernel_ViewAtOp : Kernel_Op<"view_at", [Pure, AttrSizedOperandSegments]> {
   }];
 }
 
-def Kernel_ConcatOp : Kernel_Op<"concat", [Pure, SameTypeOperands,
+def Kernel_ConcatOp : Kernel_Op<"concat", [Pure,
                                            SameOperandsAndResultElementType]> {
-  let summary = "One tile and then another of the same shape, along an axis";
+  let summary = "One tile and then another, along an axis";
   let description = [{
+    Tiles of numbers may differ in their extent along the axis. Both types are
+    then written.
+
     ```mlir
     %both = kernel.concat %tile, %tile axis 0
         : tensor<8x16xf32> -> tensor<16x16xf32>
+    %three = kernel.concat %both, %tile axis 0
+        : tensor<16x16xf32>, tensor<8x16xf32> -> tensor<24x16xf32>
     ```
   }];
   let arguments = (ins Kernel_Tile:$first, Kernel_Tile:$second, I64Attr:$axis);
   let results = (outs Kernel_Tile:$result);
   let assemblyFormat = [{
-    $first `,` $second `axis` $axis attr-dict `:` type($first) `->` type($result)
+    $first `,` $second `axis` $axis attr-dict
+    `:` custom<BothTypes>(type($first), type($second)) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Kernel_ExtractOp : Kernel_Op<"extract", [Pure,
+                                             SameOperandsAndResultElementType]> {
+  let summary = "The elements at evenly spaced positions along an axis";
+  let description = [{
+    Position `i` of the result is position `start + i * step` of the source, and
+    the result's type says how many there are. `step` is 1 by default, and may be
+    negative. Every bit is kept, of a NaN too.
+
+    ```mlir
+    %middle = kernel.extract %tile axis 1 from 2
+        : tensor<8x16xf32> -> tensor<8x12xf32>
+    %upside_down = kernel.extract %tile axis 0 from 7 {step = -1}
+        : tensor<8x16xf32> -> tensor<8x16xf32>
+    ```
+  }];
+  let arguments = (ins Kernel_Tile:$source, I64Attr:$axis, I64Attr:$start,
+                       DefaultValuedOptionalAttr<I64Attr, "1">:$step);
+  let results = (outs Kernel_Tile:$result);
+  let assemblyFormat = [{
+    $source `axis` $axis `from` $start attr-dict
+    `:` type($source) `->` type($result)
   }];
   let hasVerifier = 1;
 }

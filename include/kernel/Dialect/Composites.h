@@ -40,7 +40,7 @@ public:
   Value reshape(Value tile, ArrayRef<int64_t> shape);
   Value broadcast(Value tile, ArrayRef<int64_t> shape);
   Value slice(Value tile, unsigned axis, int64_t position);
-  /// Along a new axis. There is a power of two of `tiles`.
+  /// Along a new axis.
   Value stack(ArrayRef<Value> tiles, unsigned axis);
   Value reduce(CombineKind kind, Value tile, unsigned axis);
   /// Each element's coordinate along `axis`.

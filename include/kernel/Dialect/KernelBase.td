@@ -18,7 +18,7 @@ class Kernel_Type<string predicate, string summary,
     : Type<CPred<"::mlir::kernel::" # predicate # "($_self)">, summary, cppType>;
 
 def Kernel_Tile : Kernel_Type<"isTile",
-    "a tile with static power-of-two extents", "::mlir::RankedTensorType">;
+    "a tile with static extents", "::mlir::RankedTensorType">;
 def Kernel_Data : Kernel_Type<"isData", "a number or a tile of numbers">;
 def Kernel_Indices : Kernel_Type<"isIndices",
     "an i8 to i64, or a tile of them">;

@@ -90,6 +90,8 @@ struct FaultSite {
   std::vector<int64_t> shape;
   /// The selects that may discard what a guarded load reads.
   std::vector<SourceLocation> selects;
+  /// Where its tile begins in the author's, if it is a later part of one.
+  std::vector<int64_t> origin;
   /// Whether check mode made it. Its tag may then also be "race" or
   /// "uninitialized-read".
   bool isCheck = false;

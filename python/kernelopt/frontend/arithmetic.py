@@ -100,9 +100,8 @@ def _advance(pointer: tensor, offset: tensor) -> tensor:
     base = broadcast_to(pointer, dims)
     step = broadcast_to(offset, dims) if offset.dims else offset
     moved = compute_like(kernel.addptr(base, step), base).derive_from(pointer)
-    if pointer.origin and not dims:
-        buffer, indices = pointer.origin
-        moved.origin = buffer, (*indices, offset)
+    if origin := pointer.origin:
+        moved.origin = origin._replace(offsets=(*origin.offsets, offset))
     return moved
 
 

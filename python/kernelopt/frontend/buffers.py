@@ -13,7 +13,7 @@ from kernelopt.frontend.casts import convert, convert_to_index
 from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.dialects import kernel
 from kernelopt.frontend.tiles import broadcast_to, expect_axis, join_shapes
-from kernelopt.frontend.values import Shape, Value, compute, tensor, to_tensor
+from kernelopt.frontend.values import Origin, Shape, Value, compute, tensor, to_tensor
 
 Measures = tuple[Value, ...]
 
@@ -214,10 +214,12 @@ class Buffer:
         """Pointers whose accesses are proved inside each dimension."""
         if len(indices) != self.ndim:
             raise SourceError(f"{self} has rank {self.ndim}, but {len(indices)} indices are given")
-        pointer = self._write_pointer(self.get_shaped(), indices)
-        if not pointer.dims and self.ndim and (self.ndim > 1 or self.strides is not None):
-            pointer.origin = self, tuple(convert_to_index(x, "an index") for x in indices)
-        return pointer
+        return self._write_pointer(indices, is_flat=False)
+
+    def point_like(self, origin: Origin) -> tensor:
+        """Pointers to the places that others point to in a buffer of this shape."""
+        start = self.point_flat(*origin.indices) if origin.is_flat else self.point(origin.indices)
+        return sum(origin.offsets, start)
 
     def get_span(self) -> tuple[Buffer, Value]:
         """A row-major buffer that holds this one, and where in it this one begins."""
@@ -230,11 +232,11 @@ class Buffer:
             is_empty |= extent == 0
         return self._view_span(where(is_empty, 0, convert(last + 1, dtypes.int64))), 0
 
-    def locate(self, indices: Sequence[tensor]) -> tuple[Buffer, Value, int]:
+    def locate(self, origin: Origin) -> tuple[Buffer, Value, int]:
         """Such a buffer, the offset in it of a pointer's `origin`, and that byte's alignment."""
         span, offset = self.get_span()
         align = self.align
-        for position, index in enumerate(indices):
+        for position, index in enumerate(origin.indices + origin.offsets):
             axis = min(position, self.ndim - 1)
             parts = self.shape[axis + 1 :] if self.strides is None else (self.strides[axis],)
             term = (index if index.constant is None else index.constant, *parts)
@@ -245,11 +247,12 @@ class Buffer:
 
     def point_flat(self, offset: Value) -> tensor:
         """Pointers whose accesses are guarded against the whole buffer."""
-        pointer = self._write_pointer(self.get_flat(), [offset])
+        pointer = self._write_pointer([offset], is_flat=True)
         pointer.guarded = True
         return pointer
 
-    def _write_pointer(self, handle: Handle, indices: Sequence[Value]) -> tensor:
+    def _write_pointer(self, indices: Sequence[Value], *, is_flat: bool) -> tensor:
+        handle = self.get_flat() if is_flat else self.get_shaped()
         values = [convert_to_index(index, "an index") for index in indices]
         dims: Shape = ()
         for value in values:
@@ -259,6 +262,7 @@ class Buffer:
         dtype = dtypes.pointer_type(self.dtype, 3 if self.is_shared else 1)
         pointer = compute(op, dtype, dims)
         pointer.const = self.const
+        pointer.origin = Origin(self, is_flat, tuple(values))
         return pointer
 
 
@@ -272,9 +276,10 @@ def view_at(
     align: int,
 ) -> Buffer:
     """A buffer that begins at `pointer`."""
-    if pointer.origin:
-        source: Buffer = pointer.origin[0]
-        span, offset, known = source.locate(pointer.origin[1])
+    origin = pointer.origin
+    if origin and not origin.is_flat and (origin.buffer.ndim > 1 or origin.buffer.strides):
+        source: Buffer = origin.buffer
+        span, offset, known = source.locate(origin)
         result = span.view(offset, dtype, shape, strides, name=name, align=max(align, known))
         result.const = pointer.const
         return result

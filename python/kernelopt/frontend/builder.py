@@ -49,6 +49,8 @@ class Builder:
         self.unproved = unproved
         self.num_warps = num_warps
         self.cluster_size = cluster_size
+        #: The blocks that each point of the grid stands for: a cluster's, if a mesh asks for those.
+        self.grid_factor = 1
         #: Whether an argument or a stride of 1 is an int32, as any other would be, or Python's 1.
         self.types_ones = types_ones
         self.has_typed_one = False

@@ -60,7 +60,9 @@ def is_ours(module: object) -> bool:
 
 
 def _is_of_the_language(value: object) -> bool:
-    return type(value).__module__.startswith(("kernelopt.frontend.", "kernelopt.language."))
+    return type(value).__module__.startswith(
+        ("kernelopt.frontend.", "kernelopt.language.", "kernelopt.tle.")
+    )
 
 
 def _is_container(value: object) -> bool:

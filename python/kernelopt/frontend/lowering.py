@@ -61,6 +61,11 @@ def lower(
         # As in Triton, a kernel may need its 1 at compile time, or in another type than int32.
         builder = make_builder(types_ones=False)
         parameter_list, body = _lower_or_refuse(builder, function, arguments)
+    if builder.cluster_size != cluster_size:
+        # A mesh has set it, and `tl.cluster_size()` may have been read before that.
+        cluster_size = builder.cluster_size
+        builder = make_builder(types_ones=builder.types_ones, cluster_size=cluster_size)
+        parameter_list, body = _lower_or_refuse(builder, function, arguments)
 
     def spell(may_alias: bool) -> str:
         op = kernel.func(
@@ -82,6 +87,7 @@ def lower(
         function.__name__,
         tuple(parameter_list.operands),
         builder.captures.finish(),
+        builder.grid_factor,
     )
 
 

@@ -86,3 +86,5 @@ class Lowered(NamedTuple):
     name: str
     operands: tuple[Operand, ...]
     captures: tuple[Capture, ...]
+    #: What the launcher multiplies the grid's x by.
+    grid_factor: int = 1

@@ -15,10 +15,8 @@ from kernelopt.frontend.values import (
     compute,
     expect_int,
     make_constant,
-    method,
     tensor,
 )
-from kernelopt.sizes import is_power_of_2
 
 #: 1024 elements in each thread of 32 warps.
 MOST_ELEMENTS = 1 << 20
@@ -28,11 +26,8 @@ def expect_shape(shape: object) -> Shape:
     """`shape`, which must be one that a tile can have."""
     dims = tuple(expect_int(extent, "a tile's extent") for extent in as_tuple(shape))
     for extent in dims:
-        if not is_power_of_2(extent):
-            raise SourceError(
-                f"a tile's extent must be a power of two, not {extent}",
-                "round it up with kernelopt.next_power_of_2, and mask the excess",
-            )
+        if extent < 1:
+            raise SourceError(f"a tile's extent must be positive, not {extent}")
     if math.prod(dims) > MOST_ELEMENTS:
         raise SourceError(
             f"a tile of shape {list(dims)} has over {MOST_ELEMENTS} elements",
@@ -75,9 +70,23 @@ def pick(value: tensor, axis: int, position: int) -> tensor:
     return _rearrange(value, lambda x, result: kernel.slice(x, axis, position, result), dims)
 
 
+def extract(value: tensor, axis: int, positions: range) -> tensor:
+    """The elements at some positions along an axis."""
+    if positions == range(value.dims[axis]):
+        return value
+    dims = (*value.dims[:axis], len(positions), *value.dims[axis + 1 :])
+    start, step = positions.start, positions.step if len(positions) > 1 else 1
+
+    def emit(source: tensor, result: Type) -> PureOp:
+        return kernel.extract(source, axis, start, result, step=None if step == 1 else step)
+
+    return _rearrange(value, emit, dims)
+
+
 def concatenate(first: tensor, second: tensor, axis: int) -> tensor:
-    """One tile and then another of the same type."""
-    dims = expect_shape([n * 2 if each == axis else n for each, n in enumerate(first.dims)])
+    """One tile and then another, which differs at most in its extent along the axis."""
+    extent = first.dims[axis] + second.dims[axis]
+    dims = expect_shape((*first.dims[:axis], extent, *first.dims[axis + 1 :]))
     op = kernel.concat(first, second, axis, dtypes.spell(first.dtype, dims))
     return compute(op, first.dtype, dims).derive_from(first, second)
 
@@ -134,23 +143,3 @@ def make_positions(dims: Shape, axis: int, dtype: dtypes.dtype = dtypes.int32) -
     """The positions along one axis, in a tile that broadcasts to `dims`."""
     thin = tuple(extent if each == axis else 1 for each, extent in enumerate(dims))
     return reshape(make_iota((dims[axis],), dtype), thin)
-
-
-@method
-def _subscript(value: tensor, key: object) -> tensor:
-    remaining = list(value.dims)
-    dims = []
-    for entry in as_tuple(key):
-        if entry is None:
-            dims.append(1)
-        elif not isinstance(entry, slice) or any(
-            part is not None for part in (entry.start, entry.stop, entry.step)
-        ):
-            raise SourceError(
-                f"a tensor's subscripts are ':' and None, not {entry!r}",
-                "use tl.load to read memory, and tl.gather to pick elements",
-                tag="unsupported",
-            )
-        elif remaining:
-            dims.append(remaining.pop(0))
-    return reshape(value, (*dims, *remaining))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.builder import get_builder
@@ -35,6 +35,16 @@ def _reflected(name: str) -> Callable[[tensor, Value], tensor]:
     return lambda self, other: _methods["_apply"](name, other, self)
 
 
+class Origin(NamedTuple):
+    """How pointers were made: into a `Buffer`, by its shape or as if it were flat."""
+
+    buffer: Any
+    is_flat: bool
+    indices: tuple[tensor, ...]
+    #: What has been added to them since.
+    offsets: tuple[tensor, ...] = ()
+
+
 class tensor:
     """A value of the running kernel: a scalar if `dims` is empty, else a tile."""
 
@@ -44,8 +54,8 @@ class tensor:
     literals: tuple[Number, ...] = ()
     #: A number that is known to divide it.
     factor = 1
-    #: For one pointer that was made from indices: its buffer, those, and what was added since.
-    origin: tuple[Any, tuple[tensor, ...]] | None = None
+    #: For pointers that have not passed through a select, a branch or a loop.
+    origin: Origin | None = None
     #: For pointers: whether an access that is not proved gets a device check.
     guarded = False
     #: For pointers: what forbids writing through them, such as a `tl.const`; else empty.

@@ -31,7 +31,7 @@ from kernelopt.frontend.dtypes import (
 )
 from kernelopt.frontend.ranges import range, static_range
 from kernelopt.frontend.values import tensor, to_tensor
-from kernelopt.language import extra, math, random
+from kernelopt.language import extra, math, random, slices  # noqa: F401 (it gives tiles subscripts)
 from kernelopt.language.accesses import (
     atomic_add,
     atomic_and,

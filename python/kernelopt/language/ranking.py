@@ -19,6 +19,7 @@ from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.values import Value, tensor, to_tensor
 from kernelopt.language.accesses import atomic_or, load, store
 from kernelopt.language.extra.libdevice import popc
+from kernelopt.sizes import cdiv
 
 _GROUP = 32
 
@@ -36,7 +37,7 @@ def rank(input: tensor, num_bins: int, mask: Value | None = None) -> tuple[tenso
     if mask is not None:
         counted &= tiles.broadcast_to(to_tensor(to_boolean(mask)), keys.dims)
 
-    groups = max(1, keys.numel // _GROUP)
+    groups = cdiv(keys.numel, _GROUP)
     table = allocate_shared((groups, bins.numel), dtypes.int32, "ranks")
     rows = [table.point([group, bins]) for group in range(groups)]
     for row in rows:

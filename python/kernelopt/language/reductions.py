@@ -23,6 +23,7 @@ from kernelopt.frontend.values import (
     tensor,
     to_tensor,
 )
+from kernelopt.sizes import is_power_of_2
 
 #: A kind of the dialect, or a function from two elements of each tile to one.
 _Combiner = kernel.CombineKind | Callable[..., Any]
@@ -84,6 +85,9 @@ def _reduce(
     dims = inputs[0].dims
     if axis is None:
         axis, kept = 0, (1,) * len(dims)
+        # Flattening such a tile would move its elements.
+        while not all(map(is_power_of_2, inputs[0].dims[1:])):
+            inputs = _reduce(combiner, inputs, 0, keep_dims=False)
         inputs = [tiles.reshape(x, (x.numel,)) for x in inputs]
     else:
         axis = tiles.expect_axis(axis, len(dims))
@@ -217,7 +221,7 @@ def _locate_extreme(
 ) -> tuple[tensor, ...]:
     value = widen_bfloat16(to_tensor(input))
     if axis is None:
-        positions = tiles.reshape(tiles.make_iota((value.numel,)), value.dims)
+        positions = tiles.reshape(tiles.make_iota(value.dims or (1,)), value.dims)
     else:
         along = tiles.expect_axis(axis, len(value.dims))
         positions = tiles.make_positions(value.dims, along)

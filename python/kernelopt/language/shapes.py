@@ -20,6 +20,7 @@ from kernelopt.frontend.values import (
     to_tensor,
 )
 from kernelopt.language.reductions import reduce_by
+from kernelopt.sizes import is_power_of_2
 
 
 def _unpack(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -28,7 +29,7 @@ def _unpack(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def arange(start: int, end: int) -> tensor:
-    """The int32 values from `start` up to `end`, a power of two of them."""
+    """The int32 values from `start` up to `end`."""
     first = expect_int(start, "the start of tl.arange")
     count = expect_int(end, "the end of tl.arange") - first
     if not dtypes.int32.holds(first) or not dtypes.int32.holds(first + count - 1):
@@ -129,17 +130,21 @@ def interleave(a: Value, b: Value) -> tensor:
 
 
 def cat(input: tensor, other: tensor, can_reorder: bool = False, dim: int = 0) -> tensor:
-    """One tile and then another of the same shape, always in that order."""
+    """One tile and then another along `dim`, always in that order."""
     first, second = promote(input, other)
-    if first.dims != second.dims:
-        raise SourceError(f"tl.cat needs one shape, but got {first} and {second}")
-    return tiles.concatenate(first, second, expect_axis(dim, len(first.dims)))
+    axis = expect_axis(dim, len(first.dims))
+    if len(second.dims) != len(first.dims) or any(
+        second.dims[each] != extent for each, extent in enumerate(first.dims) if each != axis
+    ):
+        raise SourceError(f"{first} and {second} must have one shape, except along axis {axis}")
+    return tiles.concatenate(first, second, axis)
 
 
-def swap_partners(bits: tensor, distance: int) -> tensor:
-    """Gives element `i`, in row-major order, the integer at `i ^ distance`."""
-    pairs = tiles.reshape(bits, (bits.numel // (2 * distance), 2, distance))
-    return tiles.reshape(pairs ^ reduce_by("xor", pairs, 1, keep_dims=True), bits.dims)
+def swap_partners(bits: tensor, axis: int, distance: int) -> tensor:
+    """Gives position `i` along an axis the integer at `i ^ distance`."""
+    before, (extent, *after) = bits.dims[:axis], bits.dims[axis:]
+    pairs = tiles.reshape(bits, (*before, extent // (2 * distance), 2, distance, *after))
+    return tiles.reshape(pairs ^ reduce_by("xor", pairs, axis + 1, keep_dims=True), bits.dims)
 
 
 @method
@@ -147,8 +152,9 @@ def flip(x: tensor, dim: int | None = None) -> tensor:
     """Reverses an axis, by default the last."""
     value = to_tensor(x)
     axis = expect_axis(-1 if dim is None else dim, len(value.dims))
+    if not is_power_of_2(extent := value.dims[axis]):
+        return tiles.extract(value, axis, range(extent)[::-1])
     bits = get_bits(value)
-    distance = math.prod(value.dims[axis + 1 :])
-    for step in range(value.dims[axis].bit_length() - 1):
-        bits = swap_partners(bits, distance << step)
+    for step in range(extent.bit_length() - 1):
+        bits = swap_partners(bits, axis, 1 << step)
     return reinterpret(bits, value.dtype)

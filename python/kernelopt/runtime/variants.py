@@ -111,6 +111,7 @@ class Specialization:
         self._variants: dict[tuple[bool, bool, tuple[int, ...]], Variant] = {}
         self._lock = forks.ProcessLock()
         self.captures = self._lowered.captures
+        self.grid_factor = self._lowered.grid_factor
 
     def compile(self, arch: str | None = None, *, guarded: bool = False) -> CompiledKernel:
         """To PTX, whatever the device."""

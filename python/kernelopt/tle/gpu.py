@@ -21,6 +21,7 @@ from kernelopt.frontend.values import (
 )
 from kernelopt.language.accesses import load, store
 from kernelopt.language.buffers import expect_shared
+from kernelopt.language.descriptors import tensor_descriptor
 from kernelopt.sizes import is_power_of_2
 
 __all__ = ["alloc", "copy", "local_ptr", "pipeline", "smem"]
@@ -51,9 +52,7 @@ def _fill(buffer: Buffer, value: Value) -> None:
         store(local_ptr(buffer), value)
         return
     count = math.prod(_get_extents(buffer.shape))
-    positions = tiles.make_iota(tiles.expect_shape(1 << (count - 1).bit_length()))
-    mask = None if positions.numel == count else positions < count
-    store(buffer.point_flat(positions), value, mask)
+    store(buffer.point_flat(tiles.make_iota(tiles.expect_shape(count))), value)
 
 
 def alloc(
@@ -106,12 +105,26 @@ def local_ptr(buffer: Buffer, indices: object = None, shape: object = None) -> t
     pointers = buffer.point_flat(offset)
     if shape is None:
         return pointers
-    return tiles.broadcast_to(pointers, tiles.expect_shape(shape))
+    spread = tiles.broadcast_to(pointers, tiles.expect_shape(shape))
+    spread.origin = pointers.origin
+    return spread
+
+
+def _copy_box(
+    descriptor: tensor_descriptor, buffer: Buffer, offsets: object, *, inbound: bool
+) -> None:
+    dims, box = _get_extents(buffer.shape), descriptor.block_shape
+    if [n for n in dims if n > 1] != [n for n in box if n > 1] or buffer.dtype != descriptor.dtype:
+        raise SourceError(f"{buffer} of {buffer.dtype}{list(dims)} does not fit {descriptor}")
+    if inbound:
+        store(local_ptr(buffer), tiles.reshape(descriptor.load(offsets), dims))
+    else:
+        descriptor.store(offsets, tiles.reshape(load(local_ptr(buffer)), box))
 
 
 def copy(
-    src: tensor | Buffer,
-    dst: tensor | Buffer,
+    src: tensor | Buffer | tensor_descriptor,
+    dst: tensor | Buffer | tensor_descriptor,
     shape: object,
     offsets: object = None,
     barrier: object = None,
@@ -119,19 +132,27 @@ def copy(
     cache_policy: object = None,
     other: Value | None = None,
 ) -> None:
-    """Fills a whole shared buffer from a tile of pointers, or writes it out to one."""
-    if offsets is not None or barrier is not None:
+    """Fills a whole shared buffer, or writes it out.
+
+    The other side is a tile of pointers, or the box of a descriptor that begins at `offsets`.
+    """
+    if barrier is not None:
         raise SourceError(
-            "tle.gpu.copy takes no tensor descriptor, offsets or barrier",
-            "copy through a tile of pointers",
-            tag="unsupported",
+            "tle.gpu.copy takes no barrier", "the compiler places the waits", tag="unsupported"
         )
     inbound = isinstance(dst, Buffer)
-    buffer = expect_shared(dst if inbound else src)
+    buffer, outside = expect_shared(dst if inbound else src), src if inbound else dst
     dims = tiles.expect_shape(shape)
+    if isinstance(outside, tensor_descriptor):
+        if offsets is None or mask is not None or dims not in (buffer.shape, outside.block_shape):
+            raise SourceError(f"a copy through {outside} takes that shape, offsets and no mask")
+        _copy_box(outside, buffer, offsets, inbound=inbound)
+        return
+    if offsets is not None:
+        raise SourceError("only a copy through a descriptor takes offsets", "move the pointers")
     if dims != buffer.shape:
         raise SourceError(f"{buffer} has shape {list(buffer.shape)}, not {list(dims)}")
-    pointers = tiles.broadcast_to(to_tensor(src if inbound else dst), dims)
+    pointers = tiles.broadcast_to(to_tensor(outside), dims)
     if inbound:
         store(local_ptr(buffer), load(pointers, mask, other))
     else:

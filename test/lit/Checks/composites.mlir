@@ -85,7 +85,7 @@ func.func private @a_cast_keeps_the_space(%p: !kernel.ptr<f32, global>) {
 // -----
 
 func.func private @a_concat_doubles_its_axis(%t: tensor<4x4xf32>) {
-  // expected-error @below {{twice as long along the axis}}
+  // expected-error @below {{as long as both along the axis}}
   %both = kernel.concat %t, %t axis 0 : tensor<4x4xf32> -> tensor<4x8xf32>
   return
 }

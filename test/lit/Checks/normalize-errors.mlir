@@ -17,9 +17,9 @@ kernel.func @another_dialects_allocation() {
 
 // -----
 
-kernel.func @a_tile_of_an_odd_size() {
+kernel.func @a_tile_without_elements() {
   // CHECK: :[[#@LINE+1]]:{{.*}} error: {{.*}}[unsupported]
-  %x = arith.constant dense<0> : tensor<100xi32>
+  %x = arith.constant dense<> : tensor<0xi32>
   kernel.return
 }
 

@@ -103,3 +103,35 @@ func.func private @bits_of_floats(%x: memref<?xf32>, %n: i32, %box: tensor<8xf32
   kernel.descriptor_atomic xor %x[%n], %box : memref<?xf32>, tensor<8xf32>
   return
 }
+
+// -----
+
+func.func private @extract_past_the_end(%x: tensor<12xf32>) {
+  // expected-error @below {{leaves the axis, which has 12 positions}}
+  %part = kernel.extract %x axis 0 from 4 {step = 2} : tensor<12xf32> -> tensor<5xf32>
+  return
+}
+
+// -----
+
+func.func private @extract_before_the_start(%x: tensor<12xf32>) {
+  // expected-error @below {{leaves the axis}}
+  %part = kernel.extract %x axis 0 from 3 {step = -1} : tensor<12xf32> -> tensor<5xf32>
+  return
+}
+
+// -----
+
+func.func private @extract_along_two_axes(%x: tensor<4x12xf32>) {
+  // expected-error @below {{the source's shape, except along the axis}}
+  %part = kernel.extract %x axis 1 from 0 : tensor<4x12xf32> -> tensor<2x5xf32>
+  return
+}
+
+// -----
+
+func.func private @concat_of_other_rows(%x: tensor<4x12xf32>, %y: tensor<3x2xf32>) {
+  // expected-error @below {{one shape, except along the axis}}
+  %both = kernel.concat %x, %y axis 1 : tensor<4x12xf32>, tensor<3x2xf32> -> tensor<4x14xf32>
+  return
+}

@@ -1,16 +1,16 @@
 // The rules of making tiles and changing their shape.
 // RUN: kernel-opt %s --split-input-file --verify-diagnostics
 
-func.func private @odd_extent() {
-  // expected-error @below {{static power-of-two extents}}
-  %i = kernel.iota : tensor<100xi32>
+func.func private @empty_extent() {
+  // expected-error @below {{static extents}}
+  %i = kernel.iota : tensor<0xi32>
   return
 }
 
 // -----
 
 func.func private @dynamic_extent(%n: i32) {
-  // expected-error @below {{static power-of-two extents}}
+  // expected-error @below {{static extents}}
   %s = kernel.splat %n : tensor<?xi32>
   return
 }
@@ -18,7 +18,7 @@ func.func private @dynamic_extent(%n: i32) {
 // -----
 
 func.func private @rank_zero(%n: i32) {
-  // expected-error @below {{static power-of-two extents}}
+  // expected-error @below {{static extents}}
   %s = kernel.splat %n : tensor<i32>
   return
 }

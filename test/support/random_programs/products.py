@@ -47,6 +47,10 @@ class Products:
             self.extents = {16: 3, 32: 2, 64: 1} if draft.large else {16: 4, 32: 1}
         else:
             self.extents = {16: 1, 32: 2, 64: 4, 128: 2, 256: 1} if draft.large else {16: 3, 32: 2}
+        if draft.chance(0.25):
+            # These are split, padded or both.
+            irregular = (24, 48, 80, 96, 100, 192) if draft.large else (20, 24, 48)
+            self.extents |= {n: 2 for n in irregular if n < 64 or not self.uses_fmas}
         self.common_extent = draft.pick(self.extents)
         self.warps = draft.pick({1: 1, 2: 1, 4: 10, 8: 5, 16: 1} if draft.large else [1, 2, 4, 4])
         #: What is stored after the loop.

@@ -91,12 +91,12 @@ def cast_ptr(source: Value, result: Type) -> PureOp:
 
 
 def concat(first: Value, second: Value, axis: int, result: Type) -> PureOp:
-    """One tile and then another of the same shape, along an axis."""
+    """One tile and then another, along an axis."""
     return PureOp(
         ("kernel.concat", first.ssa, second.ssa, axis, result),
         lambda: (
-            f"kernel.concat {first.use()}, {second.use()} axis {axis} : {first.mlir} ->"
-            + f" {result}"
+            f"kernel.concat {first.use()}, {second.use()} axis {axis} :"
+            + f" {syntax.both_types(first, second)} -> {result}"
         ),
     )
 
@@ -167,6 +167,20 @@ def dot(
                 {"transpose_a": transpose_a, "transpose_b": transpose_b, "tf32": tf32}
             )
             + f" : {a.mlir}, {b.mlir} -> {result}"
+        ),
+    )
+
+
+def extract(
+    source: Value, axis: int, start: int, result: Type, *, step: int | None = None
+) -> PureOp:
+    """The elements at evenly spaced positions along an axis."""
+    return PureOp(
+        ("kernel.extract", source.ssa, axis, start, step, result),
+        lambda: (
+            f"kernel.extract {source.use()} axis {axis} from {start}"
+            + syntax.attributes({"step": step})
+            + f" : {source.mlir} -> {result}"
         ),
     )
 

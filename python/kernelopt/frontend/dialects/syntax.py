@@ -153,6 +153,10 @@ def index_types(indices: Sequence[Value]) -> str:
     return f"[{types(indices)}]"
 
 
+def both_types(first: Value, second: Value) -> str:
+    return first.mlir if first.mlir == second.mlir else types((first, second))
+
+
 def select_types(condition: Value, value: Value) -> str:
     return types((condition, value)) if condition.mlir != "i1" else value.mlir
 

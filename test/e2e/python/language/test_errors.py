@@ -75,11 +75,17 @@ def explain(kernel):
         ("lambda: 0", "is not supported in a kernel (Lambda)"),
         ("i[0] = 1", "values are immutable"),
         ("a, b = i", "cannot unpack int32[8] into 2 names"),
-        ("i[2:]", "subscripts are ':' and None"),
+        ("i[n:]", "a slice's bound must be known at compile time"),
+        ("i[8]", "axis 0 of int32[8] has no position 8"),
+        ("i[4:2]", "takes nothing from axis 0"),
+        ("i[i]", "tl.gather picks numbers"),
+        ("x[0]", "use tl.load to read memory"),
+        ("tle.extract_tile(i, 0, [3])", "does not divide into tiles of shape [3]"),
+        ("tle.shard_id(tle.device_mesh(tle.MeshConfig(device=2)), 0)", "cannot launch the mesh"),
         ("i ** 2", "'**' does not take tensors"),
         ("math.sqrt(n)", "'math.sqrt' runs at compile time"),
         ("1 // 0", "ZeroDivisionError"),
-        ("tl.arange(0, 100)", "power of two, not 100"),
+        ("tl.arange(4, 4)", "must be positive, not 0"),
         ("size = 8\ntl.arange(0, size)", "annotate the parameter or variable as tl.constexpr"),
         ("i + tl.arange(0, 4)", "shapes [8] and [4] do not broadcast"),
         ("tl.reshape(i, 4, 4)", "cannot reshape int32[8] to [4, 4]"),
@@ -115,14 +121,15 @@ def test_refusals(define, body, message):
 
 def test_an_error_shows_the_source_the_remedy_and_the_caller(define):
     header = HEADER.replace("forever(a)\n", "'é', tl.arange(0, a)\n")
-    kernel = define("forever(3)", header)
+    kernel = define("forever(n)", header)
     assert explain(kernel).replace(kernel.filename, "FILE").splitlines() == [
-        "FILE:7:18: error: a tile's extent must be a power of two, not 3 [invalid]",
+        "FILE:7:18: error: the end of tl.arange must be known at compile time, "
+        "but is a run-time int32 [invalid]",
         "    return 'é', tl.arange(0, a)",
         "                ^",
-        "FILE:7:18: note: round it up with kernelopt.next_power_of_2, and mask the excess",
+        "FILE:7:18: note: annotate the parameter or variable as tl.constexpr",
         "FILE:17:5: note: called from here",
-        "    forever(3)",
+        "    forever(n)",
         "    ^",
     ]
 

@@ -125,3 +125,67 @@ def test_a_local_pointer_is_flat_and_guarded():
     assert out[0] == 7
     with pytest.raises(kernelopt.KernelFault, match=r"'table'.*\[out-of-bounds\]"):
         read[(1,)](out, 7)
+
+
+def test_copies_through_descriptors():
+    @kernelopt.jit
+    def double(source, target):
+        tile = tle.gpu.alloc([8, 48], tl.float32)
+        tle.gpu.copy(source, tile, [8, 48], [1, 8, 0])
+        tl.store(tle.gpu.local_ptr(tile), tl.load(tle.gpu.local_ptr(tile)) * 2)
+        tle.gpu.copy(tile, target, [8, 48], [0, 0])
+
+    x, out = np.arange(2 * 12 * 48, dtype=np.float32).reshape(2, 12, 48), np.ones((8, 48), "f4")
+    describe = kernelopt.TensorDescriptor.from_tensor
+    double[(1,)](describe(x, [1, 8, 48]), describe(out, [8, 48]))
+    assert_array_equal(out, np.vstack([2 * x[1, 8:], np.zeros((4, 48))]))
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(8, 16), (3, 24)])
+def test_tiles_are_extracted_and_inserted(rows, columns):
+    @kernelopt.jit
+    def move(x, out, number, M: tl.constexpr, N: tl.constexpr):
+        i = tl.arange(0, 8 * M * N).reshape(2 * M, 4 * N)
+        whole = tl.load(x + i)
+        fixed = tle.extract_tile(whole, index=[1, 2], tile_shape=[M, N])
+        whole = tle.insert_tile(whole, whole.extract_tile(number, (M, N)), 1)
+        tl.store(out + i, tle.insert_tile(whole, fixed, [number // 4, 0]))
+
+    x = np.random.default_rng(0).random((2, rows, 4, columns), np.float32)
+    out, expected = np.zeros_like(x), x.copy()
+    expected[0, :, 1], expected[1, :, 0] = x[1, :, 3], x[1, :, 2]
+    move[(1,)](x, out, 7, rows, columns)
+    assert_array_equal(out, expected)
+    with pytest.raises(kernelopt.KernelFault, match="a tile's index is from 0 to 7"):
+        move[(1,)](x, out, 8, rows, columns)
+
+
+def test_a_mesh_makes_each_point_of_the_grid_a_cluster():
+    @kernelopt.jit
+    def rotate(out, mesh: tl.constexpr):
+        BLOCKS: tl.constexpr = tl.cluster_size()
+        rank, i = tle.shard_id(mesh, "cluster_x"), tl.arange(0, 2)
+        cells = tle.gpu.alloc([2, 2], tl.int32, init_value=tl.program_id(0))
+        tle.distributed_barrier(mesh)
+        following = tle.remote(tle.gpu.local_ptr(cells, (1, 0)) + i, (rank + 1) % BLOCKS, mesh)
+        last = tle.remote(cells, (1, 1), scope=mesh.reshape(2, 2))
+        both = tl.load(following) * 10 + tl.load(tle.gpu.local_ptr(last, (0, i)))
+        tl.store(out + tl.program_id(0), tl.max(both))
+
+    out = np.zeros(8, np.int32)
+    rotate[(2,)](out, tle.device_mesh({"block_cluster": [("cluster_x", 4)]}))
+    assert out.tolist() == [13, 23, 33, 3, 57, 67, 77, 47]
+
+
+def test_a_mesh_of_blocks_waits_for_the_grid():
+    @kernelopt.jit
+    def mirror(x, out, mesh: tl.constexpr):
+        block = tle.shard_id(mesh, 0) * 2 + tle.shard_id(mesh, "y")
+        tl.store(x + block, block)
+        tle.distributed_barrier(mesh)
+        tl.store(out + block, tl.load(x + 3 - block))
+
+    mesh, out = tle.device_mesh({"block": [("x", 2), ("y", 2)]}), np.zeros(4, np.int32)
+    mirror[(4,)](np.zeros(4, np.int32), out, mesh)
+    assert out.tolist() == [3, 2, 1, 0]
+    assert (mesh[..., 1].physical_ids, mesh[..., 1].dim_names) == ((1, 3), ("x",))
