@@ -190,7 +190,7 @@ void Specializer::addConstant(nb::handle object, const Parameter &parameter) {
 }
 
 /// 1, 1.0 and True are equal in Python, and make different kernels.
-void Specializer::addConstantToKey(nb::handle object) {
+void Specializer::addConstantToKey(nb::handle object, int depth) {
   PyObject *pointer = object.ptr();
   if (pointer == Py_None || PyBool_Check(pointer))
     return addToKey(pointer == Py_None ? 'N' : pointer == Py_True ? 'T' : 'F');
@@ -214,6 +214,16 @@ void Specializer::addConstantToKey(nb::handle object) {
     addToKey('s');
     addToKey(size);
     key.append(text, size);
+    return;
+  }
+  constexpr int deepest = 8;
+  if (PyTuple_Check(pointer) && depth < deepest) {
+    addToKey('t');
+    // The compiled kernel keeps the class alive, so its address stays its own.
+    addToKey(reinterpret_cast<uintptr_t>(object.type().ptr()));
+    addToKey(PyTuple_Size(pointer));
+    for (nb::handle member : nb::borrow<nb::tuple>(object))
+      addConstantToKey(member, depth + 1);
     return;
   }
   addToKey('o');

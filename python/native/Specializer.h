@@ -86,7 +86,7 @@ private:
   void addPointer(nb::handle object, const Parameter &parameter);
   void add(nb::handle object, const Parameter &parameter, int depth);
   void addConstant(nb::handle object, const Parameter &parameter);
-  void addConstantToKey(nb::handle object);
+  void addConstantToKey(nb::handle object, int depth = 0);
   void addNumber(nb::handle object, const Parameter &parameter);
   void addTensor(nb::handle object, TensorView view,
                  const Parameter &parameter);

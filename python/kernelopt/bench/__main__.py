@@ -18,6 +18,8 @@ def main(words: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m kernelopt.bench", description=__doc__)
     parser.add_argument("family", nargs="*", help=f"{', '.join(known)}; all by default")
     parser.add_argument("--only", default="", metavar="TEXT", help="the cases whose names hold it")
+    parser.add_argument("--seed", type=int, help="draw the shapes and the inputs from it")
+    parser.add_argument("--count", type=int, help="with --seed, the cases of each family; 20")
     parser.add_argument("--peers", nargs="*", metavar="NAME", help="all installed ones by default")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     parser.add_argument(
@@ -30,6 +32,8 @@ def main(words: Sequence[str] | None = None) -> int:
     for family in options.family:
         if family not in known:
             parser.error(f"there is no family '{family}'; the families are {', '.join(known)}")
+    if options.count is not None and (options.seed is None or options.count < 1):
+        parser.error("--count is positive, and needs --seed")
     for path in (options.json, options.plot):
         if path and (path.is_dir() or not path.parent.is_dir()):
             parser.error(f"cannot write '{path}'")
@@ -41,11 +45,18 @@ def main(words: Sequence[str] | None = None) -> int:
 
     import torch
 
-    from kernelopt.bench.run import find_cases, run
+    from kernelopt.bench.run import draw_cases, find_cases, run
 
     if not (options.dry_run or torch.cuda.is_available()):
         parser.error("PyTorch finds no GPU; --dry-run needs none")
-    cases = find_cases(options.family or known, options.only, options.dry_run)
+    if options.seed is None:
+        cases = find_cases(options.family or known, options.only, options.dry_run)
+    else:
+        for family in options.family:
+            if not hasattr(importlib.import_module(f"{families.__name__}.{family}"), "draw_case"):
+                parser.error(f"the family '{family}' has only fixed cases")
+        chosen = options.family or known
+        cases = draw_cases(chosen, options.only, options.dry_run, options.seed, options.count or 20)
     if not cases:
         parser.error(f"no case has '{options.only}' in its name")
     names = {name for each in cases.values() for case in each for name in case.contenders}

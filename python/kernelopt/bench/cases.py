@@ -31,6 +31,8 @@ class Case:
     flops: int = 0
     #: Every contender is timed with each of these sets of keywords, and its best time counts.
     configurations: Sequence[Mapping[str, Any]] = ({},)
+    #: PyTorch's, when the arguments are made.
+    seed: int = 0
 
 
 def optional(module: str, name: str, major: tuple[str, int] | None = None) -> Callable[..., Any]:

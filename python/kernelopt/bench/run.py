@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import gc
 import importlib
 import importlib.metadata
@@ -13,6 +14,7 @@ from tqdm import tqdm
 
 import kernelopt
 from kernelopt.bench.cases import OURS, Case
+from kernelopt.bench.draws import Draws
 from kernelopt.bench.report import Report
 from kernelopt.bench.timing import measure, measure_copy
 
@@ -23,6 +25,23 @@ def find_cases(families: Sequence[str], only: str, small: bool) -> dict[str, lis
         module = importlib.import_module(f"kernelopt.bench.families.{family}")
         if cases := [case for case in module.get_cases(small) if only in case.name]:
             found[family] = cases
+    return found
+
+
+def draw_cases(
+    families: Sequence[str], only: str, small: bool, seed: int, count: int
+) -> dict[str, list[Case]]:
+    """For those of the families that can draw. A case depends on its family, seed and number."""
+    found: dict[str, list[Case]] = {}
+    for family in families:
+        module = importlib.import_module(f"kernelopt.bench.families.{family}")
+        for number in range(count if hasattr(module, "draw_case") else 0):
+            draws = Draws(f"{family} {seed} {number}", small)
+            case = module.draw_case(draws)
+            name = f"#{number} {case.name}"
+            if only in name:
+                drawn = dataclasses.replace(case, name=name, seed=draws.getrandbits(32))
+                found.setdefault(family, []).append(drawn)
     return found
 
 
@@ -48,7 +67,7 @@ def run(families: dict[str, list[Case]], peers: Sequence[str] | None, dry: bool)
             report.families[family] = []
             for case in cases:
                 progress.set_description(case.name)
-                torch.manual_seed(0)
+                torch.manual_seed(case.seed)
                 measurement = measure(case, None if peers is None else [OURS, *peers])
                 report.families[family].append(measurement)
                 gc.collect()

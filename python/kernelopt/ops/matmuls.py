@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from kernelopt.errors import LaunchError
 from kernelopt.ops.kernels.matmuls import Plan, matmul_kernel
 from kernelopt.ops.operators import Out, launch, operator
+from kernelopt.ops.plans import planned
 from kernelopt.ops.tensors import (
     Tensor,
     check_choice,
@@ -126,6 +127,7 @@ def _matmul(a: Tensor, b: Tensor, out: Out, tf32: bool) -> None:
     launch(matmul_kernel, grid, a, b, out, plan, width, aligned, **options)
 
 
+@planned
 def matmul(a: Tensor, b: Tensor, *, out_dtype: Any = None, tf32: bool = False) -> Tensor:
     """`a @ b`, for `a` of shape `[M, K]` and `b` of `[K, N]`; either or both may be a batch.
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from kernelopt.errors import LaunchError
 from kernelopt.frontend import dtypes
 from kernelopt.ops.kernels import dispatch, routing
-from kernelopt.ops.operators import Out, launch, operator, raise_pending_fault
+from kernelopt.ops.operators import Out, launch, operator, perform, raise_pending_fault
+from kernelopt.ops.plans import planned
 from kernelopt.ops.tensors import (
     Tensor,
     check_apart,
@@ -47,6 +48,7 @@ class FusedMapping(NamedTuple):
     num_tokens_per_expert_list: list[int]
 
 
+@planned
 def get_fused_mapping(
     topk_idx: Tensor,
     num_experts: int,
@@ -122,6 +124,7 @@ def _route(
     launch(routing.place, blocks, *arguments, ROWS=min(64, 2**14 // bins), **shape)
 
 
+@planned
 def expand_to_fused(x: Tensor, token_topk_to_pos: Tensor, pos_to_expert: Tensor) -> Tensor:
     """Copies each token of `x` to the rows that it was routed to, and clears the padding rows."""
     _check_expansion(x, token_topk_to_pos, pos_to_expert)
@@ -130,6 +133,7 @@ def expand_to_fused(x: Tensor, token_topk_to_pos: Tensor, pos_to_expert: Tensor)
     return out
 
 
+@planned
 def expand_to_fused_with_sf(
     x: tuple[Tensor, Tensor],
     num_per_channels: int,
@@ -246,6 +250,7 @@ def _expand_in_bulk(
     launch(dispatch.expand_in_bulk, tokens * chunks, *arguments, **shape, num_warps=1)
 
 
+@planned
 def reduce_fused(
     x: Tensor | tuple[Tensor, Tensor],
     topk_weights: Tensor | None,
@@ -294,7 +299,7 @@ def _reduce(
     sf: Tensor | None,
     out: Out,
 ) -> None:
-    check_apart("out", out, "x", x)
+    perform(check_apart, "out", out, "x", x)
     # 16 bytes for each thread, and several tokens where one would not fill the block.
     elements = 2048 // x.itemsize
     columns = min(elements, next_power_of_2(max(1, x.shape[1])))

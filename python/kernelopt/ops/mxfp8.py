@@ -10,6 +10,7 @@ from kernelopt.errors import LaunchError
 from kernelopt.ops.kernels import members, mxfp8, mxfp8_descriptors
 from kernelopt.ops.kernels.members import BLOCK, PADDING, Group
 from kernelopt.ops.operators import Out, launch, operator
+from kernelopt.ops.plans import planned
 from kernelopt.ops.tensors import (
     Tensor,
     check_choice,
@@ -61,6 +62,7 @@ class GroupedTensor:
     fp8_dtype: Any = None
 
 
+@planned
 def group_quantize(
     tensor: Tensor,
     quantizer: MXFP8Quantizer,
@@ -123,6 +125,7 @@ def group_quantize(
     return result
 
 
+@planned
 def group_dequantize(input: GroupedTensor, otype: Any, *, path: str = "views") -> GroupedTensor:
     """The same members in `otype`, in `rowwise_data`. `input` has data in one direction."""
     if not isinstance(input, GroupedTensor):

@@ -6,6 +6,7 @@ An op is a plain function that checks its arguments, allocates its results and c
     def _double(x: Tensor, out: Out) -> None:
         launch(double_kernel, (cdiv(len(x), 1024),), x, out, BLOCK=1024)
 
+    @planned
     def double(x: Tensor) -> Tensor:
         check_tensor("x", x, (None,), "float32")
         out = empty(x, x.shape)
@@ -13,7 +14,8 @@ An op is a plain function that checks its arguments, allocates its results and c
         return out
 
 The compiler traces `double`, so it learns the results' shapes from the code that allocates them.
-Choices of tiles and grids belong in the operator, where they cause no recompiles.
+Choices of tiles and grids belong in the operator, where they cause no recompiles. In eager
+mode, `planned` spares most calls both the checks and those choices.
 """
 
 from __future__ import annotations
@@ -70,19 +72,31 @@ def operator(function: Callable[Parameters, None]) -> Callable[Parameters, None]
 
 def _is_observed(torch: Any, args: tuple[Any, ...]) -> bool:
     """Whether a mode, a tracer or a subclass of tensor, which may have no data, must see a call."""
-    if not isinstance(args[0], torch.Tensor):
+    if not isinstance(args[0], torch.Tensor) or _performer.get():
         return False
     others = set(map(type, args)).difference(_PLAIN_TYPES, (torch.Tensor, torch.nn.Parameter))
     if any(hasattr(kind, "__array_interface__") for kind in others):
         return False  # PyTorch's dispatcher takes no NumPy array.
     return bool(
-        torch._C._len_torch_dispatch_stack()
-        or torch._C._is_torch_function_mode_enabled()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._is_tracing()
+        _has_mode(torch)
         or args[0].is_meta
         or any(issubclass(kind, torch.Tensor) for kind in others)
     )
+
+
+def _has_mode(torch: Any) -> bool:
+    core = torch._C
+    return bool(
+        core._len_torch_dispatch_stack()
+        or core._is_torch_function_mode_enabled()
+        or core._are_functorch_transforms_active()
+        or core._is_tracing()
+    )
+
+
+def is_intercepted(torch: Any) -> bool:
+    """Whether anything watches the steps of an op."""
+    return _has_mode(torch) or _recorded.get() is not None
 
 
 class Launch(NamedTuple):
@@ -100,12 +114,34 @@ class Launch(NamedTuple):
 _recorded: contextvars.ContextVar[list[Launch] | None]
 _recorded = contextvars.ContextVar("recorded", default=None)
 
+#: Takes a function, its arguments and its keywords, and calls it.
+Performer = Callable[[Callable[..., object], tuple[Any, ...], dict[str, Any]], None]
+_performer: contextvars.ContextVar[Performer | None]
+_performer = contextvars.ContextVar("performer", default=None)
+
+
+def perform(step: Callable[..., object], /, *args: Any, **kwargs: Any) -> None:
+    """Calls `step`, which a plan must call again each time: it uses addresses or contents."""
+    if performer := _performer.get():
+        performer(step, args, kwargs)
+    else:
+        step(*args, **kwargs)
+
+
+@contextlib.contextmanager
+def send_steps_to(performer: Performer) -> Iterator[None]:
+    token = _performer.set(performer)
+    try:
+        yield
+    finally:
+        _performer.reset(token)
+
 
 def launch(kernel: JITFunction, grid: Grid, /, *args: Any, **kwargs: Any) -> None:
     """`kernel[grid](...)`, unless launches are being recorded."""
     recorded = _recorded.get()
     if recorded is None:
-        kernel.bind(grid)(*args, **kwargs)
+        perform(kernel.bind(grid), *args, **kwargs)
     else:
         recorded.append(Launch(kernel, grid, args, kwargs))
 

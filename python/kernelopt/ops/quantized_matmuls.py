@@ -13,6 +13,7 @@ from kernelopt.ops.kernels.quantized_matmuls import (
 )
 from kernelopt.ops.matmuls import EPILOGUE_BYTES, check_operands, plan_matmul
 from kernelopt.ops.operators import Out, launch, operator
+from kernelopt.ops.plans import planned
 from kernelopt.ops.tensors import (
     Tensor,
     check_choice,
@@ -39,6 +40,7 @@ class QuantizedProduct(NamedTuple):
     scale: Tensor
 
 
+@planned
 def gemm_quantize(
     a: Tensor,
     b: Tensor,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from kernelopt.errors import LaunchError
 from kernelopt.ops.kernels.topk import Plan, decode_kernel, prefill_kernel, topk_kernel
 from kernelopt.ops.operators import Out, launch, operator
+from kernelopt.ops.plans import planned
 from kernelopt.ops.tensors import (
     Tensor,
     check_integer,
@@ -148,6 +149,7 @@ def _check_rows(
             )
 
 
+@planned
 def topk(input: Tensor, starts: Tensor, ends: Tensor, topk: int, *, pad: int = -1) -> Tensor:
     """The columns of the `topk` largest values of each row, in no particular order.
 
@@ -164,6 +166,7 @@ def topk(input: Tensor, starts: Tensor, ends: Tensor, topk: int, *, pad: int = -
     return out
 
 
+@planned
 def top_k_per_row_prefill(
     logits: Tensor,
     row_starts: Tensor,
@@ -185,6 +188,7 @@ def top_k_per_row_prefill(
     _top_k_per_row_prefill(logits, row_starts, row_ends, indices, num_rows)
 
 
+@planned
 def top_k_per_row_decode(
     logits: Tensor,
     next_n: int,

@@ -141,6 +141,13 @@ def _find_dtype(like: Tensor, name: str) -> Any:
 def check_apart(name: str, result: Tensor, source_name: str, source: Tensor) -> None:
     """Refuses a result whose span meets that of a source which other blocks may still read."""
 
+    if is_torch(result) and is_torch(source):
+        # A quicker test settles most calls.
+        ours, theirs = result.untyped_storage(), source.untyped_storage()
+        distance = theirs.data_ptr() - ours.data_ptr()
+        if distance >= ours.nbytes() or -distance >= theirs.nbytes():
+            return
+
     def find_span(tensor: Tensor) -> range:
         start = tensor.data_ptr() if is_torch(tensor) else tensor.ctypes.data
         extents = zip(tensor.shape, get_strides(tensor), strict=True)

@@ -31,7 +31,8 @@ class Launchable:
         return self
 
     def __getitem__(self, grid: Grid) -> Callable[..., CompiledKernel]:
-        if "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling():
+        compiler = sys.modules.get("torch.compiler")
+        if compiler is not None and compiler.is_compiling():
             # The tracer really runs an import, so this registers the operator in time.
             from kernelopt.runtime import pytorch
 

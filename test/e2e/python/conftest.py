@@ -4,12 +4,19 @@ import functools
 
 import pytest
 
+from kernelopt.ops.plans import forget_plans
 from support.op_checks import run_on
 
 
 @pytest.fixture(autouse=True)
 def _no_cache(monkeypatch):
     monkeypatch.setenv("KERNELOPT_CACHE_DIR", "")
+
+
+@pytest.fixture(autouse=True)
+def _no_earlier_plans():
+    """Some tests change how the ops choose their tiles."""
+    forget_plans()
 
 
 @pytest.fixture

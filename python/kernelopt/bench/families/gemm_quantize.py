@@ -9,6 +9,7 @@ import torch
 
 from kernelopt import ops
 from kernelopt.bench.cases import OURS, Case, agrees
+from kernelopt.bench.draws import Draws
 from kernelopt.bench.families.matmul import SHAPES
 from kernelopt.bench.families.mxfp8 import dequantize
 from kernelopt.ops.tensors import Tensor
@@ -17,6 +18,13 @@ from kernelopt.ops.tensors import Tensor
 def get_cases(small: bool) -> Iterator[Case]:
     for shape in [(128, 128, 64)] if small else SHAPES:
         yield _make_case(*shape)
+
+
+def draw_case(draws: Draws) -> Case:
+    # The check reads scales that have no padding.
+    return _make_case(
+        draws.size(128, 8192, 128), draws.size(256, 16384, 128), draws.width(256, 16384)
+    )
 
 
 def _multiply_then_quantize(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:

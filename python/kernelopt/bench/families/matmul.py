@@ -8,6 +8,7 @@ import torch
 
 from kernelopt import ops
 from kernelopt.bench.cases import OURS, Case, agrees
+from kernelopt.bench.draws import Draws
 from kernelopt.ops.tensors import Tensor
 
 SHAPES = [(4096, 4096, 4096), (8192, 8192, 8192), (4096, 7168, 2048)]
@@ -17,6 +18,11 @@ def get_cases(small: bool) -> Iterator[Case]:
     for shape in [(80, 96, 128)] if small else SHAPES:
         for by_columns in (True, False):
             yield make_case(*shape, by_columns)
+
+
+def draw_case(draws: Draws) -> Case:
+    shape = draws.size(1, 8192), draws.width(256, 16384), draws.width(256, 16384)
+    return make_case(*shape, by_columns=draws.random() < 0.5)
 
 
 def is_matmul(result: Tensor, a: Tensor, b: Tensor) -> bool:

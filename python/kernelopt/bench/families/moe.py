@@ -9,6 +9,7 @@ import torch
 
 from kernelopt import cdiv, ops
 from kernelopt.bench.cases import OURS, Case, agrees, get_bits, optional
+from kernelopt.bench.draws import Draws
 from kernelopt.ops.tensors import Tensor
 
 SLOTS, EXPERTS = 8, 256
@@ -23,6 +24,18 @@ def get_cases(small: bool) -> Iterator[Case]:
             yield _make_expansion(tokens, hidden, scales, 2 if small else 16)
     for tokens, hidden in shapes:
         yield _make_reduction(tokens, hidden)
+
+
+def draw_case(draws: Draws) -> Case:
+    tokens, hidden = draws.size(1, 16384), draws.width(256, 8192)
+    scales, alignment = draws.choice((None, "fp32", "packed")), draws.choice((4, 16))
+    return draws.choice(
+        [
+            _make_routing(tokens),
+            _make_expansion(tokens, hidden, scales, alignment),
+            _make_reduction(tokens, hidden),
+        ]
+    )
 
 
 def _list_contenders(name: str, pytorch: Callable[..., Any]) -> dict[str, Callable[..., Any]]:

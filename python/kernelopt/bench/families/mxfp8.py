@@ -12,6 +12,7 @@ import torch
 
 from kernelopt import ops
 from kernelopt.bench.cases import OURS, Case, agrees
+from kernelopt.bench.draws import Draws
 from kernelopt.ops.tensors import Tensor
 
 Shapes = list[tuple[int, int]]
@@ -29,6 +30,17 @@ def get_cases(small: bool) -> Iterator[Case]:
         yield _make_dequantization(
             f"dequantize {direction}, {name}", shapes, *DIRECTIONS[direction]
         )
+
+
+def draw_case(draws: Draws) -> Case:
+    count = draws.size(1, 32)
+    shapes = [(draws.size(128, 4096, 128), draws.size(128, 4096, 128)) for _ in range(count)]
+    group = f"{count} members of {sum(rows * columns for rows, columns in shapes)} elements"
+    direction = draws.choice(list(DIRECTIONS))
+    if direction != "both" and draws.random() < 0.5:
+        name = f"dequantize {direction}, {group}"
+        return _make_dequantization(name, shapes, *DIRECTIONS[direction])
+    return _make_quantization(f"quantize {direction}, {group}", shapes, DIRECTIONS[direction])
 
 
 def _draw_shapes(count: int, least: int, most: int) -> Shapes:

@@ -11,6 +11,7 @@ import torch
 
 from kernelopt.bench import sources
 from kernelopt.bench.cases import OURS, Case
+from kernelopt.bench.draws import Draws
 from kernelopt.bench.ported_launches import SIZES, Array, Launch, describe_launches
 from kernelopt.bench.ported_references import is_right
 from kernelopt.ops.tensors import Tensor
@@ -22,6 +23,12 @@ def get_cases(small: bool) -> Iterator[Case]:
     for name in launches["odd"]:
         for size in sizes:
             yield make_case(name, size, launches[size][name])
+
+
+def draw_case(draws: Draws) -> Case:
+    rows, columns = draws.size(16, 16384), draws.width(128, 8192)
+    name, launch = draws.choice(list(describe_launches(rows, columns).items()))
+    return make_case(name, f"{rows} x {columns}", launch)
 
 
 def _is_output(description: object) -> bool:

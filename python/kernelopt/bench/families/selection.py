@@ -9,6 +9,7 @@ import torch
 
 from kernelopt import ops
 from kernelopt.bench.cases import OURS, Case, agrees, optional
+from kernelopt.bench.draws import Draws
 from kernelopt.ops.tensors import Tensor
 
 #: Rows, their length, and k.
@@ -37,6 +38,8 @@ INPUTS: dict[str, Callable[[int, int], Tensor]] = {
     "uniform": torch.rand,
     "sorted": lambda *shape: torch.randn(shape).sort().values,
     "equal": torch.ones,
+    # Neighbours have much the same value, as the scores of neighbouring tokens do.
+    "runs": lambda *shape: torch.randn(shape).cumsum(1),
 }
 
 
@@ -45,6 +48,13 @@ def get_cases(small: bool) -> Iterator[Case]:
         yield make_case(*shape, kind)
     for shape in () if small else BETWEEN:
         yield make_case(*shape, "normal")
+
+
+def draw_case(draws: Draws) -> Case:
+    length = draws.width(512, 1 << 20)
+    rows = draws.size(1, min(16384, (1 << 26) // length))
+    k = min(draws.size(8, 8192, draws.choice((64, 1))), length // 2)
+    return make_case(rows, length, k, draws.choice(list(INPUTS)))
 
 
 def _check(columns: Tensor, x: Tensor, starts: Tensor, ends: Tensor, k: int) -> bool:

@@ -329,14 +329,18 @@ def _read_range(starts, ends, rows, row):
     return tl.load(tl.global_ptr(starts, (row,))), tl.load(tl.global_ptr(ends, (row,)))
 
 
-@kernelopt.jit(unproved="error", do_not_specialize=["pad"])
+@kernelopt.jit(
+    unproved="error",
+    dynamic={"x": 0, "starts": 0, "ends": 0, "out": 0},
+    do_not_specialize=["pad"],
+)
 def topk_kernel(x, starts, ends, out, pad, PLAN: tl.constexpr):
     start, end = _read_range(starts, ends, *_find_row(x, out))
     end = tl.minimum(tl.maximum(end, 0), x.shape[1])
     select_row(x, tl.minimum(tl.maximum(start, 0), end), end, out, 0, pad, PLAN)
 
 
-@kernelopt.jit(unproved="error")
+@kernelopt.jit(unproved="error", dynamic={"x": 0, "starts": 0, "ends": 0, "out": 0})
 def prefill_kernel(x, starts, ends, out, PLAN: tl.constexpr):
     start, end = _read_range(starts, ends, *_find_row(x, out))
     start, end = tl.where(start < end, start, 0), tl.where(start < end, end, 0)
@@ -344,7 +348,7 @@ def prefill_kernel(x, starts, ends, out, PLAN: tl.constexpr):
     select_row(x, start, end, out, start, -1, PLAN)
 
 
-@kernelopt.jit(unproved="error")
+@kernelopt.jit(unproved="error", dynamic={"x": 0, "seq_lens": 0, "out": 0})
 def decode_kernel(x, next_n, seq_lens, out, PLAN: tl.constexpr):
     rows, row = _find_row(x, out)
     tl.require(next_n > 0 and (rows - 1) // next_n < seq_lens.shape[0], "each row has a sequence")

@@ -31,6 +31,26 @@ def test_a_dry_run_checks_and_reports_every_family(torch, tmp_path):
         assert all(timing["correct"] for timing in each["timings"].values()), each
 
 
+def test_drawn_cases_follow_their_seed_and_are_right(torch):
+    from kernelopt.bench.cases import OURS
+    from kernelopt.bench.run import draw_cases
+    from kernelopt.bench.timing import measure
+
+    families = ["gemm_quantize", "matmul", "moe", "mxfp8", "ported", "selection"]
+
+    def draw(seed, count, small=False):
+        cases = draw_cases([*families, "examples"], "", small, seed, count)
+        assert list(cases) == families
+        return [each[0] for each in cases.values()]
+
+    first, again, other = (
+        [(x.name, x.seed) for x in draw(*each)] for each in [(1, 1), (1, 3), (2, 1)]
+    )
+    assert first == again and not set(first) & set(other)
+    for case in draw(1, 1, small=True):
+        assert measure(case, [OURS]).timings[OURS].correct, case.name
+
+
 def test_wrong_results_errors_and_missing_peers_are_told_apart(torch):
     from kernelopt.bench.cases import OURS, Case, agrees, optional
     from kernelopt.bench.report import Report
@@ -131,6 +151,8 @@ def test_no_graph_is_collected_during_a_capture(torch):
     [
         (["sorting"], "there is no family 'sorting'"),
         (["--json", "no/such/folder.json"], "cannot write"),
+        (["examples", "--seed", "1"], "has only fixed cases"),
+        (["--count", "5"], "needs --seed"),
         (["--plot", "plot.txt"], "ends in .png"),
         (["moe", "--only", "nothing"], "no case has 'nothing'"),
         (["moe", "--peers", "Nobody"], "there is no peer 'Nobody'"),

@@ -1,0 +1,86 @@
+"""Checking an op's arguments and choosing its launches once for each kind of call.
+
+Two calls are of one kind if their tensors have the same types, shapes, strides and devices, and
+their other arguments are equal. The second call of a kind is recorded, and later ones only repeat
+its allocations, views and launches. So a shape that comes just once costs no recording.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec, TypeVar
+
+from kernelopt.checking import settings
+from kernelopt.ops.operators import is_intercepted
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_MOST_KINDS = 4096
+_PLAIN_TYPES = frozenset({int, bool, str, type(None), type})
+#: In place of a plan, for a kind that has been seen once, and for one that cannot be recorded.
+_SEEN, _UNPLANNED = object(), object()
+
+_plans: dict[tuple[Any, ...], Any] = {}
+
+
+def planned(op: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """For an op whose only state is in its arguments."""
+
+    @functools.wraps(op)
+    def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        torch = sys.modules.get("torch")
+        if torch is None or torch.compiler.is_compiling() or is_intercepted(torch):
+            return op(*args, **kwargs)
+        parts: list[Any] = [op, *kwargs]
+        tensors: list[Any] = []
+        if not _describe(torch, (*args, *kwargs.values()), parts, tensors):
+            return op(*args, **kwargs)
+        kind = tuple(parts)
+        plan = _plans.get(kind)
+        if callable(plan):
+            return plan(*tensors)  # type: ignore[no-any-return]
+        # A tensor that is passed twice would hide which argument each of its uses means.
+        are_distinct = len(set(map(id, tensors))) == len(tensors)
+        # Check mode marks each new tensor as unwritten, which a plan would not.
+        if plan is _SEEN and are_distinct and not settings.is_on():
+            from kernelopt.ops.recording import record
+
+            result, plan = record(functools.partial(op, *args, **kwargs), tensors)
+            _plans[kind] = plan or _UNPLANNED
+            return result
+        result = op(*args, **kwargs)
+        if len(_plans) >= _MOST_KINDS:
+            forget_plans()
+        _plans.setdefault(kind, _SEEN)
+        return result
+
+    return call
+
+
+def forget_plans() -> None:
+    _plans.clear()
+
+
+def _describe(torch: Any, values: Iterable[Any], parts: list[Any], tensors: list[Any]) -> bool:
+    """Adds what a plan may depend on to `parts`, unless some value is of no kind that it knows."""
+    for value in values:
+        kind = type(value)
+        if kind is torch.Tensor or kind is torch.nn.Parameter:
+            if value.layout is not torch.strided or value.is_meta:
+                return False
+            parts += value.dtype, value.shape, value.stride(), value.device
+            tensors.append(value)
+        elif kind in _PLAIN_TYPES or kind is torch.dtype:
+            parts += kind, value
+        else:
+            if hasattr(kind, "__dataclass_fields__"):
+                value = vars(value).values()
+            elif not isinstance(value, tuple | list):
+                return False
+            parts += kind, len(value)
+            if not _describe(torch, value, parts, tensors):
+                return False
+    return True

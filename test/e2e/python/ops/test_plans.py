@@ -1,0 +1,93 @@
+"""An op that repeats its plan does what it would have done without one."""
+
+import pytest
+
+import kernelopt
+from kernelopt import ops
+from kernelopt.ops import moe, selection
+from support.op_checks import assert_same_bits, list_tensors
+
+torch = pytest.importorskip("torch")
+
+
+@pytest.fixture
+def draw(device):
+    generator = torch.manual_seed(0)
+
+    def draw(*shape, below=None):
+        values = torch.randn(shape, generator=generator)
+        if below:
+            values = torch.randint(below, shape, generator=generator, dtype=torch.int32)
+        return values.to("cpu" if device == "sim" else device)
+
+    return draw
+
+
+def scatter(draw):
+    """Each of 6 tokens' two rows, and each row's expert."""
+    return draw(12).argsort().int().view(6, 2), draw(12, below=3)
+
+
+def quantize(draw):
+    return draw(256, 128), ops.MXFP8Quantizer(columnwise=False), 2, draw(2, below=1).long() + 128
+
+
+CALLS = {
+    "matmul": lambda draw: (draw(20, 32).half(), draw(24, 32).half().T),
+    "gemm_quantize": lambda draw: (draw(20, 0).half(), draw(0, 32).half()),
+    "get_fused_mapping": lambda draw: (draw(6, 2, below=3), 3, 24, 4),
+    "expand_to_fused_with_sf": lambda draw: ((draw(6, 32), draw(6, 1)), 32, *scatter(draw), True),
+    "reduce_fused": lambda draw: (draw(12, 32), draw(6, 2), scatter(draw)[0]),
+    "group_quantize": quantize,
+    "group_dequantize": lambda draw: (ops.group_quantize(*quantize(draw)), torch.float16),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_each_call_has_its_own_results_and_the_third_checks_nothing(draw, monkeypatch, name):
+    op, calls = getattr(ops, name), [CALLS[name](draw) for _ in range(4)]
+    expected = [op.__wrapped__(*each) for each in calls]
+    results = [op(*each) for each in calls[:2]]
+    for module in (moe, ops.matmuls, ops.mxfp8):
+        monkeypatch.delattr(module, "check_tensor")
+    results += [op(*each) for each in calls[2:]]
+    assert list(map(type, results)) == list(map(type, expected))
+    assert [x.stride() for x in list_tensors(results)] == [
+        x.stride() for x in list_tensors(expected)
+    ]
+    assert_same_bits(results, expected)
+
+
+def test_a_call_of_another_kind_is_planned_and_checked_anew(draw, monkeypatch):
+    planned, choose = [], selection.choose_schedule
+    monkeypatch.setattr(selection, "choose_schedule", lambda *x: planned.append(x) or choose(*x))
+    starts, ends = draw(2, below=1), draw(2, below=1) + 64
+    for x, k in [(draw(2, 64), 1), (draw(2, 64), 2), (draw(64, 2).T, 2)] * 4:
+        assert torch.equal(ops.topk(x, starts, ends, k).sort()[0], x.topk(k)[1].sort()[0].int())
+    assert len(planned) == 3 * 2
+    with pytest.raises(TypeError, match="must be an integer"):
+        ops.topk(draw(2, 64), starts, ends, True)
+    with pytest.raises(kernelopt.LaunchError, match="holds int64"):
+        ops.topk(draw(2, 64), starts.long(), ends, 1)
+
+
+def test_a_tensor_that_was_passed_twice_does_not_stand_for_both(draw):
+    a, b = draw(2, 16, 16).round().half()
+    for _ in range(3):
+        ops.matmul(a, a)
+    for _ in range(2):
+        assert torch.equal(ops.matmul(a, b), (a.float() @ b.float()).half())
+
+
+def test_what_depends_on_contents_or_addresses_is_not_repeated(draw):
+    for _ in range(4):
+        choices = draw(6, 2, below=3)
+        counts = ops.get_fused_mapping(choices, 3, 0, 1).num_tokens_per_expert_list
+        assert counts == choices.flatten().bincount(minlength=3).tolist()
+
+    rows, positions = draw(18, 32), scatter(draw)[0]
+    for _ in range(3):
+        out = rows[12:]
+        assert ops.reduce_fused(rows[:12], None, positions, out=out) is out
+    with pytest.raises(kernelopt.LaunchError, match="overlaps"):
+        ops.reduce_fused(rows[:12], None, positions, out=rows[11:17])
