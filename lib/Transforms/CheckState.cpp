@@ -77,6 +77,63 @@ DenseSet<Value> mlir::kernel::findLaunchValues(FuncOp kernel) {
   return found;
 }
 
+/// What a computed value, or the result of a branch, is made from.
+static SmallVector<Value> getSources(Value value) {
+  auto branch = value.getDefiningOp<scf::IfOp>();
+  if (!branch)
+    return value.getDefiningOp()->getOperands();
+  unsigned number = cast<OpResult>(value).getResultNumber();
+  return {branch.getCondition(), branch.thenYield().getOperand(number),
+          branch.elseYield().getOperand(number)};
+}
+
+/// The values that requires depend on, and that the launcher could compute if
+/// branches were selects.
+static SetVector<Value> findRequiredValues(FuncOp kernel) {
+  DenseSet<Value> known;
+  known.insert_range(llvm::make_filter_range(kernel.getArguments(), isGiven));
+  auto isKnown = [&](Value value) { return known.contains(value); };
+  SetVector<Value> required;
+  kernel.walk([&](Operation *op) {
+    for (Value result : op->getResults())
+      if (isGiven(result) || ((isComputed(result) || isa<scf::IfOp>(op)) &&
+                              llvm::all_of(getSources(result), isKnown)))
+        known.insert(result);
+    for (Operation *user = isa<RequireOp>(op) ? op : nullptr;
+         isa_and_nonnull<RequireOp, scf::IfOp>(user);
+         user = user->getParentOp())
+      if (isKnown(user->getOperand(0)))
+        required.insert(user->getOperand(0));
+  });
+  for (size_t i = 0; i < required.size(); ++i)
+    if (!isGiven(required[i]))
+      required.insert_range(getSources(required[i]));
+  return required;
+}
+
+void mlir::kernel::selectLaunchValues(FuncOp kernel) {
+  SetVector<Value> required = findRequiredValues(kernel);
+  auto isRequired = [&](Value value) { return required.contains(value); };
+  kernel.walk([&](scf::IfOp branch) {
+    if (llvm::none_of(branch.getResults(), isRequired))
+      return;
+    for (Region &arm : branch->getRegions())
+      for (Operation &op : llvm::make_early_inc_range(arm.front()))
+        if (!op.getNumRegions() && llvm::any_of(op.getResults(), isRequired))
+          op.moveBefore(branch);
+    OpBuilder builder(branch);
+    for (Value result : branch.getResults()) {
+      if (!isRequired(result))
+        continue;
+      SmallVector<Value> sources = getSources(result);
+      Value chosen = arith::SelectOp::create(
+          builder, branch.getLoc(), sources[0], sources[1], sources[2]);
+      result.replaceAllUsesWith(chosen);
+      required.insert(chosen);
+    }
+  });
+}
+
 namespace {
 class LaunchValues {
 public:

@@ -51,6 +51,10 @@ LogicalResult splitTiles(FuncOp kernel);
 /// become an ordinary access.
 void addBoxChecks(Operation *op);
 
+/// Where a require depends on what a branch gives, as on the flag of an early
+/// return, computes that by a select if the launcher then can.
+void selectLaunchValues(FuncOp kernel);
+
 /// Makes volatile the loads on which a `while` may wait.
 void keepWaits(FuncOp kernel);
 

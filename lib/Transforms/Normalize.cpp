@@ -28,6 +28,7 @@ static LogicalResult normalize(ModuleOp module) {
       return failure();
     // Slices of pointers have become slices of indices.
     expandComposites(kernel);
+    selectLaunchValues(kernel);
     if (failed(splitTiles(kernel)) || failed(checkLaunchValues(kernel)) ||
         failed(addImplicitChecks(kernel)) || failed(checkClusters(kernel)))
       return failure();

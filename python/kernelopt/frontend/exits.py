@@ -30,10 +30,10 @@ class LoopWithExits:
         self._path = path
         self._lower_body = lower_body
         self._location = self._builder.location
-        # No variable of the author's has a space in its name.
+        # A witness gives what comes before the '#'. The line tells nested loops apart.
         own = [
-            f"the {what} of line {self._location.line}"
-            for what in ("break", "return", "result", "counter")
+            f"the {what}#{self._location.line}"
+            for what in ("break flag", "return flag", "result", "counter")
         ]
         self._stops, self._returns, self._result, self._counter = self._own = own
         self._scope = scope._replace(assigned=[*scope.assigned, *own])

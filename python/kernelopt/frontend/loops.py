@@ -125,7 +125,7 @@ class _Carried:
         builder = get_builder()
         place, arguments = builder.get_alias(builder.location), self.bind()
         region.arguments = [*leading, *arguments]
-        region.labels = [Label(name, place) for name, _ in self._initial]
+        region.labels = [Label(name.partition("#")[0], place) for name, _ in self._initial]
 
     def confirm(self) -> bool:
         """Whether the guess fits the body just lowered. If not, it is revised."""

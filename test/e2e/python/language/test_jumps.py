@@ -133,6 +133,24 @@ def test_early_returns_cost_as_much_as_their_number():
     assert sizes[1] < 6 * sizes[0]
 
 
+def test_a_require_holds_only_where_nothing_has_returned():
+    @kernelopt.jit
+    def mark(x, n):
+        if n > 3:
+            tl.debug_barrier()
+            if n * 2 > 18:
+                return
+        tl.require(0 <= n < x.shape[0], "n is inside")
+        tl.store(tl.global_ptr(x, (n,)), 1)
+
+    x = np.zeros(6)
+    for n in (5, 10):
+        mark[(1,)](x, n)
+    assert x.tolist() == [0, 0, 0, 0, 0, 1]
+    with pytest.raises(kernelopt.LaunchError, match="n is inside"):
+        mark[(1,)](x, 9)
+
+
 def test_each_way_may_make_its_own_buffer_before_they_go_on():
     @kernelopt.jit
     def mark(x, y):
