@@ -35,14 +35,14 @@ std::optional<Int> mlir::kernel::getCoefficient(Term term, uint32_t bit) {
 }
 
 /// What `term` is where nothing wraps or is clamped, and no dividend is
-/// negative.
+/// negative or reaches its divisor.
 static Term getUsualValue(Term term) {
   return rewrite(term, [](Term part) {
     if (part->is(Kind::Wrap))
       return part->operands[0];
-    if (part->is(Kind::Remainder) && !part->operands[1]->isConstant())
+    if (part->is(Kind::Remainder))
       return part->operands[0];
-    if (part->is(Kind::Quotient) && !part->operands[1]->isConstant())
+    if (part->is(Kind::Quotient))
       return part->builder->constant(0);
     if (part->is(Kind::Min) || part->is(Kind::Max) || part->is(Kind::Choose)) {
       ArrayRef<Term> arms = ArrayRef(part->operands).take_back(2);

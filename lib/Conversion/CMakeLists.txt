@@ -22,4 +22,5 @@ kernel_library(KernelConversion
   LowerTiles.cpp
   Pairs.cpp
   RaceRoutines.cpp
+  RingTeams.cpp
   ThreadBuilder.cpp)

@@ -8,6 +8,7 @@
 
 #include "LowerAsync.h"
 
+#include "RingTeams.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/PTX.h"
@@ -25,8 +26,9 @@ public:
   enum Variable : uint8_t { Fills, Waits, LastSlot };
 
   Ring(Value ring, Lowering &lowering)
-      : lowering(lowering), slots(getSlotCount(ring)),
-        barriers(lowering.buffers.at(ring)), variables(lowering.get(ring)) {}
+      : lowering(lowering), team(ring), slots(getSlotCount(ring)),
+        barriers(lowering.buffers.at(team.getLeader())),
+        variables(lowering.get(team.getLeader())) {}
 
   Value get(Variable variable) {
     return LLVM::LoadOp::create(lowering, lowering.getI32Type(),
@@ -39,12 +41,13 @@ public:
   struct Turn {
     Value slot, parity, barrier;
   };
-  /// The turn that `count` has come to, which then moves on.
-  Turn take(Variable count) {
+  /// The turn that `count` has come to, which then moves on if it `ends`.
+  Turn take(Variable count, bool ends = true) {
     Value now = get(count), isOdd = lowering.compare(uge, now, slots);
-    set(count,
-        lowering.select(lowering.compare(eq, now, 2 * slots - 1),
-                        lowering.i32(0), lowering.apply<LLVM::AddOp>(now, 1)));
+    if (ends)
+      set(count, lowering.select(lowering.compare(eq, now, 2 * slots - 1),
+                                 lowering.i32(0),
+                                 lowering.apply<LLVM::AddOp>(now, 1)));
     Value slot =
         lowering.select(isOdd, lowering.apply<LLVM::SubOp>(now, slots), now);
     return {slot, lowering.resize(isOdd, 32, /*isSigned=*/false),
@@ -81,6 +84,7 @@ public:
   }
 
   Lowering &lowering;
+  RingTeam team;
   int64_t slots;
   LoweredBuffer barriers;
   Registers variables;
@@ -98,6 +102,8 @@ static void inFirstWarp(Lowering &lowering, function_ref<void()> body) {
 }
 
 static void lower(RingInitOp init, Lowering &lowering) {
+  if (RingTeam(init.getRing()).getLeader() != init.getRing())
+    return;
   Registers variables(3);
   for (Value &variable : variables) {
     variable = lowering.allocate(4);
@@ -107,12 +113,15 @@ static void lower(RingInitOp init, Lowering &lowering) {
   Ring ring(init.getRing(), lowering);
   Value isFirst = lowering.negate(lowering.hasBit(-1U));
   unsigned threads = lowering.kernel.getNumWarps() * warpSize;
-  for (int64_t slot = 0; slot < ring.slots; ++slot)
-    ptx::MbarrierInitOp::create(
-        lowering,
-        lowering.advance(ring.barriers.address, lowering.i32(8 * slot)),
-        isFirst, init.getPerThread() ? threads : 1, ring.barriers.number,
-        /*bulk=*/!init.getPerThread() && slot == ring.slots - 1);
+  lowering.when(isFirst, [&] {
+    for (int64_t slot = 0; slot < ring.slots; ++slot)
+      ptx::MbarrierInitOp::create(
+          lowering,
+          lowering.advance(ring.barriers.address, lowering.i32(8 * slot)),
+          always(lowering), init.getPerThread() ? threads : 1,
+          ring.barriers.number,
+          /*bulk=*/!init.getPerThread() && slot == ring.slots - 1);
+  });
 }
 
 static Value getBlockNumber(Lowering &lowering) {
@@ -233,7 +242,8 @@ static void lower(SlotOp slot, Lowering &lowering) {
 
 static void lower(RingWaitOp wait, Lowering &lowering) {
   Ring ring(wait.getRing(), lowering);
-  wait.getAll() ? ring.waitForAll() : ring.wait();
+  if (ring.team.beginsRound(wait))
+    wait.getAll() ? ring.waitForAll() : ring.wait();
 }
 
 static void lower(StoreWaitOp wait, Lowering &lowering) {
@@ -255,7 +265,8 @@ void mlir::kernel::lowerAsyncLoad(AsyncLoadOp copy,
                                   ArrayRef<CopySource> sources,
                                   Lowering &lowering) {
   Ring ring(copy.getRing(), lowering);
-  Ring::Turn turn = ring.take(Ring::Fills);
+  bool isLast = ring.team.endsRound(copy);
+  Ring::Turn turn = ring.take(Ring::Fills, isLast);
   Value slot = ring.getSlotAddress(copy.getSlots(), turn.slot);
   LinearLayout layout = lowering.layoutOf(copy.getPointer());
   LinearMap positions{SmallVector<uint32_t>(copy.getPositions())};
@@ -278,7 +289,8 @@ void mlir::kernel::lowerAsyncLoad(AsyncLoadOp copy,
         lowering.buffers.at(copy.getSlots()).number,
         lowering.buffers.at(getBuffer(copy)).number);
   }
-  ptx::CopyArriveOp::create(lowering, turn.barrier, ring.barriers.number);
+  if (isLast)
+    ptx::CopyArriveOp::create(lowering, turn.barrier, ring.barriers.number);
 }
 
 void mlir::kernel::drainCopies(ExitAttr exit, Lowering &lowering) {

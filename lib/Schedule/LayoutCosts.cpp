@@ -17,6 +17,8 @@ using namespace mlir;
 using namespace mlir::kernel;
 
 constexpr Cost issueCost = 2, shuffleCost = 3, barrierCost = 30;
+/// With the arithmetic of a 64-bit address and a predicate; and a round trip.
+constexpr Cost globalIssueCost = 5, atomicIssueCost = 12;
 
 AccessCosts::AccessCosts(AccessOp access, SymbolicValues &values,
                          unsigned warpBits)
@@ -144,9 +146,20 @@ Cost AccessCosts::get(const LinearLayout &layout) const {
     constexpr int64_t freeLines = 8, lineCost = 3;
     auto isInOneLine = [](int64_t a, int64_t b) { return a / 4 == b / 4; };
     int64_t lines = llvm::unique(units, isInOneLine) - units.begin();
+    // No cache gathers the parts of a sector that several stores write.
+    cycles *= writes(access) ? 2 : 1;
     cycles += Cost(lineCost * std::max<int64_t>(lines - freeLines, 0));
   }
-  return (issueCost + cycles) * layout.getRegisterCount() / Cost(width);
+  if (isShared)
+    return (issueCost + cycles) * layout.getRegisterCount() / Cost(width);
+  // A thread loads each address once.
+  uint64_t instructions = layout.getRegisterCount() / width;
+  if (isa<LoadOp>(access))
+    for (uint32_t bit : layout.getRegisters().getBases())
+      instructions >>= pattern.getExactStep(bit) == 0;
+  return ((isa<AtomicOp>(access) ? atomicIssueCost : globalIssueCost) +
+          cycles) *
+         Cost(instructions);
 }
 
 /// A thread must fetch every register that it might want, and then select.

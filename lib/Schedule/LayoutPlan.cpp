@@ -138,6 +138,8 @@ private:
   DenseMap<Value, unsigned> tileNodes;
   DenseMap<Operation *, unsigned> opNodes;
   DenseMap<Value, SmallVector<Source, 1>> sources;
+  /// The longest chain of ops that computes each free tile, since a broadcast.
+  DenseMap<Value, unsigned> depths;
   std::deque<Access> accesses;
   std::deque<Link> links;
   std::deque<Anchor> anchors;
@@ -178,11 +180,14 @@ bool Planner::addIfFree(Operation *op) {
                                  TransposeOp, BroadcastOp>(op))
     return false;
   SmallVector<Source, 1> all;
+  unsigned depth = 0;
   for (Value operand : op->getOperands()) {
     if (!isTile(operand.getType()))
       continue;
     if (!isFree(operand) && !isa<BroadcastOp>(op))
       return false;
+    if (!isa<BroadcastOp>(op))
+      depth = std::max(depth, depths.lookup(operand) + 1);
     LinearMap elements = getOperandElements(op);
     if (!isFree(operand))
       all.push_back({getNode(operand), elements});
@@ -192,8 +197,14 @@ bool Planner::addIfFree(Operation *op) {
           all.size() < mostSources && !llvm::is_contained(all, next))
         all.push_back(next);
   }
-  for (Value result : op->getResults())
+  // Numbers that take this long to make, as random ones do, are made once.
+  constexpr unsigned deepest = 16;
+  if (depth > deepest && getElementTypeOrSelf(op->getResult(0)).isFloat())
+    return false;
+  for (Value result : op->getResults()) {
     sources[result] = all;
+    depths[result] = depth;
+  }
   return true;
 }
 

@@ -13,6 +13,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "kernel/Analysis/BulkStores.h"
+#include "kernel/Analysis/TripCounts.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Control.h"
@@ -301,9 +302,23 @@ bool AsyncOrderer::walkLoop(Operation *loop, State &state) {
   if (!control.mayBeSkipped)
     state.touches.clear();
 
+  // Of a prologue's iterations, the last has the fewest free slots.
+  int64_t trips = countPrologueTrips(loop);
+  DenseMap<Value, int64_t> beforeLast = state.ahead;
+  if (trips) {
+    for (Operation &op : loop->getRegion(0).getOps()) {
+      if (!isa<AsyncLoadOp, TmaLoadOp>(op))
+        continue;
+      beforeLast[cast<RingOp>(op).getRing()] += trips - 1;
+      state.ahead[cast<RingOp>(op).getRing()] += trips;
+    }
+  }
+
   bool isNew = loops.try_emplace(loop).second;
   for (; loops[loop].first.join(iteration) || isNew; isNew = false) {
     iteration.touches = loops[loop].first.touches;
+    if (trips)
+      iteration.ahead = beforeLast;
     for (Region *region : control.regions) {
       if (!walk(*region, iteration))
         return false;

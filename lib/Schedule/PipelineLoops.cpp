@@ -4,7 +4,7 @@
 // (kernel/Dialect/SchedCopies.td). A fill starts a copy into the next slot.
 // With four stages, the loop on the left becomes the one on the right:
 //
-//                             fill a[0]; fill a[1]; fill a[2]
+//                             for i in 0..3 { fill a[i] if i < n }
 //   for i in 0..n {           for i in 0..n {
 //     %a = load a[i]            ring_wait                    a[i] has arrived
 //     %c = dot %a, %b, %c       %c = async_dot slot, %b, %c
@@ -39,6 +39,7 @@
 #include "kernel/Analysis/AccessPattern.h"
 #include "kernel/Analysis/CopyObstacles.h"
 #include "kernel/Analysis/Liveness.h"
+#include "kernel/Analysis/TripCounts.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Matmuls.h"
 #include "kernel/Dialect/Statistics.h"
@@ -362,6 +363,10 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
   }
   if (slots < getAskedStages(loop))
     declineAll("shared memory has room for only " + Twine(slots) + " stages");
+
+  // More slots than iterations would never be filled.
+  if (std::optional<int64_t> trips = getTripCount(loop); trips && scope == loop)
+    slots = std::clamp<int64_t>(*trips, 2, slots);
 
   bool overlaps = overlapMatmuls(loop, group);
   Operation *after = scope->getNextNode();

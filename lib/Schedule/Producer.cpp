@@ -97,7 +97,8 @@ Value Slice::copy(Value value, IRMapping &mapping, OpBuilder &builder) {
 
 Producer::Producer(scf::ForOp loop, ArrayRef<Value> needed,
                    ArrayRef<LoadOp> copied)
-    : needed(needed), inner(loop, /*readsTables=*/true) {
+    : needed(needed), hasCopies(!copied.empty()),
+      inner(loop, /*readsTables=*/true) {
   inner.add(loop.getUpperBound());
   inner.add(loop.getStep());
   for (Value value : needed)
@@ -334,11 +335,29 @@ static SmallVector<Value> carry(scf::ForOp &loop, ValueRange initial,
   return longer.getResults().take_back(initial.size());
 }
 
+Producer::State Producer::emitPrologue(int64_t ahead, TileBuilder &builder,
+                                       Issue issue) {
+  State state = start(builder);
+  if (!hasCopies || ahead == 1) {
+    for (int64_t iteration = 0; iteration < ahead; ++iteration)
+      state = advance(state, builder, issue);
+    return state;
+  }
+  SmallVector<Value> bounds;
+  for (int64_t bound : {int64_t(0), ahead, int64_t(1)})
+    bounds.push_back(builder.constant(builder.getI32Type(), bound));
+  auto loop =
+      scf::ForOp::create(builder, bounds[0], bounds[1], bounds[2], state);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(loop.getBody());
+  scf::YieldOp::create(
+      builder, advance(State(loop.getRegionIterArgs()), builder, issue));
+  return loop.getResults();
+}
+
 void Producer::emit(int64_t ahead, Issue issue) {
   TileBuilder builder(getOutermostLoop());
-  State first = start(builder);
-  for (int64_t iteration = 0; iteration < ahead; ++iteration)
-    first = advance(first, builder, issue);
+  State first = emitPrologue(ahead, builder, issue);
 
   State atOuterIteration = outer ? addArguments(outer->loop, first) : first;
   State state = addArguments(inner.loop, first);

@@ -106,9 +106,12 @@ private:
   State advance(const State &state, IRMapping &now, TileBuilder &builder,
                 Issue issue);
   State advance(const State &state, TileBuilder &builder, Issue issue);
+  State emitPrologue(int64_t ahead, TileBuilder &builder, Issue issue);
   void eraseGuards();
 
   SmallVector<Value> needed;
+  /// Whether the threads copy, which takes far more code than TMA.
+  bool hasCopies;
   Slice inner;
   std::optional<Slice> outer;
   /// The loops' arguments, and what the outer iteration computes for the inner.

@@ -1,6 +1,7 @@
 //===- Simplify.cpp - Folding, merging and dropping ops -------------------===//
 
 #include "Normalization.h"
+#include "kernel/Analysis/TripCounts.h"
 #include "kernel/Transforms/Passes.h"
 
 #include "mlir/IR/Dominance.h"
@@ -36,6 +37,14 @@ static void fold(Operation *op, RewriterBase &rewriter) {
       return rewriter.eraseOp(op);
     Operation *yield = taken->getTerminator();
     rewriter.inlineBlockBefore(taken, op);
+    rewriter.replaceOp(op, yield->getOperands());
+    return rewriter.eraseOp(yield);
+  }
+  if (auto loop = dyn_cast<scf::ForOp>(op); loop && getTripCount(loop) == 1) {
+    SmallVector<Value> first = {loop.getLowerBound()};
+    llvm::append_range(first, loop.getInitArgs());
+    Operation *yield = loop.getBody()->getTerminator();
+    rewriter.inlineBlockBefore(loop.getBody(), op, first);
     rewriter.replaceOp(op, yield->getOperands());
     return rewriter.eraseOp(yield);
   }

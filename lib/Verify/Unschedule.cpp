@@ -3,11 +3,13 @@
 #include "Unschedule.h"
 
 #include "kernel/Analysis/Exchanges.h"
+#include "kernel/Analysis/TripCounts.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Combiners.h"
 #include "kernel/Dialect/TileBuilder.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Iterators.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -100,6 +102,24 @@ static void addOrdinaryAccesses(Operation *op, bool isEarly,
   }
 }
 
+static void unrollPrologue(scf::ForOp loop) {
+  int64_t trips = countPrologueTrips(loop);
+  if (!trips || !loop.getInductionVar().use_empty())
+    return;
+  OpBuilder builder(loop);
+  SmallVector<Value> state(loop.getInitArgs());
+  for (; trips > 0; --trips) {
+    IRMapping mapping;
+    mapping.map(loop.getRegionIterArgs(), state);
+    for (Operation &op : loop.getBody()->without_terminator())
+      builder.clone(op, mapping);
+    for (auto [value, next] : llvm::zip(state, loop.getYieldedValues()))
+      value = mapping.lookupOrDefault(next);
+  }
+  loop->replaceAllUsesWith(state);
+  loop.erase();
+}
+
 /// A tile of which nothing is known.
 static Value makeUnknown(RankedTensorType type, TileBuilder &builder,
                          DenseSet<Value> &slots) {
@@ -133,6 +153,7 @@ Unscheduled::Unscheduled(FuncOp scheduled) : kernel(scheduled.clone()) {
   });
   // A guard only reports. It is the mask that keeps its access in bounds.
   kernel->walk([](GuardOp guard) { guard.erase(); });
+  kernel->walk(unrollPrologue);
   DenseSet<Operation *> rerolled;
   kernel->walk([&](scf::ForOp loop) { rerollLoads(loop, rerolled); });
 

@@ -11,6 +11,7 @@
 #include "kernel/Analysis/BulkStores.h"
 #include "kernel/Analysis/CopyObstacles.h"
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Analysis/TripCounts.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
@@ -55,6 +56,9 @@ private:
     /// Whether a slot has been waited for and not been filled again.
     bool holdsTile = false;
     Operation *slot = nullptr;
+    /// The prologue that the path is in, and the iterations that it has ended.
+    Operation *prologue = nullptr;
+    int64_t trips = 0;
     auto operator<=>(const RingToken &) const = default;
   };
   struct TouchToken {
@@ -68,6 +72,7 @@ private:
 
   LogicalResult verifyCopy(Operation *op);
   LogicalResult verifyRing(RingInitOp init);
+  static bool isPossible(Successor step, RingToken &token);
   Verdict visitRing(RingInitOp init, Operation *op, RingToken &token);
   LogicalResult verifyAccumulator(AsyncDotOp matmul);
   LogicalResult verifyTouch(Operation *source, SharedUse use);
@@ -159,6 +164,24 @@ Verdict AsyncVerifier::visitRing(RingInitOp init, Operation *op,
   return Verdict::Continue;
 }
 
+/// Whether a path can take `step`, given how often a prologue repeats.
+bool AsyncVerifier::isPossible(Successor step, RingToken &token) {
+  Operation *op = step.op, *loop = token.prologue;
+  if (loop && op == loop->getNextNode()) {
+    if (token.trips != countPrologueTrips(loop))
+      return false;
+    token.prologue = nullptr;
+    token.trips = 0;
+  } else if (loop && op->getParentOp() == loop) {
+    if (!op->getPrevNode() && token.trips == countPrologueTrips(loop))
+      return false;
+    token.trips += !op->getNextNode();
+  }
+  if (!token.prologue && countPrologueTrips(op))
+    token.prologue = op;
+  return true;
+}
+
 LogicalResult AsyncVerifier::verifyRing(RingInitOp init) {
   Value ring = init.getRing();
   for (Operation *user : ring.getUsers()) {
@@ -184,7 +207,8 @@ LogicalResult AsyncVerifier::verifyRing(RingInitOp init) {
                     "'" + getBufferName(other) + "' lies on the mbarriers '" +
                         getBufferName(ring) + "'");
   return followPaths(init, RingToken(), [&](Successor step, RingToken &token) {
-    return visitRing(init, step.op, token);
+    return isPossible(step, token) ? visitRing(init, step.op, token)
+                                   : Verdict::Settled;
   });
 }
 

@@ -20,7 +20,8 @@ using namespace mlir;
 
 constexpr unsigned predicateRegisters = 7;
 
-/// Results past this many registers might spill, if all were live at once.
+/// Results past this many registers might spill, if all were live at once. Such
+/// loads are only kept from sinking past the next store or barrier.
 constexpr int64_t mostRegisters = 64;
 
 static bool readsGlobal(ptx::LoadOp load) {
@@ -28,7 +29,8 @@ static bool readsGlobal(ptx::LoadOp load) {
              .getAddressSpace() == ptx::globalAddressSpace;
 }
 
-static void endRun(ArrayRef<ptx::LoadOp> loads) {
+/// `end` is the first op after `loads` that has an effect.
+static void endRun(ArrayRef<ptx::LoadOp> loads, Operation *end) {
   DenseSet<Value> predicates;
   int64_t registers = 0;
   for (ptx::LoadOp load : loads) {
@@ -37,10 +39,10 @@ static void endRun(ArrayRef<ptx::LoadOp> loads) {
     auto vector = dyn_cast<VectorType>(load.getType());
     registers += vector ? vector.getNumElements() : 1;
   }
-  if (predicates.size() < predicateRegisters || registers > mostRegisters)
+  if (predicates.size() < predicateRegisters)
     return;
   Operation *last = loads.back();
-  OpBuilder builder(last->getNextNode());
+  OpBuilder builder(registers > mostRegisters ? end : last->getNextNode());
   Value events = LLVM::ConstantOp::create(builder, last->getLoc(),
                                           builder.getI16Type(), 1);
   LLVM::CallIntrinsicOp::create(
@@ -58,7 +60,7 @@ static void keepLoadsTogether(Block &block) {
     else if (op.hasTrait<OpTrait::IsTerminator>() ||
              !(isMemoryEffectFree(&op) ||
                isa<LLVM::CallOp, LLVM::CallIntrinsicOp>(op)))
-      endRun(std::exchange(run, {}));
+      endRun(std::exchange(run, {}), &op);
   }
 }
 

@@ -84,7 +84,7 @@ def test_a_whole_schedule_is_proved_again(tools, name):
     recheck(tools, SCHEDULES[name]()).expect()
 
 
-@pytest.mark.parametrize(("name", "count"), [("compact", 3), ("gather_rows", 2), ("pointers", 7)])
+@pytest.mark.parametrize(("name", "count"), [("compact", 3), ("gather_rows", 2), ("pointers", 5)])
 def test_a_lost_mask_is_caught(tools, name, count):
     lines = SCHEDULES[name]().splitlines()
     scratch = {

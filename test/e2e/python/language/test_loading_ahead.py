@@ -90,7 +90,7 @@ def test_trips_after_a_failed_assert_have_no_faults(run):
 
 
 def test_the_consumer_keeps_no_guard(run):
-    loop = multiply(run, "", [4, 0, 2, 5, 1]).ir().split("scf.for")[1].split("scf.yield")[0]
+    loop = multiply(run, "", [4, 0, 2, 5, 1]).ir().split("scf.for")[-1].split("scf.yield")[0]
     assert loop.count("leaves dimension 0 of 'cache'") == 1
     assert loop.index("async_dot") < loop.index("leaves dimension 0 of 'cache'")
     # Both the page's number and the scale are on their way while the matmul runs.

@@ -1,0 +1,66 @@
+//===- RingTeams.cpp - Rings that share their mbarriers -------------------===//
+
+#include "RingTeams.h"
+
+#include "kernel/Dialect/Async.h"
+
+using namespace mlir;
+using namespace mlir::kernel;
+
+static Value getRing(Operation *op) { return cast<RingOp>(op).getRing(); }
+
+/// Whether two turns are of one kind, in one block.
+static bool areAlike(Operation *a, Operation *b) {
+  auto wait = dyn_cast<RingWaitOp>(a);
+  return a->getBlock() == b->getBlock() && a->getName() == b->getName() &&
+         (!wait || wait.getAll() == cast<RingWaitOp>(b).getAll());
+}
+
+RingTeam::RingTeam(Value ring) {
+  RingInitOp own = getRingInit(ring);
+  auto kernel = own->getParentOfType<FuncOp>();
+  DenseMap<Value, SmallVector<Operation *>> turnsOf;
+  if (own.getPerThread()) {
+    kernel.walk([&](Operation *op) {
+      if (!isa<AsyncLoadOp, RingWaitOp>(op))
+        return;
+      turns.push_back(op);
+      turnsOf[getRing(op)].push_back(op);
+    });
+    for (RingInitOp init : kernel.getOps<RingInitOp>())
+      if (Value other = init.getRing();
+          init.getPerThread() && getSlotCount(other) == getSlotCount(ring) &&
+          llvm::all_of_zip(turnsOf.lookup(other), turnsOf.lookup(ring),
+                           areAlike))
+        rings.push_back(other);
+    llvm::erase_if(turns, [&](Operation *op) {
+      return !llvm::is_contained(rings, getRing(op));
+    });
+  }
+  if (rings.empty() || !movesInRounds())
+    rings = {ring};
+}
+
+bool RingTeam::movesInRounds() const {
+  for (ArrayRef<Operation *> rest = turns; !rest.empty();
+       rest = rest.drop_front(rings.size())) {
+    ArrayRef<Operation *> round = rest.take_front(rings.size());
+    DenseSet<Value> seen;
+    for (Operation *op : round)
+      if (!areAlike(op, round.front()) || !seen.insert(getRing(op)).second)
+        return false;
+    // A block that ends here would not wait for what it has begun to copy.
+    if (isa<AsyncLoadOp>(round.front()))
+      for (Operation *op = round.front(); op != round.back();
+           op = op->getNextNode())
+        if (contains<AssertOp>(op))
+          return false;
+  }
+  // A slot must be taken before the team can have moved on.
+  return llvm::all_of(rings, [](Value ring) {
+    return llvm::all_of(ring.getUsers(), [&](Operation *user) {
+      auto wait = dyn_cast_or_null<RingWaitOp>(user->getPrevNode());
+      return !isa<SlotOp>(user) || (wait && wait.getRing() == ring);
+    });
+  });
+}

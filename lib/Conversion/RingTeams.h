@@ -1,0 +1,42 @@
+//===- RingTeams.h - Rings that share their mbarriers ---------------------===//
+//
+// The rings of one loop are filled together and waited for together. Those that
+// threads fill can then count their turns once, and use the mbarriers of the
+// first: the last fill of each round arrives for all, and the first wait waits
+// for all.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNEL_LIB_CONVERSION_RINGTEAMS_H
+#define KERNEL_LIB_CONVERSION_RINGTEAMS_H
+
+#include "kernel/Dialect/SchedOps.h"
+
+namespace mlir::kernel {
+
+class RingTeam {
+public:
+  /// The team that `ring` is in, which may have no other.
+  explicit RingTeam(Value ring);
+
+  Value getLeader() const { return rings.front(); }
+  /// For a fill or a wait.
+  bool beginsRound(Operation *op) const { return getPlace(op) == 0; }
+  bool endsRound(Operation *op) const {
+    return getPlace(op) == rings.size() - 1;
+  }
+
+private:
+  size_t getPlace(Operation *op) const {
+    return (llvm::find(turns, op) - turns.begin()) % rings.size();
+  }
+  bool movesInRounds() const;
+
+  SmallVector<Value> rings;
+  /// Their fills and waits, in the order of the text.
+  SmallVector<Operation *> turns;
+};
+
+} // namespace mlir::kernel
+
+#endif // KERNEL_LIB_CONVERSION_RINGTEAMS_H
