@@ -17,7 +17,7 @@ static uint32_t getTime(const Registers &thread, Kind kind) {
 
 GridRaces::GridRaces(const KernelDescription &kernel, const Sites &sites)
     : sites(sites), buffers(sites.buffers.size()),
-      recent(sites.accesses.size()) {
+      recent(sites.accesses.size()), transitions(sites.accesses.size()) {
   struct Summary {
     uint32_t granule = widestAccess;
     bool loads = false, stores = false, atomics = false, unordered = false;
@@ -59,11 +59,12 @@ bool GridRaces::hasProtocol() const {
 
 bool GridRaces::isFull() const {
   constexpr uint64_t mostBytes = uint64_t{4} << 30;
-  return pages.size() * sizeof(Page) + visits.size() * sizeof(Visit) >
+  return pages.size() * sizeof(Page) + visits.size() * sizeof(Visit) +
+             cells.size() * sizeof(Cell) >
          mostBytes;
 }
 
-GridRaces::Cell &GridRaces::find(BufferUse &buffer, Address address) {
+uint32_t &GridRaces::find(BufferUse &buffer, Address address) {
   uint64_t granule = address >> buffer.granuleShift;
   if (granule / pageCells != buffer.lastNumber) {
     buffer.lastNumber = granule / pageCells;
@@ -107,18 +108,8 @@ GridRaces::findUnordered(List list, const Participant &block, List seen) const {
   return nullptr;
 }
 
-/// One location's accesses have one order, so a block that has seen what some
-/// atomics did follows them there, with no acquire.
-const GridRaces::Visit *
-GridRaces::findUnorderedAtomic(const Cell &cell,
-                               const Participant &block) const {
-  return cell.atomics ? findUnordered(cell.atomics, block,
-                                      observed.lookup({&cell, block.number}))
-                      : nullptr;
-}
-
 const GridRaces::Visit *GridRaces::load(Cell &cell, const Participant &block,
-                                        Visit visit) {
+                                        Visit visit, List seen) {
   // It is enough to follow any one of several equal stores.
   List store = cell.stores;
   while (store && visits[store].block != block.number &&
@@ -128,14 +119,14 @@ const GridRaces::Visit *GridRaces::load(Cell &cell, const Participant &block,
     return &visits[cell.stores];
   if (const Visit *other = findUnordered(cell.unordered, block))
     return other;
-  if (const Visit *other = findUnorderedAtomic(cell, block))
+  if (const Visit *other = findUnordered(cell.atomics, block, seen))
     return other;
   cell.loads = add(visit, cell.loads, hasOrder);
   return nullptr;
 }
 
 const GridRaces::Visit *GridRaces::store(Cell &cell, const Participant &block,
-                                         Visit visit, bool changes) {
+                                         Visit visit, List seen, bool changes) {
   if (!changes && cell.stores && !cell.atomics && !cell.unordered) {
     if (const Visit *other = findUnordered(cell.older, block))
       return other;
@@ -150,7 +141,7 @@ const GridRaces::Visit *GridRaces::store(Cell &cell, const Participant &block,
   for (List list : {cell.stores, cell.loads, cell.unordered})
     if (const Visit *other = findUnordered(list, block))
       return other;
-  if (const Visit *other = findUnorderedAtomic(cell, block))
+  if (const Visit *other = findUnordered(cell.atomics, block, seen))
     return other;
   List older = 0;
   for (List list : {cell.stores, cell.unordered, cell.loads}) {
@@ -167,22 +158,25 @@ const GridRaces::Visit *GridRaces::store(Cell &cell, const Participant &block,
 }
 
 const GridRaces::Visit *GridRaces::touch(Cell &cell, const Event &event,
-                                         bool changes) {
+                                         Address address, bool changes) {
   const AccessSite &site = sites.accesses[event.site];
   const Participant &block = event.block;
   Visit visit = {block.number, getTime(event.thread, site.kind), event.site};
+  // One location's accesses have one order, so a block that has seen what some
+  // atomics did follows them there, with no acquire.
   if (site.polls && cell.atomics)
-    observed[{&cell, block.number}] = cell.atomics;
+    observed[{address, block.number}] = cell.atomics;
+  List seen = cell.atomics ? observed.lookup({address, block.number}) : 0;
   if (site.kind == Kind::Load)
-    return site.polls ? nullptr : load(cell, block, visit);
+    return site.polls ? nullptr : load(cell, block, visit, seen);
   if (site.kind == Kind::Store && !site.interleave)
-    return store(cell, block, visit, changes);
+    return store(cell, block, visit, seen, changes);
 
   bool isAtomic = site.kind == Kind::Atomic;
   if (const Visit *other = findUnordered(cell.stores, block))
     return other;
   if (const Visit *other = isAtomic ? findUnordered(cell.unordered, block)
-                                    : findUnorderedAtomic(cell, block))
+                                    : findUnordered(cell.atomics, block, seen))
     return other;
   // A poll that changes nothing is to atomics what a volatile load is to loads.
   if (site.polls && !changes)
@@ -216,16 +210,29 @@ std::optional<GridRaces::Race> GridRaces::record(const Event &event) {
   const AccessSite &site = sites.accesses[event.site];
   BufferUse &buffer = buffers[site.buffer];
   uint32_t granule = 1U << buffer.granuleShift;
-  for (uint32_t byte = 0; buffer.canRace && byte < site.bytes;
-       byte += granule) {
+  uint32_t block = event.block.number, time = getTime(event.thread, site.kind);
+  Transition &last = transitions[event.site];
+  // An access is aligned, and so lies in one page.
+  uint32_t *place = buffer.canRace ? &find(buffer, event.address) : nullptr;
+  for (uint32_t byte = 0; place && byte < site.bytes;
+       byte += granule, ++place) {
     Address address = event.address + byte;
-    Cell &cell = find(buffer, address);
     bool changes =
-        site.kind != Kind::Load && (cell.stores || site.polls) &&
+        site.kind != Kind::Load && (cells[*place].stores || site.polls) &&
         std::memcmp(event.old + byte, reinterpret_cast<const void *>(address),
                     granule) != 0;
-    if (const Visit *other = touch(cell, event, changes))
-      return Race{address, other->block, other->site};
+    if (last.from != *place || last.block != block || last.time != time ||
+        last.changes != changes || (hasPolls && cells[*place].atomics)) {
+      Cell cell = cells[*place];
+      if (const Visit *other = touch(cell, event, address, changes))
+        return Race{address, other->block, other->site};
+      last = {block, time, *place, changes, *place};
+      if (cell != cells[*place]) {
+        last.to = cells.size();
+        cells.push_back(cell);
+      }
+    }
+    *place = last.to;
   }
   if (buffer.orders)
     synchronize(event);

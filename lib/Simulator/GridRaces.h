@@ -7,8 +7,9 @@
 // visible at once here.
 //
 // Each granule of written memory keeps lists of who has touched it since its
-// bits last changed by a store. The lists are never changed, only added to, so
-// the granules of one tile share theirs.
+// bits last changed by a store. Those are its cell. No cell or list is ever
+// changed, so the granules of one tile share theirs, and only the first of them
+// takes any work.
 //
 //===----------------------------------------------------------------------===//
 
@@ -84,9 +85,19 @@ private:
     List loads = 0, atomics = 0, unordered = 0;
     /// What came before those stores, and so must come before any more.
     List older = 0;
+
+    bool operator==(const Cell &) const = default;
   };
-  static constexpr uint64_t pageCells = 256;
-  using Page = std::array<Cell, pageCells>;
+  static constexpr uint64_t pageCells = 1024;
+  /// Each is a place in `cells`.
+  using Page = std::array<uint32_t, pageCells>;
+
+  /// What a site's last access, which did not race, made of a cell.
+  struct Transition {
+    uint32_t block = 0, time = 0, from = ~0U;
+    bool changes = false;
+    uint32_t to = 0;
+  };
 
   struct BufferUse {
     unsigned granuleShift = 0;
@@ -97,19 +108,20 @@ private:
     Page *lastPage = nullptr;
   };
 
-  Cell &find(BufferUse &buffer, Address address);
+  uint32_t &find(BufferUse &buffer, Address address);
   List push(Visit visit, List next);
   /// Adds to a list that only has to show one unordered visit, if it has any.
   List add(Visit visit, List list, bool keepsAll);
   /// A visit in the list, past the place `seen`, that `block` does not follow.
   const Visit *findUnordered(List list, const Participant &block,
                              List seen = 0) const;
-  const Visit *findUnorderedAtomic(const Cell &cell,
-                                   const Participant &block) const;
-  const Visit *load(Cell &cell, const Participant &block, Visit visit);
+  /// In these, the block has seen the effect of the atomics up to `seen`.
+  const Visit *load(Cell &cell, const Participant &block, Visit visit,
+                    List seen);
   const Visit *store(Cell &cell, const Participant &block, Visit visit,
+                     List seen, bool changes);
+  const Visit *touch(Cell &cell, const Event &event, Address address,
                      bool changes);
-  const Visit *touch(Cell &cell, const Event &event, bool changes);
   void synchronize(const Event &event);
 
   const Sites &sites;
@@ -118,12 +130,14 @@ private:
   bool hasOrder = false, hasPolls = false;
 
   std::vector<Visit> visits = {{}};
-  /// For each site, the visit that it made last.
+  std::vector<Cell> cells = {{}};
+  /// For each site, the visit that it made last, and its last transition.
   std::vector<List> recent;
+  std::vector<Transition> transitions;
   /// By the address of their first byte.
   llvm::DenseMap<Address, std::unique_ptr<Page>> pages;
-  /// The atomics on a cell that a block has seen the effect of.
-  llvm::DenseMap<std::pair<const Cell *, uint32_t>, List> observed;
+  /// The atomics on a granule that a block has seen the effect of.
+  llvm::DenseMap<std::pair<Address, uint32_t>, List> observed;
   llvm::DenseMap<Address, VectorClock> released;
 };
 
