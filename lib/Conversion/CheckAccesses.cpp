@@ -38,6 +38,10 @@ CheckPlan mlir::kernel::planChecks(FuncOp kernel, const CheckRequest &request,
   for (auto [number, workspace] : llvm::enumerate(kernel.getOps<WorkspaceOp>()))
     if (workspace == findGridCounter(kernel))
       plan.gridCounter = number;
+  kernel.walk([&](AtomicOp atomic) {
+    if (getElementCount(atomic.getType()) > 1)
+      plan.tileAtomics.insert(atomic.getLoc());
+  });
 
   // What comes before the kernel is the clearing of its shadow.
   description.startsEarly = false;
@@ -350,6 +354,11 @@ void Instrumenter::synchronize(const Access &access, Value enabled,
     key = alternate(key, gridBarriers);
   SmallVector<Value> arguments = {
       enabled, key, getParameter(ParameterKind::Clocks), read(epoch)};
+  // The lanes of a warp could wait for each other's lock.
+  Value locked;
+  if (!access.buffer->isGridCounter &&
+      !plan.tileAtomics.contains(access.op->getLoc()))
+    locked = call(routines->getLock(), {enabled, key, arguments[2]});
   if (synchronizes(access, Ordering::Release)) {
     call(routines->getSynchronize(/*releases=*/true), arguments);
     // Every thread passes that op, whatever its mask.
@@ -364,6 +373,8 @@ void Instrumenter::synchronize(const Access &access, Value enabled,
   builder.setInsertionPointAfter(access.op);
   if (synchronizes(access, Ordering::Acquire))
     call(routines->getSynchronize(/*releases=*/false), arguments);
+  if (locked)
+    call(routines->getUnlock(), {locked, key, arguments[2]});
 }
 
 /// The first thread releases and acquires for its block, on a location that
@@ -457,7 +468,8 @@ void Instrumenter::instrument(const Access &access) {
       call(routines->getSetMarks(access.bytes),
            {enabled, address, getDistance()});
   }
-  if (atomic && hasClocks)
+  if (hasClocks && (synchronizes(access, Ordering::Release) ||
+                    synchronizes(access, Ordering::Acquire)))
     synchronize(access, enabled, address);
 }
 

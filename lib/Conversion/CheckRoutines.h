@@ -80,6 +80,11 @@ public:
   /// (enabled, key, clocks, epoch) passes the block's clock to a location's, or
   /// the other way.
   LLVM::LLVMFuncOp getSynchronize(bool releases);
+  /// (enabled, key, clocks) gives whether it has locked a location's clock. It
+  /// waits only so long.
+  LLVM::LLVMFuncOp getLock();
+  /// (locked, key, clocks)
+  LLVM::LLVMFuncOp getUnlock();
 
 private:
   using Body = function_ref<Value(RoutineBuilder &, ValueRange)>;

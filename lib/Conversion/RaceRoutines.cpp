@@ -11,6 +11,10 @@
 // epoch. Clocks can only run ahead of the truth, since they are merged early
 // and share their slots, so a race may be missed but none is made up.
 //
+// Blocks that reach one atomic together would each find all the others' clocks
+// merged already. So the merges and the atomic are done under a lock, where
+// that can be had soon.
+//
 //===----------------------------------------------------------------------===//
 
 #include "CheckRoutines.h"
@@ -116,7 +120,8 @@ static Value getBlockField(RoutineBuilder &b) {
 }
 
 static Value getClock(Value all, Value number, RoutineBuilder &b) {
-  return b.apply<LLVM::AddOp>(all, b.apply<LLVM::MulOp>(number, clocks::bytes));
+  return b.apply<LLVM::AddOp>(b.apply<LLVM::AddOp>(all, clocks::lockBytes),
+                              b.apply<LLVM::MulOp>(number, clocks::bytes));
 }
 
 static Value getOwnClock(Value all, RoutineBuilder &b) {
@@ -378,4 +383,49 @@ LLVM::LLVMFuncOp CheckRoutines::getSynchronize(bool releases) {
   return define(releases ? "release" : "acquire", {},
                 {types.i1, types.i64, types.i64, types.i32}, Inlining::Never,
                 body);
+}
+
+static Value getLockWord(Value key, Value all, RoutineBuilder &b) {
+  return b.apply<LLVM::AddOp>(
+      all,
+      b.apply<LLVM::MulOp>(b.apply<LLVM::URemOp>(key, clocks::locations), 4));
+}
+
+LLVM::LLVMFuncOp CheckRoutines::getLock() {
+  // In a large grid, many may be polling, and waiting for them would be slow.
+  constexpr int64_t mostTries = 4096, mostTriesInCrowd = 8;
+  auto body = [&](RoutineBuilder &b, ValueRange given) {
+    return b.when(given[0], given[0], [&]() -> SmallVector<Value> {
+      Value blocks = b.i64(1);
+      for (GridAxis axis : {GridAxis::X, GridAxis::Y, GridAxis::Z})
+        blocks = b.apply<LLVM::MulOp>(blocks, readAxis(axis, /*size=*/true, b));
+      Value word = getLockWord(given[1], given[2], b);
+      Value tries = b.select(b.compare(ule, blocks, clocks::slots),
+                             b.i32(mostTries), b.i32(mostTriesInCrowd));
+      Block *attempt = b.addBlock(types.i32), *done = b.addBlock();
+      LLVM::BrOp::create(b, tries, attempt);
+      b.setInsertionPointToEnd(attempt);
+      Value isBusy =
+          b.compare(ne, b.compareAndSwap(word, b.i32(0), b.i32(1)), 0);
+      Value left = b.apply<LLVM::SubOp>(attempt->getArgument(0), 1);
+      LLVM::CondBrOp::create(b, b.both(isBusy, b.compare(ne, left, 0)), attempt,
+                             left, done, ValueRange());
+      b.setInsertionPointToEnd(done);
+      return {b.negate(isBusy)};
+    })[0];
+  };
+  return define("lock", types.i1, {types.i1, types.i64, types.i64},
+                Inlining::Never, body);
+}
+
+LLVM::LLVMFuncOp CheckRoutines::getUnlock() {
+  auto body = [&](RoutineBuilder &b, ValueRange given) {
+    b.when(given[0], [&] {
+      b.update(LLVM::AtomicBinOp::xchg, getLockWord(given[1], given[2], b),
+               b.i32(0));
+    });
+    return Value();
+  };
+  return define("unlock", {}, {types.i1, types.i64, types.i64},
+                Inlining::Always, body);
 }

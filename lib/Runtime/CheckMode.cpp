@@ -58,7 +58,8 @@ Result<ShadowLayout> ShadowLayout::make(const KernelDescription &kernel,
   ShadowLayout shadow;
   if (std::ranges::count(kernel.parameters, Kind::Clocks,
                          &ParameterDescription::kind))
-    shadow.reserve(clocks::locations + uint64_t(grid[0] * grid[1] * grid[2]),
+    shadow.reserve(clocks::lockBytes / clocks::bytes + clocks::locations +
+                       uint64_t(grid[0] * grid[1] * grid[2]),
                    clocks::bytes);
   for (const CheckedBuffer &described : kernel.check->buffers) {
     Buffer &buffer = shadow.buffers.emplace_back();

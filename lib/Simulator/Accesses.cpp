@@ -97,7 +97,10 @@ void Block::access(Thread &thread, uint32_t site, Address address) {
     thread.fiber.pause();
   } else if (access.site.polls && thread.polls.add(address)) {
     thread.site = site;
-    thread.fiber.pause();
+    // Code that looks for races itself may hold a lock across this access.
+    thread.owesPause = launch.kernel.check && launch.kernel.check->findsRaces;
+    if (!thread.owesPause)
+      thread.fiber.pause();
   }
 }
 

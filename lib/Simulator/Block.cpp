@@ -59,6 +59,7 @@ void Block::start(int64_t number) {
     thread.state = State::Ready;
     thread.generation = generation;
     thread.polls = {};
+    thread.owesPause = false;
     thread.fiber.start(launch.stacks, thread.threadId, runThread, &thread);
   }
   beginEpoch();
@@ -76,6 +77,8 @@ void Block::runThread(void *thread) {
 void hooks::step(Registers *thread) {
   constexpr uint32_t stepsBetweenChecks = 256;
   auto &self = static_cast<Thread &>(*thread);
+  if (std::exchange(self.owesPause, false))
+    self.fiber.pause();
   if (++self.block->getLaunch().steps % stepsBetweenChecks != 0)
     return;
   self.state = State::Yielded;

@@ -64,6 +64,8 @@ struct Thread : Registers {
   /// One for each buffer.
   Window *windows = nullptr;
   PollHistory polls;
+  /// Whether it is to give up its turn when its loop next goes round.
+  bool owesPause = false;
   /// Its `writes` when it last let other blocks go before a release.
   uint32_t deferredAt = 0;
 };

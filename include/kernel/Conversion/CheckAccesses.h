@@ -19,6 +19,8 @@ struct CheckPlan {
   CheckRequest request;
   /// The number of the workspace that counts the blocks at a grid barrier.
   std::optional<uint32_t> gridCounter = {};
+  /// Where the atomics are that several threads make together.
+  llvm::SmallDenseSet<Location> tileAtomics = llvm::SmallDenseSet<Location>();
 };
 
 /// Adds to the description of a scheduled kernel what

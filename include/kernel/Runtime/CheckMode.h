@@ -20,6 +20,8 @@ namespace clocks {
 constexpr int64_t slots = 64, bytes = 4 * slots;
 /// A prime, so that no stride makes locations share.
 constexpr int64_t locations = 16381;
+/// Before them all come 4 bytes for each of those, which lock it.
+constexpr int64_t lockBytes = 1 << 16;
 } // namespace clocks
 
 /// Where a launch's shadow lies in one allocation, which starts as zeros.

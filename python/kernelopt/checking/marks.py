@@ -114,6 +114,7 @@ def mark_new(tensor: Any) -> None:
     for low in range(0, len(data), _CHUNK):
         part = data[low : low + _CHUNK]
         part[:] = _make_poison(storage, len(part))
+    storage.wait()
     _remember(storage, _Record(storage, _choose_unit(tensor), _UNWRITTEN))
 
 
@@ -129,6 +130,7 @@ def mark(tensor: Any) -> None:
         poison = _make_poison(storage, storage.end - storage.start)
         storage.select(storage.get_bytes(), tensor)[...] = storage.select(poison, tensor)
         storage.select(record.get_marks(storage), tensor)[...] = _UNWRITTEN
+        storage.wait()
 
 
 def find(tensor: Any) -> Any:
@@ -159,4 +161,5 @@ def locate(tensor: Any, start: int, end: int, device: int, is_read: bool) -> tup
         if is_read and not record.refresh(storage, start, end):
             return None
         marks = record.get_marks(storage)
+        storage.lend(marks)
         return marks, storage.get_address(marks) + start - storage.start

@@ -27,7 +27,9 @@ def _has_memory(torch: Any, tensor: Any) -> bool:
     )
 
 
-def _wrap(torch: Any, allocate: Callable[..., Any]) -> Callable[..., Any]:
+def _wrap(torch: Any, allocate: Callable[..., Any], path: str) -> Callable[..., Any]:
+    """`path` leads from PyTorch to the function, which is how it is pickled."""
+
     @functools.wraps(allocate)
     def allocate_and_mark(*args: Any, **kwargs: Any) -> Any:
         tensor = allocate(*args, **kwargs)
@@ -37,6 +39,7 @@ def _wrap(torch: Any, allocate: Callable[..., Any]) -> Callable[..., Any]:
             marks.mark_new(tensor)
         return tensor
 
+    allocate_and_mark.__module__, allocate_and_mark.__qualname__ = "torch", path
     return allocate_and_mark
 
 
@@ -45,11 +48,11 @@ def _patch(torch: Any) -> None:
     # A default device applies to the functions that this finds when it is first called.
     importlib.import_module("torch.utils._device")._device_constructors()
     for name in _FUNCTIONS:
-        wrapper = _wrap(torch, getattr(torch, name))
+        wrapper = _wrap(torch, getattr(torch, name), name)
         torch.jit._builtins._register_builtin(wrapper, f"aten::{name}")
         setattr(torch, name, wrapper)
     for name in _METHODS:
-        setattr(torch.Tensor, name, _wrap(torch, getattr(torch.Tensor, name)))
+        setattr(torch.Tensor, name, _wrap(torch, getattr(torch.Tensor, name), f"Tensor.{name}"))
 
 
 class _Finder:

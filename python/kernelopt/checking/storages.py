@@ -50,8 +50,22 @@ class Storage(NamedTuple):
 
     def fill(self, count: int, value: int, dtype: str = "uint8") -> Any:
         """A new array beside it."""
-        place = {} if self.device is None else {"device": self.device}
-        return self.library.full((count,), value, dtype=getattr(self.library, dtype), **place)
+        kind = getattr(self.library, dtype)
+        if self.device is None:
+            return self.library.full((count,), value, kind)
+        # What is made in inference mode could not be changed outside it.
+        with self.library.inference_mode(False):
+            return self.library.full((count,), value, dtype=kind, device=self.device)
+
+    def wait(self) -> None:
+        """Ends the current stream's work on it. Another stream may be the next to write it."""
+        if self.ordinal != _native.SIMULATOR:
+            self.library.cuda.current_stream(self.device).synchronize()
+
+    def lend(self, array: Any) -> None:
+        """Keeps the memory of `array` from being reused while the current stream may need it."""
+        if self.ordinal != _native.SIMULATOR:
+            array.record_stream(self.library.cuda.current_stream(self.device))
 
     def get_bytes(self) -> Any:
         if self.device is not None:

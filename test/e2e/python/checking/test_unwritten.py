@@ -162,6 +162,7 @@ def test_a_workspace_starts_unwritten_unless_it_is_zeroed(launch, place, n, zero
 
 
 PROGRAM = """
+import pickle
 import sys
 import kernelopt
 import torch
@@ -187,6 +188,10 @@ for x in [*family, like.new_empty(16), torch.empty(16, requires_grad=True).detac
         kernelopt.synchronize()
     except kernelopt.KernelFault as fault:
         print(fault.tag)
+with torch.inference_mode():
+    copy[1,](like, out := torch.empty(16), 3)
+assert kernelopt.find_unwritten(out).sum() == 13
+assert pickle.loads(pickle.dumps(torch.empty)) is torch.empty
 with torch.device("meta"):
     assert torch.empty(3).is_meta
 ones = torch.compile(lambda x: torch.empty_like(x).fill_(1), backend="aot_eager", fullgraph=True)
