@@ -9,12 +9,14 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from kernelopt.frontend import tiles
-from kernelopt.frontend.buffers import Buffer, is_shared
+from kernelopt.frontend import dtypes, tiles
+from kernelopt.frontend.buffers import Buffer, allocate_shared, is_shared
 from kernelopt.frontend.builder import get_builder
+from kernelopt.frontend.casts import convert, convert_to_index
 from kernelopt.frontend.diagnostics import SourceError
 from kernelopt.frontend.values import Shape, Value, as_tuple, expect_int, tensor
 from kernelopt.language import clusters, program
+from kernelopt.language.accesses import store
 
 #: A level's one extent, or its axes by name.
 Level: TypeAlias = int | Sequence[tuple[str, int]]
@@ -114,10 +116,11 @@ def _adopt(mesh: object) -> device_mesh:
     if not isinstance(mesh, device_mesh):
         raise SourceError(f"expected a tle.device_mesh, but got {mesh!r}")
     wide = [axis for axis, extent in enumerate(mesh.launch_shape) if extent > 1]
+    blocks = math.prod(mesh.launch_shape)
     if not any(_is_cluster(mesh, axis) for axis in wide):
         if all(mesh.launch_levels[axis].startswith("block") for axis in wide):
             return mesh
-    elif len(wide) == 1 and (blocks := mesh.launch_shape[wide[0]]) in (2, 4, 8):
+    elif all(_is_cluster(mesh, axis) for axis in wide) and blocks in (2, 4, 8):
         builder = get_builder()
         if builder.cluster_size not in (1, blocks):
             raise SourceError(
@@ -128,8 +131,7 @@ def _adopt(mesh: object) -> device_mesh:
         return mesh
     raise SourceError(
         f"cannot launch the mesh {mesh.launch_dim_names} of shape {mesh.launch_shape}",
-        "give one 'block_cluster' axis of 2, 4 or 8 blocks, which may then be reshaped, or only "
-        "'block' axes",
+        "give only 'block_cluster' axes, of 2, 4 or 8 blocks in all, or only 'block' axes",
         tag="unsupported",
     )
 
@@ -152,10 +154,26 @@ def distributed_barrier(mesh: device_mesh | None = None) -> None:
         program.grid_barrier()
 
 
+def _guard_rank(rank: tensor) -> tensor:
+    """A rank inside the cluster, and a fault if `rank` is not one.
+
+    An assert would end the block, which is refused before a loop that holds a cluster barrier.
+    The guard of a store reports the fault and lets the block go on.
+    """
+    blocks = clusters.cluster_size()
+    index = convert_to_index(rank, "a peer's rank")
+    if index.dims:
+        raise SourceError(f"a peer's rank must be a scalar, not {index}")
+    ranks = allocate_shared((blocks,), dtypes.int8, "the cluster's ranks")
+    store(ranks.point([index]), 0, (index < 0) | (index >= blocks), guarded=True)
+    return convert(index & (blocks - 1), dtypes.int32)
+
+
 def _find_rank(shard: Any, scope: device_mesh | None) -> Value:
+    if isinstance(shard, tensor):
+        return _guard_rank(shard) if shard.constant is None else shard
     if not isinstance(shard, tuple):
-        rank: Value = shard
-        return rank
+        return expect_int(shard, "a peer's rank")
     if scope is None or len(shard) != scope.ndim:
         raise SourceError(f"the coordinates {shard} need a scope with as many axes")
     place = [expect_int(x, "a shard's coordinate") for x in shard]

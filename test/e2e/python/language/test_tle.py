@@ -177,6 +177,26 @@ def test_a_mesh_makes_each_point_of_the_grid_a_cluster():
     assert out.tolist() == [13, 23, 33, 3, 57, 67, 77, 47]
 
 
+def test_a_loaded_rank_is_guarded_before_a_loop_of_barriers():
+    @kernelopt.jit
+    def listen(ranks, out, mesh: tl.constexpr):
+        block = tle.shard_id(mesh, "row") * 2 + tle.shard_id(mesh, "column")
+        cell, total = tle.gpu.alloc([1], tl.int32), 0
+        theirs = tle.remote(cell, tl.load(ranks + block), scope=mesh)
+        for turn in range(3):
+            tl.store(tle.gpu.local_ptr(cell, (0,)), block * turn)
+            tle.distributed_barrier(mesh[0])
+            total += tl.load(tle.gpu.local_ptr(theirs, (0,)))
+        tl.store(out + tl.program_id(0), total)
+
+    mesh = tle.device_mesh({"block_cluster": [("row", 2), ("column", 2)]})
+    out = np.zeros(4, np.int32)
+    listen[(1,)](np.int32([3, 0, 1, 1]), out, mesh)
+    assert out.tolist() == [9, 0, 3, 3]
+    with pytest.raises(kernelopt.KernelFault, match="index 4, extent 4"):
+        listen[(1,)](np.int32([3, 0, 4, 1]), out, mesh)
+
+
 def test_a_mesh_of_blocks_waits_for_the_grid():
     @kernelopt.jit
     def mirror(x, out, mesh: tl.constexpr):
