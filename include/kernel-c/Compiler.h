@@ -18,6 +18,16 @@
 extern "C" {
 #endif
 
+/// Whether to prove that blocks do not race in global memory.
+typedef enum {
+  KernelRacesIgnore,
+  /// Say in the report which tensors are proved.
+  KernelRacesReport,
+  /// Refuse a kernel that is not proved, and a launch that its proof does not
+  /// cover.
+  KernelRacesError,
+} KernelRaces;
+
 /// All zeros are the defaults.
 typedef struct {
   /// What diagnostics call the source.
@@ -61,6 +71,8 @@ typedef struct {
   /// Null outside check mode. Otherwise what that mode takes each argument to
   /// be, which may be empty; see docs/check-mode.md.
   const char *check;
+  /// A `KernelRaces`.
+  int64_t races;
 } KernelCompileOptions;
 
 typedef enum {

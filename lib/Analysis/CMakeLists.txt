@@ -7,9 +7,12 @@ kernel_library(KernelAnalysis
   Loops.cpp
   SymbolicArithmetic.cpp
   SymbolicCollectives.cpp
+  SymbolicFloats.cpp
   SymbolicLoops.cpp
+  SymbolicStaging.cpp
   SymbolicValues.cpp
   Term.cpp
+  TermParts.cpp
   TermPrinter.cpp
   TermRules.cpp
   TermWalks.cpp

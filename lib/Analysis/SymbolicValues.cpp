@@ -2,12 +2,14 @@
 
 #include "kernel/Analysis/SymbolicValues.h"
 
+#include "SymbolicOrigins.h"
 #include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/Exchanges.h"
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Forms.h"
+#include "kernel/Dialect/RaceVerdicts.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -49,7 +51,8 @@ static std::optional<std::pair<Term, Int>> matchRemainder(Term term) {
 void SymbolicValues::learnLaunchRanges() {
   SmallVector<Term> conditions;
   for (RequireOp require : kernel.getOps<RequireOp>())
-    llvm::append_range(conditions, getConjuncts(get(require.getCondition())));
+    if (!require->hasAttr(separatesAttrName))
+      llvm::append_range(conditions, getConjuncts(get(require.getCondition())));
 
   auto narrow = [&](Term variable, const Interval &range, const Int &divisor) {
     if (!variable->is(Kind::Variable) || !variable->isLaunchValue)
@@ -322,6 +325,10 @@ Term SymbolicValues::compute(const Request &request) {
     return get(value, element,
                getLoopIteration(loop, LoopIteration::When::Final, iteration));
   };
+  auto getZero = [&] {
+    return isBooleans(result.getType()) ? terms.truth(false)
+                                        : terms.constant(0);
+  };
   unsigned position = result.getResultNumber();
 
   Term term =
@@ -350,16 +357,38 @@ Term SymbolicValues::compute(const Request &request) {
                         getWidth(result));
           })
           .Case([&](ExpandedScanOp op) { return at(op.getComputed()); })
-          .Case<LoadOp, AtomicOp>([&](auto op) {
-            if (auto load = dyn_cast<LoadOp>(*op))
-              if (Value exchanged = getExchangedValue(load))
-                return at(exchanged);
-            Term other = isBooleans(result.getType()) ? terms.truth(false)
-                                                      : terms.constant(0);
-            if (auto load = dyn_cast<LoadOp>(*op); load && load.getOther())
-              other = at(load.getOther());
+          .Case([&](LoadOp op) {
+            if (Value exchanged = getExchangedValue(op))
+              return at(exchanged);
+            Term other = op.getOther() ? at(op.getOther()) : getZero();
+            auto pick = [&](const Interval &range) {
+              return getUnknown(request, range, Int(1),
+                                Symbol::Quantity::PickedPosition);
+            };
+            Term read =
+                getStagedElement(op, element, iteration, other, pick, *this);
+            if (!read) {
+              std::optional<Interval> range = getStagedRange(op, *this);
+              read = range ? getUnknown(request, *range) : getUnknown(request);
+            }
+            return choose(getMask(op.getMask(), element, iteration), read,
+                          other);
+          })
+          .Case([&](AtomicOp op) {
             return choose(getMask(op.getMask(), element, iteration),
-                          getUnknown(request), other);
+                          getUnknown(request), getZero());
+          })
+          .Case<arith::FPToSIOp, arith::FPToUIOp>([&](Operation *op) {
+            if (getWidth(result) == 1)
+              return Term();
+            Term whole = getUnknown(request, getConvertedRange(op, *this));
+            Term most =
+                isa<arith::FPToSIOp>(op)
+                    ? getCeiling(op->getOperand(0), element, iteration, *this)
+                    : Term();
+            // NaN becomes zero.
+            return most ? minimum(whole, maximum(most, terms.constant(0)))
+                        : whole;
           })
           .Case<ReduceOp, ScanOp>(
               [&](Operation *) { return computeCollective(request); })

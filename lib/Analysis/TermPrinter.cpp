@@ -89,7 +89,9 @@ std::string TermPrinter::getName(const Symbol &symbol) {
     return name;
   name = getStem(symbol);
   for (const LoopIteration *run = symbol.iteration; run; run = run->outer)
-    name += run->when == LoopIteration::When::Final ? ".final" : ".earlier";
+    name += isa<FuncOp>(run->loop)                    ? ".other"
+            : run->when == LoopIteration::When::Final ? ".final"
+                                                      : ".earlier";
   if (unsigned count = ++namesakes[name]; count > 1)
     name += "#" + std::to_string(count);
   return name;

@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "kernel/Analysis/Budgets.h"
-#include "kernel/Analysis/Term.h"
+#include "kernel/Analysis/TermParts.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -94,22 +94,6 @@ static Digits splitLow(Term x, const Int &modulus) {
             splitAt(polynomial, step, 1, *x->builder))
       return *digits;
   return {x, x->builder->constant(0)};
-}
-
-static Int getContent(const Polynomial &x) {
-  Int content;
-  for (const Monomial &monomial : x.monomials)
-    content = gcd(content, abs(monomial.coefficient));
-  return content;
-}
-
-/// `x` over `common`, which divides its coefficients, rounded down.
-static Term divideThrough(Term x, const Int &common) {
-  Polynomial polynomial(x);
-  polynomial.constant = floorDiv(polynomial.constant, common);
-  for (Monomial &monomial : polynomial.monomials)
-    monomial.coefficient /= common;
-  return x->builder->sum(std::move(polynomial));
 }
 
 Term mlir::kernel::quotient(Term a, const Int &b) {

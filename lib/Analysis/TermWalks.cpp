@@ -3,6 +3,7 @@
 #include "kernel/Analysis/TermWalks.h"
 
 #include "kernel/Analysis/Budgets.h"
+#include "kernel/Analysis/TermParts.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -23,56 +24,6 @@ SmallVector<Term> mlir::kernel::getVariables(Term term) {
   collectParts(term, parts);
   return llvm::filter_to_vector(
       parts, [](Term part) { return part->is(Kind::Variable); });
-}
-
-static Term rebuild(Term term, ArrayRef<Term> operands) {
-  if (llvm::equal(term->operands, operands))
-    return term;
-  TermBuilder &terms = *term->builder;
-  switch (term->kind) {
-  case Kind::Sum: {
-    Term total = terms.constant(term->constant);
-    for (auto [operand, coefficient] : llvm::zip(operands, term->coefficients))
-      total = total + operand * coefficient;
-    return total;
-  }
-  case Kind::Product: {
-    Term total = operands[0];
-    for (Term operand : operands.drop_front())
-      total = total * operand;
-    return total;
-  }
-  case Kind::Variable:
-    return terms.variable(term->symbol, term->range,
-                          {operands[0], term->divisor, term->limit});
-  case Kind::Quotient:
-    return quotient(operands[0], operands[1]);
-  case Kind::Remainder:
-    return remainder(operands[0], operands[1]);
-  case Kind::Wrap:
-    return wrap(operands[0], int64_t(term->constant));
-  case Kind::Min:
-    return minimum(operands[0], operands[1]);
-  case Kind::Max:
-    return maximum(operands[0], operands[1]);
-  case Kind::Choose:
-    return choose(operands[0], operands[1], operands[2]);
-  case Kind::BitAnd:
-    return bitAnd(operands[0], operands[1]);
-  case Kind::BitOr:
-    return bitOr(operands[0], operands[1]);
-  case Kind::BitXor:
-    return bitXor(operands[0], operands[1]);
-  case Kind::NotNegative:
-    return notNegative(operands[0]);
-  case Kind::Zero:
-    return isZero(operands[0]);
-  case Kind::Not:
-    return ~operands[0];
-  case Kind::All:
-    return terms.all(operands);
-  }
-  llvm_unreachable("every kind is rebuilt");
 }
 
 Term mlir::kernel::rewrite(Term term, function_ref<Term(Term)> replace) {

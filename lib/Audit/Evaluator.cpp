@@ -4,6 +4,7 @@
 
 #include "kernel/Analysis/TermPrinter.h"
 #include "kernel/Analysis/TermWalks.h"
+#include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -257,10 +258,32 @@ const Evaluator::Line &Evaluator::getLine(OpResult result, int64_t first,
   return line;
 }
 
+/// Which enabled element of the one store to its buffer has the value that
+/// `load` gave; one past the last if none has, which the term reads as zero.
+static std::optional<Int> findStored(LoadOp load, const Int &value,
+                                     const Interpreter &run) {
+  for (Operation *pointers : getBuffer(load).getUsers()) {
+    for (Operation *user : pointers->getUsers()) {
+      auto store = dyn_cast<StoreOp>(user);
+      if (!store)
+        continue;
+      int64_t count = getElementCount(store.getValue().getType()), at = 0;
+      while (at < count &&
+             (toInt(run.get(store.getValue(), at)) != value ||
+              (store.getMask() && run.get(store.getMask(), at).isZero())))
+        ++at;
+      return Int(at);
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Int> Evaluator::findHidden(OpResult result, Quantity quantity,
                                          int64_t at) {
   Operation *op = result.getOwner();
   Int own = toInt(run.get(result, at));
+  if (auto load = dyn_cast<LoadOp>(op))
+    return findStored(load, own, run);
   auto scan = dyn_cast<ScanOp>(op);
   if (!scan && !isa<ReduceOp>(op)) {
     bool counts =

@@ -19,6 +19,7 @@ using kernelopt::Packet;
 static_assert(int(DiagnosticSeverity::Warning) == KernelSeverityWarning &&
               int(DiagnosticSeverity::Error) == KernelSeverityError &&
               int(DiagnosticSeverity::Remark) == KernelSeverityRemark);
+static_assert(int(Races::Error) == KernelRacesError);
 static_assert(KernelArtifactCheckedIR + int(Snapshot::NVVM) ==
               KernelArtifactNVVMIR);
 
@@ -28,7 +29,7 @@ static_assert(sizeof(KernelDiagnostic) == 40);
 
 // A field that is added must not fall in what an older caller left as padding.
 static_assert(sizeof(KernelCompileOptions) ==
-              offsetof(KernelCompileOptions, check) + sizeof(const char *));
+              offsetof(KernelCompileOptions, races) + sizeof(int64_t));
 
 struct KernelProgram {
   std::array<std::string, KernelArtifactReportPage + 1> artifacts;
@@ -47,6 +48,9 @@ static CompileOptions convert(const KernelCompileOptions &options) {
           .optimistic = options.optimistic,
           .launches = SmallVector<int64_t>(
               ArrayRef(options.launchNumbers, options.launchNumberCount)),
+          .races = options.reportPage
+                       ? std::max(Races(options.races), Races::Report)
+                       : Races(options.races),
           .forceReuse = options.forceReuse,
           .remarks = options.remarks};
 }
@@ -65,6 +69,9 @@ static void compileInto(KernelProgram &result, StringRef source,
   if (options.audit && !options.forSimulator)
     return addError(result, makeError(kernelopt::ErrorKind::Input,
                                       "only the simulator runs an audit"));
+  if (options.races < KernelRacesIgnore || options.races > KernelRacesError)
+    return addError(result, makeError(kernelopt::ErrorKind::Input,
+                                      "the option `races` is no KernelRaces"));
   if (options.cubin && options.forSimulator)
     return addError(result, makeError(kernelopt::ErrorKind::Input,
                                       "the simulator cannot run a cubin"));

@@ -41,9 +41,24 @@ enum class Suspicion {
 Suspicion suspectSelects(const Obligation &obligation, Term used,
                          Prover &prover);
 
-/// Reports an obligation that fails, with a witness and a remedy.
-void reportUnproved(const Obligation &obligation, Proof proof,
-                    bool isSpeculative, Prover &prover);
+/// Reports the obligations that fail, with one error for each cause.
+class Refusals {
+public:
+  /// Gives the first of a cause a witness and a remedy, and the others a note.
+  void add(const Obligation &obligation, Proof proof, bool isSpeculative,
+           Prover &prover);
+  /// Emits the errors, in order.
+  void flush();
+
+private:
+  struct Cause {
+    /// Null if other accesses cannot share it.
+    Term index;
+    SmallVector<Location> places;
+    InFlightDiagnostic error;
+  };
+  std::deque<Cause> causes;
+};
 void warnOfSelects(const Obligation &obligation);
 
 struct GuardRequest {

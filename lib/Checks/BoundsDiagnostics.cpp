@@ -2,7 +2,7 @@
 
 #include "Bounds.h"
 #include "Witness.h"
-#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Authors.h"
 #include "kernel/Dialect/Diagnostics.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -49,10 +49,34 @@ static void attachSelects(InFlightDiagnostic &diagnostic, AccessOp load) {
         << "pass this select's condition as the load's mask";
 }
 
-void mlir::kernel::reportUnproved(const Obligation &obligation, Proof proof,
-                                  bool isSpeculative, Prover &prover) {
+/// A load that the author did not write is that of a gather.
+static std::string getNoun(AccessOp access) {
+  return isExpanded(access) ? "gather" : getAccessNoun(access).str();
+}
+
+static void attachRemedy(InFlightDiagnostic &error,
+                         const Obligation &obligation) {
   AccessOp access = obligation.access;
-  std::string noun = getAccessNoun(access).str();
+  bool hasData = obligation.index->hasData;
+  Diagnostic &note = error.attachNote(access.getLoc());
+  note << "bound the index on both sides with "
+       << (isExpanded(access) ? "" : "a mask, ");
+  if (!isFromPython(access.getLoc()))
+    note << (hasData ? "an assert" : "a require") << " or a clamp, or mark the "
+         << getNoun(access) << " {guarded}";
+  else
+    note << (hasData ? "tl.device_assert" : "tl.require")
+         << " or a clamp, or pass "
+         << (isExpanded(access) ? "unproved=\"guard\" to jit"
+                                : "guarded=True to the " + getNoun(access));
+  note << " to check it on the device";
+}
+
+static InFlightDiagnostic reportUnproved(const Obligation &obligation,
+                                         Proof proof, bool isSpeculative,
+                                         Prover &prover) {
+  AccessOp access = obligation.access;
+  std::string noun = getNoun(access);
   std::string place = describeDimension(obligation);
   bool hasWitness = proof.failure.answer == Answer::Possible;
   InFlightDiagnostic error =
@@ -71,12 +95,41 @@ void mlir::kernel::reportUnproved(const Obligation &obligation, Proof proof,
   else if (!isSpeculative)
     error.attachNote(access.getLoc()) << describeLimits(proof.failure);
   if (isSpeculative)
-    return attachSelects(error, access);
-  error.attachNote(access.getLoc())
-      << "bound the index on both sides with a mask, "
-      << (obligation.index->hasData ? "an assert" : "a require")
-      << " or a clamp, or mark the " << noun
-      << " {guarded} to check it on the device";
+    attachSelects(error, access);
+  else
+    attachRemedy(error, obligation);
+  return error;
+}
+
+void Refusals::add(const Obligation &obligation, Proof proof,
+                   bool isSpeculative, Prover &prover) {
+  Location place = obligation.point.op->getLoc();
+  Term index = isSpeculative || obligation.index->isConstant()
+                   ? Term()
+                   : obligation.index;
+  for (Cause &cause : causes) {
+    // An unrolled loop repeats its accesses.
+    if (!isa<UnknownLoc>(place) && llvm::is_contained(cause.places, place))
+      return;
+    if (!index || cause.index != index)
+      continue;
+    cause.places.push_back(place);
+    cause.error.attachNote(place)
+        << "this " << getNoun(obligation.access)
+        << " has the same index, and is not proved to stay inside "
+        << describeDimension(obligation) << " either";
+    return;
+  }
+  causes.push_back(
+      {index,
+       {place},
+       reportUnproved(obligation, std::move(proof), isSpeculative, prover)});
+}
+
+void Refusals::flush() {
+  for (Cause &cause : causes)
+    cause.error.report();
+  causes.clear();
 }
 
 void mlir::kernel::warnOfSelects(const Obligation &obligation) {

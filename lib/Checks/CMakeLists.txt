@@ -3,6 +3,7 @@ kernel_library(KernelChecks
   CheckBounds.cpp
   CheckClusterRaces.cpp
   CheckInitialization.cpp
+  CheckRaces.cpp
   Coverage.cpp
   Guards.cpp
   LoadUses.cpp

@@ -63,6 +63,7 @@ public:
       return errors < mostErrors ? WalkResult::advance()
                                  : WalkResult::interrupt();
     });
+    refusals.flush();
     if (errors)
       return failure();
     apply();
@@ -106,6 +107,7 @@ private:
   Prover prover;
   bool asksForGuards = false;
   unsigned errors = 0;
+  Refusals refusals;
   DenseSet<Location> warned;
   llvm::MapVector<std::pair<Term, unsigned>, LaunchCheck> launchChecks;
   llvm::MapVector<Operation *, GuardRequest> guards;
@@ -185,9 +187,8 @@ bool BoundsChecker::accept(const Obligation &obligation, const Proof &proof) {
 /// Reports an obligation that is not proved, unless a guard can stand in.
 bool BoundsChecker::refuse(const Obligation &obligation, Proof proof) {
   if (!mayGuard(obligation.access)) {
-    reportUnproved(obligation, std::move(proof),
-                   isSpeculative(obligation, prover, Reach::Broadcasts),
-                   prover);
+    refusals.add(obligation, std::move(proof),
+                 isSpeculative(obligation, prover, Reach::Broadcasts), prover);
     return true;
   }
   // Selects that keep nothing would prove any load, and show nothing about it.
@@ -197,7 +198,7 @@ bool BoundsChecker::refuse(const Obligation &obligation, Proof proof) {
                 obligation.mask &
                     getUseCondition(obligation, prover, Reach::Arithmetic)))
     return false;
-  reportUnproved(obligation, std::move(proof), /*isSpeculative=*/true, prover);
+  refusals.add(obligation, std::move(proof), /*isSpeculative=*/true, prover);
   return true;
 }
 

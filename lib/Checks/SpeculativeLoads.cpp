@@ -151,8 +151,9 @@ static bool boundsFromBelow(const Obligation &obligation, Term used,
     if (!isPosition(variable))
       below = below & within(variable, Interval::of(least, small));
   }
-  auto decide = [&](Term condition) {
-    return prover.decide(obligation.point, below & condition).answer;
+  // Only a warning depends on it, and an example here is a small one.
+  auto decide = [&](Term condition, Effort effort = Effort::Minimal) {
+    return prover.decide(obligation.point, below & condition, effort).answer;
   };
   if (!isRelated || decide(~used) != Answer::Possible)
     return false;
@@ -166,7 +167,7 @@ static bool boundsFromBelow(const Obligation &obligation, Term used,
         decide(~test) == Answer::Possible)
       return true;
   }
-  return decide(used) == Answer::Never;
+  return decide(used, Effort::Brief) == Answer::Never;
 }
 
 Suspicion mlir::kernel::suspectSelects(const Obligation &obligation, Term used,

@@ -3,6 +3,7 @@
 #include "Bases.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Guards.h"
+#include "kernel/Dialect/RaceVerdicts.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -53,6 +54,9 @@ LogicalResult SchedDialect::verifyOperationAttribute(Operation *op,
                 isa<IntegerAttr>(value) && isa<GuardOp>(op))
           .Case(declinedAttrName, isa<StringAttr>(value))
           .Case(stageLimitAttrName, isa<IntegerAttr>(value) && isa<FuncOp>(op))
+          .Case(racesAttrName, isa<ArrayAttr>(value) && isa<FuncOp>(op))
+          .Case(arrivalAttrName,
+                isa<UnitAttr>(value) && isa<AtomicOp, ProgramIdOp>(op))
           .Default(false))
     return success();
   return op->emitOpError() << "cannot have " << named.getName() << " = "

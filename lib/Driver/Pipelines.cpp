@@ -41,6 +41,8 @@ void mlir::kernel::buildCheckPipeline(OpPassManager &passes,
   passes.addPass(createImportTritonPass());
   addHooks(Hook::BeforeChecks, passes);
   passes.addPass(createNormalizePass());
+  if (options.races != Races::Ignore)
+    passes.addPass(createCheckRacesPass({.races = options.races}));
   if (options.check) {
     TrackUnwrittenPassOptions tracking;
     for (auto [number, argument] : llvm::enumerate(options.check->arguments)) {
@@ -109,9 +111,13 @@ struct CheckFlags : PassPipelineOptions<CheckFlags> {
       *this, "optimistic",
       llvm::cl::desc(
           "Replace guards by launch checks where those can settle them")};
+  Option<Races> races{*this, "races",
+                      llvm::cl::desc("Prove that blocks do not race"),
+                      llvm::cl::init(Races::Ignore), getRacesValues()};
 
   CompileOptions get() const {
     CompileOptions options;
+    options.races = races;
     options.unproved = unproved;
     options.optimistic = optimistic;
     return options;

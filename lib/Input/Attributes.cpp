@@ -6,6 +6,7 @@
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
 #include "kernel/Dialect/Parts.h"
+#include "kernel/Dialect/RaceVerdicts.h"
 #include "kernel/Dialect/Target.h"
 
 using namespace mlir;
@@ -41,6 +42,7 @@ static constexpr Known known[] = {
     {"kernel.triton", "a dictionary of options on the module",
      isOn<DictionaryAttr, ModuleOp>},
     {derivedAttrName, "a mark on a require", isOn<UnitAttr, RequireOp>},
+    {separatesAttrName, "a mark on a require", isOn<UnitAttr, RequireOp>},
     {selectsAttrName, "a list of locations on a guard",
      isOn<Attribute, GuardOp>},
     {printedAttrName, "a list of extents on a print",

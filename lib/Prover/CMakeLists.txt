@@ -1,4 +1,6 @@
 kernel_library(KernelProver
+  Agreement.cpp
+  BlockRaces.cpp
   ClusterCollisions.cpp
   Collisions.cpp
   Facts.cpp
@@ -8,8 +10,12 @@ kernel_library(KernelProver
   Lemmas.cpp
   LinearRefuter.cpp
   LocalSearch.cpp
+  MixedRadix.cpp
+  PlainArithmetic.cpp
   Prover.cpp
   SmtLib.cpp
   Solver.cpp
+  Tableau.cpp
   Trace.cpp
+  UpperBounds.cpp
   Wording.cpp)

@@ -182,8 +182,13 @@ bool Collisions::areApart(const Footprint &a, const Footprint &b,
 }
 
 /// That `a` and `b` are equal, with what follows modulo 2^32 spelt out, since
-/// there the wraps cancel.
+/// there the wraps cancel. With 64 bits they often cancel altogether.
 static Term getSameIndex(Term a, Term b) {
+  Interval wide = Interval::ofSigned(64);
+  if (Term gap = stripWraps(a - b, 64); wide.contains(gap->range) &&
+                                        wide.contains(a->range) &&
+                                        wide.contains(b->range) && gap != a - b)
+    return isZero(gap);
   return equal(a, b) & isZero(remainder(stripWraps(a - b, 32), powerOfTwo(32)));
 }
 

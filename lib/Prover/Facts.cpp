@@ -3,7 +3,10 @@
 #include "kernel/Prover/Facts.h"
 
 #include "kernel/Analysis/Budgets.h"
+#include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/TermWalks.h"
+#include "kernel/Dialect/Forms.h"
+#include "kernel/Dialect/RaceVerdicts.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -20,15 +23,33 @@ static Symbol getKey(Term variable) {
   return key;
 }
 
+/// A long launch check that stands for a proof of bounds says little else, and
+/// would slow every later question about its variables.
+static bool isShort(Term check) {
+  TermSet parts;
+  collectParts(check, parts);
+  return budgets::derivedParts.allows(parts.size());
+}
+
 Facts::Facts(SymbolicValues &values) : values(values) {
   values.getKernel().walk<WalkOrder::PreOrder>([&](Operation *op) {
     order[op] = order.size();
-    if (auto require = dyn_cast<RequireOp>(op)) {
+    if (auto require = dyn_cast<RequireOp>(op);
+        require && !require->hasAttr(separatesAttrName)) {
       // The launcher checks it whether or not the block gets that far.
       Term path = getPathCondition(op);
       for (Term part : getConjuncts(values.get(require.getCondition())))
-        for (Term variable : getVariables(implies(path, part)))
-          requirements[getKey(variable)].push_back(implies(path, part));
+        if (!require->hasAttr(derivedAttrName) || isShort(part))
+          for (Term variable : getVariables(implies(path, part)))
+            requirements[getKey(variable)].push_back(implies(path, part));
+    } else if (auto loop = dyn_cast<scf::WhileOp>(op)) {
+      // The loop's own variables bring its exit with them.
+      for (Term variable :
+           getVariables(values.get(loop.getConditionOp().getCondition())))
+        if (const Symbol &symbol = variable->symbol;
+            symbol.op != op && symbol.role != Role::Element &&
+            !(symbol.value && isDefinedInside(symbol.value, op)))
+          exits[getKey(variable)].push_back(loop);
     } else if (auto assertion = dyn_cast<AssertOp>(op)) {
       Value condition = assertion.getCondition();
       Term any =
@@ -80,6 +101,22 @@ Term Facts::getExitCondition(const LoopIteration *iteration) {
   return implies(
       getPathCondition(loop, iteration->outer),
       ~values.get(loop.getConditionOp().getCondition(), {}, iteration));
+}
+
+void Facts::addExits(Term variable, const Point &point,
+                     SmallVectorImpl<Term> &facts) {
+  auto listed = exits.find(getKey(variable));
+  if (listed == exits.end())
+    return;
+  size_t used = 0;
+  for (scf::WhileOp loop : llvm::reverse(listed->second)) {
+    Operation *later = loop->getBlock()->findAncestorOpInBlock(*point.op);
+    if (later && precedes(loop, later) && budgets::exitsUsed.allows(++used))
+      facts.push_back(
+          ~values.get(loop.getConditionOp().getCondition(), {},
+                      values.getLoopIteration(loop, LoopIteration::When::Final,
+                                              point.iteration)));
+  }
 }
 
 void Facts::addAssert(AssertOp assertion, Term element, int64_t elements,
@@ -151,8 +188,10 @@ Term Facts::addFacts(Term question, ArrayRef<Point> points) {
         llvm::append_range(facts, ArrayRef(listed->second)
                                       .take_front(budgets::requiresUsed.clamp(
                                           listed->second.size())));
-      for (const Point &point : points)
+      for (const Point &point : points) {
         addAsserts(variable, point, facts);
+        addExits(variable, point, facts);
+      }
     }
   }
   return dropWeakerTests(values.getTerms().all(facts));

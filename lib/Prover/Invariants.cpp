@@ -2,6 +2,7 @@
 
 #include "Invariants.h"
 
+#include "Methods.h"
 #include "kernel/Analysis/Budgets.h"
 #include "kernel/Dialect/Buffers.h"
 
@@ -35,13 +36,15 @@ static SmallVector<Carried> getSubjects(Term variable) {
   return subjects;
 }
 
-SmallVector<Carried> Invariants::findRelevant(Term question) {
+SmallVector<Carried> Invariants::findRelevant(Term question, Effort effort) {
   SymbolicValues &values = prover.values;
   SmallVector<Carried> relevant;
   SmallVector<Term> pending = {question};
   while (!pending.empty()) {
     for (Term variable : getVariables(pending.pop_back_val())) {
       for (const Carried &subject : getSubjects(variable)) {
+        if (effort == Effort::Full && givenUp.erase(subject.argument))
+          bySubject.erase(subject.argument);
         if (bySubject.contains(subject.argument) ||
             !budgets::invariantSubjects.allows(relevant.size() + 1))
           continue;
@@ -199,8 +202,17 @@ bool Invariants::check(const Invariant &invariant, Moment moment) {
   return proof.holds();
 }
 
-bool Invariants::infer(Term question) {
-  SmallVector<Carried> subjects = findRelevant(question);
+bool Invariants::infer(Term question, Effort effort) {
+  SmallVector<Carried> subjects = findRelevant(question, effort);
+  // Once the work is spent, every guess counts as failing.
+  Statistics spent;
+  bool isSpent = false;
+  auto holds = [&](const Invariant &invariant, Moment moment) {
+    isSpent =
+        isSpent || (effort != Effort::Full &&
+                    !budgets::briefInvariantWork.allows(spent.get(solverWork)));
+    return !isSpent && check(invariant, moment);
+  };
   if (!subjects.empty())
     checksOfRuns.emplace_back();
   // An outer loop's guesses must stand before an inner loop's entry is checked.
@@ -214,7 +226,7 @@ bool Invariants::infer(Term question) {
     for (Invariant &invariant : guesses)
       invariant.run = checksOfRuns.size() - 1;
     llvm::erase_if(guesses, [&](const Invariant &invariant) {
-      return !check(invariant, Moment::Entry);
+      return !holds(invariant, Moment::Entry);
     });
     bySubject[subject.argument] = std::move(guesses);
   }
@@ -225,13 +237,16 @@ bool Invariants::infer(Term question) {
     for (const Carried &subject : subjects) {
       SmallVector<Invariant> kept = bySubject[subject.argument];
       llvm::erase_if(kept, [&](const Invariant &invariant) {
-        return !check(invariant, Moment::NextIteration) ||
-               !check(invariant, Moment::Entry);
+        return !holds(invariant, Moment::NextIteration) ||
+               !holds(invariant, Moment::Entry);
       });
       dropped |= kept.size() != bySubject[subject.argument].size();
       bySubject[subject.argument] = std::move(kept);
     }
   }
+  if (isSpent)
+    for (const Carried &subject : subjects)
+      givenUp.insert(subject.argument);
   return llvm::any_of(getVariables(question),
                       [](Term x) { return !getSubjects(x).empty(); });
 }

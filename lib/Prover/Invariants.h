@@ -20,8 +20,8 @@ public:
   explicit Invariants(Prover &prover) : prover(prover) {}
 
   /// Infers invariants of the loops that `question` depends on, and says
-  /// whether it depends on any.
-  bool infer(Term question);
+  /// whether it depends on any. Short of `Effort::Full`, it may give them up.
+  bool infer(Term question, Effort effort);
 
   /// `question` and the invariants that bear on it. Adds the launch checks that
   /// those rely on to `checks`.
@@ -43,7 +43,7 @@ private:
   };
   enum class Moment { Entry, Iteration, NextIteration };
 
-  SmallVector<Carried> findRelevant(Term question);
+  SmallVector<Carried> findRelevant(Term question, Effort effort);
   SmallVector<Invariant> guess(const Carried &subject);
   Term state(const Invariant &invariant, Moment moment, Term element,
              const LoopIteration *iteration);
@@ -51,6 +51,8 @@ private:
 
   Prover &prover;
   DenseMap<Value, SmallVector<Invariant>> bySubject;
+  /// The subjects whose inference took more than a brief effort.
+  DenseSet<Value> givenUp;
   SmallVector<SmallVector<Term>> checksOfRuns;
 };
 

@@ -3,11 +3,14 @@
 // Products are related by multiplying a test of the query by a factor. To prove
 // r * C + c < R * C from r < R and c < C, the test R - r - 1 >= 0 is multiplied
 // by C, giving R*C - r*C - C >= 0, which is linear in the atoms R*C and r*C.
+// Where the query only implies such a test, it is enough that it has both
+// products: two that share a factor are ordered as their other factors are.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Methods.h"
 #include "kernel/Analysis/Budgets.h"
+#include "kernel/Analysis/TermParts.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -89,18 +92,6 @@ static void collectTests(Term condition, bool holds, TermSet &tests,
   }
 }
 
-/// `product` over `part`, if that divides it properly.
-static Term getCofactor(Term product, Term part) {
-  SmallVector<Term, 4> rest = getFactors(product);
-  for (Term factor : getFactors(part)) {
-    Term *found = llvm::find(rest, factor);
-    if (found == rest.end())
-      return {};
-    rest.erase(found);
-  }
-  return rest.empty() ? Term() : product->builder->product(rest);
-}
-
 namespace {
 class ProductLemmas {
 public:
@@ -142,7 +133,8 @@ private:
       if (!test->is(Kind::NotNegative) && !test->is(Kind::Zero))
         continue;
       for (const Monomial &monomial : Polynomial(test->operands[0]).monomials)
-        if (Term rest = getCofactor(product, monomial.factor))
+        if (Term rest = getCofactor(product, monomial.factor);
+            rest && !rest->isConstant())
           multiply(test->operands[0], test->is(Kind::Zero), rest, newcomers);
     }
   }
@@ -183,6 +175,62 @@ private:
 };
 } // namespace
 
+/// How a * c and b * c compare; null unless the products are of that form.
+static Term compareProducts(Term first, Term second) {
+  if (first->operands.size() != second->operands.size())
+    return {};
+  for (Term a : first->operands) {
+    Term c = getCofactor(first, a), b = getCofactor(second, c);
+    if (!b)
+      continue;
+    auto order = [&](Term gap) {
+      return implies(notNegative(gap) & notNegative(c), notNegative(gap * c));
+    };
+    return order(a - b - 1) & order(b - a - 1) &
+           implies(equal(a, b), equal(first, second));
+  }
+  return {};
+}
+
+/// Dividing by m * y is dividing by y and then by m; null unless `coarse` and
+/// `fine` are div(x, m * y) and div(x, y).
+static Term compareQuotients(Term coarse, Term fine) {
+  Term x = fine->operands[0], y = fine->operands[1], step = coarse->operands[1];
+  Polynomial whole(step), part(y);
+  if (coarse->operands[0] != x || whole.monomials.size() != 1 ||
+      part.monomials.size() != 1 || whole.constant != 0 || part.constant != 0)
+    return {};
+  const Monomial &big = whole.monomials[0], &small = part.monomials[0];
+  Term rest = getCofactor(big.factor, small.factor);
+  if (!rest || big.coefficient % small.coefficient != 0)
+    return {};
+  Term m = rest * (big.coefficient / small.coefficient);
+  return implies(
+      notNegative(y - 1) & notNegative(m - 1),
+      atMost(m * coarse, fine) & less(fine, m * coarse + m) &
+          implies(atMost(x, step * coarse), equal(fine, m * coarse)));
+}
+
+/// What ties two atoms of one kind together.
+static SmallVector<Term> comparePairs(const TermSet &parts, Kind kind) {
+  auto atoms =
+      llvm::filter_to_vector(parts, [&](Term part) { return part->is(kind); });
+  SmallVector<Term> lemmas;
+  for (auto [i, a] : llvm::enumerate(atoms)) {
+    for (Term b : ArrayRef(atoms).take_front(i)) {
+      Term lemma = kind == Kind::Product ? compareProducts(a, b)
+                                         : compareQuotients(a, b);
+      if (!lemma && kind == Kind::Quotient)
+        lemma = compareQuotients(b, a);
+      if (lemma && !budgets::pairLemmas.allows(lemmas.size() + 1))
+        return lemmas;
+      if (lemma)
+        lemmas.push_back(lemma);
+    }
+  }
+  return lemmas;
+}
+
 Term mlir::kernel::addLemmas(Term condition) {
   TermSet parts;
   collectParts(condition, parts);
@@ -197,7 +245,9 @@ Term mlir::kernel::addLemmas(Term condition) {
   }
   TermBuilder &terms = *condition->builder;
   Term defined = terms.all(all);
-  return defined & terms.all(ProductLemmas(defined, parts).generate());
+  return defined & terms.all(ProductLemmas(defined, parts).generate()) &
+         terms.all(comparePairs(parts, Kind::Product)) &
+         terms.all(comparePairs(parts, Kind::Quotient));
 }
 
 /// The planes that touch x * y at the model's point.

@@ -7,9 +7,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Methods.h"
+#include "Tableau.h"
 #include "kernel/Analysis/Budgets.h"
-
-#include "mlir/Analysis/Presburger/Simplex.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
@@ -18,22 +17,7 @@ using Kind = TermNode::Kind;
 namespace {
 class Refuter {
 public:
-  explicit Refuter(const TermSet &atoms) : tableau(atoms.size()) {
-    // The extremes of 64 bits seldom matter, and make the arithmetic slow.
-    bool keepsHuge = llvm::any_of(atoms, [](Term atom) {
-      return atom->is(Kind::Wrap) && atom->constant > 32;
-    });
-    for (Term atom : atoms)
-      columns[atom] = columns.size();
-    for (Term atom : atoms) {
-      bool keepsAll =
-          keepsHuge && (atom->is(Kind::Variable) || atom->is(Kind::Product));
-      if (keepsAll || atom->range.low > -(int64_t(1) << 40))
-        tableau.addInequality(getRow(atom + -atom->range.low));
-      if (keepsAll || atom->range.high < int64_t(1) << 40)
-        tableau.addInequality(getRow(-atom + atom->range.high));
-    }
-  }
+  explicit Refuter(const TermSet &atoms) : tableau(atoms) {}
 
   bool refute(Term condition) {
     assume(condition);
@@ -47,24 +31,6 @@ public:
   }
 
 private:
-  SmallVector<Int> getRow(Term term) {
-    Polynomial polynomial(term);
-    SmallVector<Int> row(columns.size() + 1);
-    for (const Monomial &monomial : polynomial.monomials)
-      row[columns.at(monomial.factor)] = monomial.coefficient;
-    row.back() = polynomial.constant;
-    return row;
-  }
-
-  void addTest(Term test) {
-    if (test->is(Kind::NotNegative))
-      tableau.addInequality(getRow(test->operands[0]));
-    else if (test->is(Kind::Zero))
-      tableau.addEquality(getRow(test->operands[0]));
-    else if (test->isFalse())
-      tableau.markEmpty();
-  }
-
   static SmallVector<Term> getArms(Term negation) {
     Term inner = negation->operands[0];
     if (inner->is(Kind::Zero))
@@ -81,7 +47,7 @@ private:
       if (part->is(Kind::Not))
         disjunctions.push_back(getArms(part));
       else
-        addTest(part);
+        tableau.add(part->operands[0], part->is(Kind::Zero));
     }
   }
 
@@ -98,10 +64,8 @@ private:
     if (!probes || !survivors.insert(condition).second ||
         !budgets::simplexProbes.allows(++probesMade))
       return false;
-    unsigned snapshot = tableau.getSnapshot();
-    addTest(condition);
-    bool isEmpty = tableau.isEmpty();
-    tableau.rollback(snapshot);
+    bool isEmpty =
+        tableau.contradicts(condition->operands[0], condition->is(Kind::Zero));
     if (isEmpty)
       contradicted.insert(condition);
     return isEmpty;
@@ -127,9 +91,8 @@ private:
     return changed;
   }
 
-  presburger::Simplex tableau;
+  Tableau tableau;
   unsigned probesMade = 0;
-  DenseMap<Term, unsigned> columns;
   DenseSet<Term> assumed, contradicted, survivors;
   std::vector<SmallVector<Term>> disjunctions;
 };

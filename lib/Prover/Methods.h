@@ -14,6 +14,10 @@ inline bool isAtom(Term term) {
   return !term->isCondition() && !term->is(TermNode::Kind::Sum);
 }
 
+/// A measure of the time that queries take, which is the same on any machine.
+inline constexpr Counter solverWork = {
+    "solver-work", "lemmas and facts given to the methods, and Z3's work"};
+
 /// `condition`, and linear consequences of what each of its atoms means.
 Term addLemmas(Term condition);
 /// A consequence of what `atom` means that rules out a model in which it has

@@ -58,8 +58,8 @@ struct Assumption {
 
 /// Shows that `failing` never holds, with as few launch checks as it can.
 Proof Prover::refute(Operation *op, Term failing, Effort effort) {
-  if (Decision search = solver.decide(failing, Effort::Minimal);
-      search.isNever())
+  Decision search = solver.decide(failing, Effort::Minimal);
+  if (search.isNever())
     return {std::move(search), failing};
 
   TermSet parts;
@@ -155,15 +155,66 @@ Proof Prover::proveWithInvariants(const Point &point, Term premise, Term goal,
   });
 }
 
+/// Those parts of a large query that speak only of what `question` does; null
+/// if that is not much less.
+static Term dropDistantFacts(Term query, Term question) {
+  TermSet all, own, kept;
+  collectParts(query, all);
+  if (all.size() <= budgets::wholeQuestion.limit)
+    return {};
+  collectParts(question, own);
+  Term near = query->builder->all(
+      llvm::filter_to_vector(getConjuncts(query), [&](Term fact) {
+        return llvm::all_of(getVariables(fact), [&](Term variable) {
+          return own.contains(variable) ||
+                 variable->symbol.role == Role::GridSize;
+        });
+      }));
+  collectParts(near, kept);
+  return 2 * kept.size() <= all.size() ? near : Term();
+}
+
+/// Whether `test` needs an extent to be large which the kernel never reads, as
+/// that of a flat pointer. No fact can speak of it.
+static bool needsUnreadExtent(Term test) {
+  if (!test->is(Kind::NotNegative))
+    return false;
+  return llvm::any_of(Polynomial(test->operands[0]).monomials, [](auto &x) {
+    const Symbol &symbol = x.factor->symbol;
+    return x.coefficient > 0 && x.factor->is(Kind::Variable) &&
+           symbol.role == Role::Extent &&
+           llvm::none_of(symbol.value.getUsers(), [](Operation *user) {
+             return isa<DimOp>(user) && !user->use_empty();
+           });
+  });
+}
+
 Proof Prover::prove(const Point &point, Term premise, Term goal,
                     Effort effort) {
+  // Only an access that never runs could be proved, which is not worth a
+  // search.
+  if (effort != Effort::Full && !premise->isFalse() &&
+      llvm::any_of(getConjuncts(goal), needsUnreadExtent) &&
+      !facts.getPathCondition(point.op)->isFalse())
+    return {{}, premise & ~goal};
   Statistics reached;
   ProofTrace *trace = ProofTrace::getCurrent();
   llvm::MapVector<Term, Proof> parts;
   Proof whole = proveParts(goal, effort, [&](Term negation, Effort now) {
-    Proof proof =
-        refute(point.op, facts.addFacts(premise & negation, point), now);
-    if (!proof.holds() && invariants->infer(premise & negation))
+    Term question = premise & negation,
+         failing = facts.addFacts(question, point);
+    Proof proof;
+    if (Term near =
+            now == Effort::Minimal
+                ? Term()
+                : dropDistantFacts(failing,
+                                   question & facts.getPathCondition(point.op)))
+      proof = refute(point.op, near, std::min(now, Effort::Brief));
+    if (!proof.holds())
+      proof = refute(point.op, failing, now);
+    bool isOpen = proof.failure.answer == Answer::Possible ||
+                  (!proof.holds() && now != Effort::Minimal);
+    if (isOpen && invariants->infer(premise & negation, effort))
       proof = proveWithInvariants(point, premise, ~negation, now);
     if (trace)
       parts[~negation] = proof;

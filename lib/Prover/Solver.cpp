@@ -61,6 +61,12 @@ static Term addCongruence(Term condition) {
   return condition->builder->all(all);
 }
 
+static bool refuteWithLemmas(Term condition) {
+  Term withLemmas = addLemmas(condition);
+  solverWork.add(withLemmas->operands.size());
+  return refuteLinearly(withLemmas);
+}
+
 /// An equivalent condition without the wraps that it rules out. That matters
 /// under products, which can only then be multiplied out.
 static Term settleWraps(Term condition) {
@@ -88,7 +94,7 @@ static Term settleWraps(Term condition) {
     if (llvm::all_of(getConjuncts(fits), [&](Term test) {
           return (condition & test) == condition ||
                  (isPromising && budgets::wrapProofs.allows(++proofs) &&
-                  refuteLinearly(addLemmas(condition & ~test)));
+                  refuteWithLemmas(condition & ~test));
         }))
       condition = fits & rewrite(condition, [&](Term part) {
                     return part == wrapped ? exact : part;
@@ -120,7 +126,7 @@ Decision Solver::attempt(Term condition, Effort effort) {
                ? Decision{Answer::Never}
                : search(condition, budgets::shortSearchSteps);
   case Effort::Quick: {
-    if (refuteLinearly(addLemmas(settled[condition] = settleWraps(condition))))
+    if (refuteWithLemmas(settled[condition] = settleWraps(condition)))
       return {.answer = Answer::Never, .method = Method::Simplex};
     Decision decision = search(condition, budgets::searchSteps.limit);
     if (decision.answer == Answer::Undecided)
@@ -209,5 +215,7 @@ Decision Solver::decideWithZ3(Term original, uint64_t allowance,
     integers->add(addLemmas(learnt));
   }
   budget.inAll -= granted - left;
+  constexpr uint64_t unitsForOneLemma = 12;
+  solverWork.add((granted - left) / unitsForOneLemma);
   return decision;
 }

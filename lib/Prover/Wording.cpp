@@ -4,7 +4,7 @@
 
 #include "kernel/Analysis/SymbolicValues.h"
 #include "kernel/Analysis/TermPrinter.h"
-#include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Authors.h"
 #include "kernel/Dialect/Diagnostics.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -78,11 +78,15 @@ static std::string describe(const Symbol &symbol, const Int &value) {
   case Role::Data:
     break;
   }
-  auto access = symbol.value.getDefiningOp<AccessOp>();
-  if (!access || isBooleans(symbol.value.getType()))
+  Operation *op = symbol.value.getDefiningOp();
+  if (!op || isBooleans(symbol.value.getType()) ||
+      std::get<Symbol::Quantity>(symbol.detail) != Symbol::Quantity::Value)
     return "";
-  return llvm::formatv("the {0}{1} gives {2}", getAccessNoun(access),
-                       describePlace(access), number);
+  auto access = dyn_cast<AccessOp>(op);
+  StringRef noun = access && !isExpanded(access) ? getAccessNoun(access)
+                   : isa<arith::FPToSIOp, arith::FPToUIOp>(op) ? "cast"
+                                                               : "expression";
+  return llvm::formatv("the {0}{1} gives {2}", noun, describePlace(op), number);
 }
 
 SmallVector<std::string> mlir::kernel::describeExample(Term term,

@@ -6,6 +6,7 @@
 #include "kernel/Analysis/Liveness.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/RaceVerdicts.h"
 #include "kernel/Input/Messages.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -57,6 +58,7 @@ public:
       writeText("message", op.getMessage());
       json.attribute("optimistic", op.getOptimistic());
     });
+    writeRaces();
     json.attributeArray("accesses", [&] {
       kernel.walk([&](EffectfulOp op) { writeAccesses(op); });
     });
@@ -157,6 +159,29 @@ private:
           writeText("buffer", getBufferName(buffer));
         });
     });
+  }
+
+  void writeRaces() {
+    auto verdicts = kernel->getAttrOfType<ArrayAttr>(racesAttrName);
+    if (!verdicts)
+      return;
+    json.attributeArray("races", [&] {
+      for (Attribute verdict : verdicts)
+        if (auto fields = dyn_cast<DictionaryAttr>(verdict))
+          json.object([&] {
+            for (NamedAttribute field : fields)
+              writeField(field.getName(), field.getValue());
+          });
+    });
+  }
+
+  void writeField(StringRef key, Attribute value) {
+    if (auto text = dyn_cast<StringAttr>(value))
+      writeText(key, text);
+    else if (auto truth = dyn_cast<BoolAttr>(value))
+      json.attribute(key, truth.getValue());
+    else if (auto place = dyn_cast<LocationAttr>(value))
+      writeLocation(key, place);
   }
 
   /// The shared end of an asynchronous copy, and what the pipeliner declined.

@@ -89,6 +89,7 @@ public:
       writeRow(row);
     html << "</div></div>\n";
     writeBuffers();
+    writeRaces();
     writeLaunchChecks();
   }
 
@@ -324,6 +325,29 @@ private:
                       index % colorCount, escapeHTML(buffer.getText("name")),
                       buffer.getNumber("offset"), buffer.getNumber("bytes"),
                       listing.link(buffer.getText("location")));
+    html << "</table>\n";
+  }
+
+  void writeRaces() {
+    std::vector<ReportItem> verdicts = kernel.getList("races");
+    if (verdicts.empty())
+      return;
+    html << "<h2>Races between blocks</h2>\n<table>\n";
+    for (ReportItem verdict : verdicts) {
+      html << "<tr><td>" << escapeHTML(verdict.getText("buffer"));
+      StringRef launch = verdict.getText("launch");
+      if (!verdict.isTrue("proved"))
+        html << "<td class=guarded>not proved<td>between "
+             << describeSide(verdict.getText("first"), {}) << " and "
+             << describeSide(verdict.getText("second"), {});
+      else
+        html << "<td class=proved>none<td>"
+             << (launch == "any"       ? "in any launch"
+                 : launch == "checked" ? "given the checks at launch"
+                                       : "given a fitting grid and strides, "
+                                         "which races=error checks at launch");
+      html << "\n";
+    }
     html << "</table>\n";
   }
 

@@ -28,7 +28,7 @@ private:
   llvm::cl::list<std::string> debugTypes{
       "debug-only", llvm::cl::CommaSeparated,
       llvm::cl::desc("Print the reasoning of: layouts, pipeliner, barriers, "
-                     "collisions, launch-bounds"),
+                     "collisions, launch-bounds, block-races"),
       llvm::cl::value_desc("name,...")};
 };
 

@@ -28,7 +28,10 @@ public:
         parseSource(source->contents, source->name, *context);
     if (!module)
       return Exit::BadInput;
-    FailureOr<Program> program = compile(*module, flags.get(), CodeKind::PTX);
+    CompileOptions options = flags.get();
+    if (!reports.empty() && !flags.races.getNumOccurrences())
+      options.races = Races::Report;
+    FailureOr<Program> program = compile(*module, options, CodeKind::PTX);
     if (failed(program))
       return Exit::BadInput;
     auto isPage = [](StringRef path) { return path.ends_with(".html"); };

@@ -107,6 +107,8 @@ CompileFlags::CompileFlags()
       unproved("unproved",
                cl::desc("What becomes of an access that cannot be proved"),
                cl::init(Unproved::Error), getUnprovedValues()),
+      races("races", cl::desc("Prove that blocks do not race"),
+            cl::init(Races::Ignore), getRacesValues()),
       forceReuse(
           "force-reuse",
           cl::desc(
@@ -118,6 +120,7 @@ CompileOptions CompileFlags::get() const {
           .architecture = architecture,
           .sharedBytes = sharedBytes,
           .unproved = unproved,
+          .races = races,
           .forceReuse = forceReuse,
           .remarks = remarks};
 }

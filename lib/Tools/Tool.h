@@ -44,6 +44,7 @@ struct CompileFlags {
   llvm::cl::opt<std::string> input, kernel, architecture;
   llvm::cl::opt<int64_t> sharedBytes;
   llvm::cl::opt<Unproved> unproved;
+  llvm::cl::opt<Races> races;
   llvm::cl::opt<bool> forceReuse, remarks;
 };
 

@@ -2,6 +2,7 @@
 
 #include "Normalization.h"
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Authors.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Limits.h"
@@ -155,7 +156,11 @@ public:
             << "the launcher cannot compute this; it knows integer arguments, "
                "extents, strides and num_programs";
         if (isa<RequireOp>(user))
-          error.attachNote() << "use kernel.assert to check it on the device";
+          error.attachNote()
+              << "use "
+              << (isFromPython(user->getLoc()) ? "tl.device_assert"
+                                               : "kernel.assert")
+              << " to check it on the device";
         return error;
       }
     }

@@ -18,6 +18,7 @@
 #include "Normalization.h"
 
 #include "kernel/Dialect/GridCounter.h"
+#include "kernel/Dialect/RaceVerdicts.h"
 #include "kernel/Dialect/TileBuilder.h"
 
 using namespace mlir;
@@ -40,9 +41,9 @@ static Value computeShare(TileBuilder &builder) {
   for (GridAxis axis : {GridAxis::X, GridAxis::Y, GridAxis::Z}) {
     all = builder.apply<arith::MulIOp>(
         all, NumProgramsOp::create(builder, i32, axis));
-    isFirst = builder.both(
-        isFirst,
-        builder.compare(eq, ProgramIdOp::create(builder, i32, axis), 0));
+    auto id = ProgramIdOp::create(builder, i32, axis);
+    id->setDiscardableAttr(arrivalAttrName, builder.getUnitAttr());
+    isFirst = builder.both(isFirst, builder.compare(eq, id, 0));
   }
   Value rest =
       builder.apply<arith::SubIOp>(builder.constant(i32, INT32_MIN + 2), all);
@@ -55,6 +56,8 @@ static void expand(GridBarrierOp barrier, Value counter) {
   Value share = computeShare(builder);
   Value old = update(builder, counter, AtomicKind::Add, share,
                      Ordering::AcquireRelease);
+  old.getDefiningOp()->setDiscardableAttr(arrivalAttrName,
+                                          builder.getUnitAttr());
   auto hasFlipped = [&](Value now) {
     return builder.compare(slt, builder.apply<arith::XOrIOp>(now, old), 0);
   };

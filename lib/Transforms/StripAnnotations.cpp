@@ -2,6 +2,7 @@
 
 #include "Normalization.h"
 #include "kernel/Dialect/Guards.h"
+#include "kernel/Dialect/RaceVerdicts.h"
 #include "kernel/Dialect/SchedOps.h"
 #include "kernel/Dialect/TileBuilder.h"
 
@@ -65,12 +66,13 @@ static Value getReplacement(Operation *op) {
 
 void mlir::kernel::stripAnnotations(FuncOp kernel) {
   kernel->removeAttr(stageLimitAttrName);
+  kernel->removeAttr(racesAttrName);
   kernel.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
     stripTypes(op);
     if (isElementwise(op))
       stripFlags(op);
-    for (StringRef name :
-         {planAttrName, exitAttrName, declinedAttrName, verdictBitsAttrName})
+    for (StringRef name : {planAttrName, exitAttrName, declinedAttrName,
+                           verdictBitsAttrName, arrivalAttrName})
       op->removeDiscardableAttr(name);
     if (auto buffer = dyn_cast<LocalAllocOp>(op)) {
       buffer.setOffset(std::nullopt);

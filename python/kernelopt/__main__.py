@@ -8,6 +8,7 @@ from typing import get_args
 
 from kernelopt import checking
 from kernelopt.runtime.arguments import Bounds
+from kernelopt.runtime.races import Races
 from kernelopt.triton_backend import processes
 
 
@@ -37,6 +38,11 @@ def _make_parser() -> argparse.ArgumentParser:
         help="what a pointer may reach: its tensor's span (the default), or its whole storage",
     )
     parser.add_argument(
+        "--races",
+        choices=get_args(Races),
+        help="with `error`, refuse a kernel whose blocks are not proved free of races",
+    )
+    parser.add_argument(
         "-m", dest="is_module", action="store_true", help="run a module, as `python -m` does"
     )
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -53,7 +59,11 @@ def main() -> None:
         parser.error(f"there is no file '{program}'")
     try:
         processes.prepare(
-            fallback=options.fallback, bounds=options.bounds, summary=options.summary, anew=True
+            fallback=options.fallback,
+            bounds=options.bounds,
+            races=options.races,
+            summary=options.summary,
+            anew=True,
         )
     except OSError as error:
         parser.error(str(error))

@@ -45,6 +45,7 @@ static nb::dict compile(const nb::object &request) {
     launches.push_back(nb::cast<int64_t>(number));
   options.launchNumbers = launches.data();
   options.launchNumberCount = launches.size();
+  options.races = nb::cast<int64_t>(request.attr("races"));
   std::unique_ptr<KernelProgram, void (*)(KernelProgram *)> program(
       callUnlocked(kernelCompileSized, text.c_str(), text.size(), &options,
                    sizeof options),

@@ -103,13 +103,13 @@ def assert_same_bits(actual, expected):
 
 
 def assert_proved(call, tools):
-    """Its kernels have no guard, and the tools compile them as exported, with no local memory."""
+    """Its kernels have no guard or race, and compile as exported, with no local memory."""
     with record_launches() as launches:
         call()
     assert {each.compile(guarded=True).report["guards"] for each in launches} == {0}
     for path in ops.export(tools.scratch / "exported", call):
         assert "guarded" not in path.read_text()
-        assert ".local" not in tools.compile(path).expect().stdout
+        assert ".local" not in tools.compile(path, "--races=error").expect().stdout
 
 
 @contextlib.contextmanager

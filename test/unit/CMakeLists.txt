@@ -4,7 +4,8 @@ kernel_unit_test(LayoutTests
   LINK KernelStatic)
 
 kernel_unit_test(ProverTests
-  SOURCES Prover/SolverTest.cpp Prover/SymbolicValuesTest.cpp Prover/Tables.cpp
+  SOURCES Prover/DigitsTest.cpp Prover/OriginsTest.cpp Prover/SolverTest.cpp
+          Prover/SymbolicValuesTest.cpp Prover/Tables.cpp
           Prover/TermTest.cpp
   LINK KernelStatic)
 target_include_directories(ProverTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Prover)

@@ -60,6 +60,10 @@ inline constexpr Cap combinerDepth("max-combiner-depth", 6,
                                    "nested choices in a combiner");
 inline constexpr Cap divisorValues("max-divisor-values", 64,
                                    "values followed to find a carried divisor");
+inline constexpr Cap floatSteps("max-float-steps", 48,
+                                "floats followed to find the range of one");
+inline constexpr Cap stagingStores("max-staging-stores", 16,
+                                   "stores followed to find what a load gives");
 
 // Gathering the facts for a question.
 inline constexpr Cap assertsSeen("max-asserts-seen", 128,
@@ -68,7 +72,15 @@ inline constexpr Cap assertsUsed("max-asserts-used", 8,
                                  "asserts used for one variable");
 inline constexpr Cap requiresUsed("max-requires-used", 32,
                                   "requires used for one variable");
+inline constexpr Cap exitsUsed("max-exits-used", 2,
+                               "exits of loops used for one variable");
+inline constexpr Cap
+    derivedParts("max-derived-parts", 12,
+                 "parts of a launch check of ours that later serves as a fact");
 inline constexpr Cap facts("max-facts", 128, "facts for one question");
+inline constexpr Cap wholeQuestion(
+    "max-whole-question", 100,
+    "parts of a question that is not first tried without distant facts");
 inline constexpr Cap factRounds("max-fact-rounds", 6,
                                 "rounds of facts about the variables of facts");
 
@@ -80,6 +92,9 @@ inline constexpr Cap invariantBounds("max-invariant-bounds", 10,
                                      "guessed bounds of one kind");
 inline constexpr Cap invariantFacts("max-invariant-facts", 400,
                                     "invariants for one question");
+inline constexpr Cap briefInvariantWork(
+    "max-brief-invariant-work", 6000,
+    "work on invariants where a check on the device would do");
 
 // Launch checks.
 inline constexpr Cap
@@ -103,6 +118,9 @@ inline constexpr Cap
                "parts of a question that get their definitions");
 inline constexpr Cap productLemmas("max-product-lemmas", 160,
                                    "lemmas about products for one question");
+inline constexpr Cap
+    pairLemmas("max-pair-lemmas", 24,
+               "pairs of products or quotients that are compared");
 inline constexpr Cap lemmaConstant("max-lemma-constant", 1 << 20,
                                    "the constant of a test that is multiplied");
 inline constexpr Cap spelledBits("max-spelled-bits", 12,
@@ -112,10 +130,12 @@ inline constexpr Cap spelledBits("max-spelled-bits", 12,
 // does about 300 in a millisecond.
 inline constexpr Cap searchSteps("max-search-steps", 400,
                                  "steps of the search for an example");
-inline constexpr Cap simplexAtoms("max-simplex-atoms", 64,
+inline constexpr Cap simplexAtoms("max-simplex-atoms", 160,
                                   "unknowns for the simplex method");
-inline constexpr Cap simplexProbes("max-simplex-probes", 200,
+inline constexpr Cap simplexProbes("max-simplex-probes", 800,
                                    "tests tried against the tableau");
+inline constexpr Cap simplexPivots("max-simplex-pivots", 4000,
+                                   "pivots for one question");
 inline constexpr Cap simplexRounds("max-simplex-rounds", 5,
                                    "rounds of such tries");
 inline constexpr Cap z3Rounds("max-z3-rounds", 24,
@@ -130,6 +150,12 @@ inline constexpr Cap z3PassWork("max-z3-pass-work", 3'000'000,
 inline constexpr Cap
     z3Milliseconds("max-z3-milliseconds", 20'000,
                    "time for one call of Z3, should it miscount its work");
+
+// Races between blocks.
+inline constexpr Cap digitSplits("max-digit-splits", 32,
+                                 "equations of one pair that are taken apart");
+inline constexpr Cap racePairs("max-race-pairs", 20'000,
+                               "pairs of accesses asked about for races");
 
 // Others.
 inline constexpr Cap

@@ -13,6 +13,10 @@ enum class Unproved { Error, Guard };
 /// The spellings of `Unproved` as an option.
 llvm::cl::ValuesClass getUnprovedValues();
 
+/// Whether to prove that blocks do not race, and what becomes of a failure.
+enum class Races { Ignore, Report, Error };
+llvm::cl::ValuesClass getRacesValues();
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "kernel/Checks/Passes.h.inc"

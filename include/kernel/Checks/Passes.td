@@ -40,6 +40,29 @@ def CheckBoundsPass
   ];
 }
 
+def CheckRacesPass
+    : KernelPass<"kernel-check-races", "Normal", "Normal"> {
+  let summary = "Prove that blocks do not race in global memory";
+  let description = [{
+    It records a verdict for each tensor that the kernel writes, for the report.
+    With `races=error`, a tensor that is not proved is a `[race]`, and what a proof
+    assumes of the launch becomes a `kernel.require`.
+
+    Requires: stage `normal`; run it before `--kernel-check-bounds`, whose guards
+    only make masks harder to read.
+
+    Ensures: with `races=error`, two blocks touch one byte, one of them writing, only
+    across a grid barrier, or with two atomics, two `{unordered}` stores or two
+    stores of equal bits.
+  }];
+  let options = [
+    Option<"races", "races", "::mlir::kernel::Races",
+           "::mlir::kernel::Races::Error",
+           "What becomes of a tensor that is not proved",
+           "::mlir::kernel::getRacesValues()">,
+  ];
+}
+
 def PredicateLoadsPass
     : KernelPass<"kernel-predicate-loads", "Normal", "Normal"> {
   let summary = "Mask each speculative load with the selects that hide it";

@@ -22,6 +22,7 @@ struct CompileOptions {
   bool optimistic = false;
   /// Launches that no such check may refuse; see KnownLaunches.h.
   SmallVector<int64_t> launches = {};
+  Races races = Races::Ignore;
   /// Use the least shared memory, whatever barriers that costs.
   bool forceReuse = false;
   /// Remark on buffers and barriers.

@@ -24,8 +24,8 @@ public:
   Term getPathCondition(Operation *op,
                         const LoopIteration *iteration = nullptr);
 
-  /// `question`, the path conditions of `points`, and those requires and
-  /// dominating asserts that bear on them.
+  /// `question`, the path conditions of `points`, and those requires,
+  /// dominating asserts and exits of loops that bear on them.
   Term addFacts(Term question, ArrayRef<Point> points);
 
   /// Whether `first` begins before `second` in the text.
@@ -36,6 +36,8 @@ public:
 private:
   /// Why a `while` loop ended, if `iteration` is its final state.
   Term getExitCondition(const LoopIteration *iteration);
+  void addExits(Term variable, const Point &point,
+                SmallVectorImpl<Term> &facts);
   void addAsserts(Term variable, const Point &point,
                   SmallVectorImpl<Term> &facts);
   void addAssert(AssertOp assertion, Term element, int64_t elements,
@@ -46,6 +48,7 @@ private:
   /// By the variables that they mention, in the order of the text. A question
   /// looks only at the nearest few, so its cost does not grow with the kernel.
   DenseMap<Symbol, SmallVector<AssertOp>> asserts;
+  DenseMap<Symbol, SmallVector<scf::WhileOp, 1>> exits;
   DenseMap<Symbol, SmallVector<Term>> requirements;
 };
 

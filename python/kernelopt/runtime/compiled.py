@@ -12,6 +12,7 @@ from kernelopt import _native, forks
 from kernelopt.errors import CompileError, CompileWarning, PerformanceWarning
 from kernelopt.frontend import quote_source
 from kernelopt.runtime import cache, files, serving
+from kernelopt.runtime.races import get_number
 
 STAGES = ("source", "checked", "scheduled", "lowered", "nvvm")
 
@@ -34,6 +35,7 @@ class Request(NamedTuple):
     shared_bytes: int = 0
     launches: tuple[int, ...] = ()
     check: str | None = None
+    races: int = 0
 
 
 class CompiledKernel:
@@ -75,6 +77,14 @@ class CompiledKernel:
     def report(self) -> dict[str, Any]:
         """Its buffers, barriers, guards, launch checks and vector widths."""
         return dict(json.loads(self._artifacts["report"])["kernels"][0])
+
+    @forks.cached_property
+    def races(self) -> list[dict[str, Any]]:
+        """For each tensor that it writes, whether its blocks are proved not to race there."""
+        if "races" in self.report:
+            return list(self.report["races"])
+        request = self._request._replace(audit=False, races=get_number("report"))
+        return list(json.loads(_compile(request)["report"])["kernels"][0]["races"])
 
     def warn_of_dropped_stages(self) -> None:
         """Gives a `PerformanceWarning` for each load that has fewer stages than were asked for."""

@@ -16,6 +16,7 @@ from kernelopt.frontend.constexpr import unwrap
 from kernelopt.runtime import arguments, assumptions
 from kernelopt.runtime.compiled import CompiledKernel
 from kernelopt.runtime.launchable import Grid, Launchable, Named
+from kernelopt.runtime.races import Races, expect_races
 from kernelopt.runtime.variants import Node, Specialization
 
 #: The options that reach the compiler.
@@ -74,6 +75,7 @@ class JITFunction(KernelFunction, _native.Binder, Launchable):
         fn: Callable[..., Any],
         *,
         unproved: Literal["error", "guard"] | None = None,
+        races: Races | None = None,
         bounds: arguments.Bounds = "span",
         dynamic: Mapping[int | str, int | Collection[int]] | None = None,
         do_not_specialize: Collection[int | str] | None = None,
@@ -91,6 +93,7 @@ class JITFunction(KernelFunction, _native.Binder, Launchable):
             if each.default is not each.empty
         }
         self.unproved = unproved
+        self.races = expect_races(races)
         self.bounds = arguments.expect_bounds(bounds)
         self._dynamic = self._find_dynamic({} if dynamic is None else dynamic)
         #: Of each specialization so far.
@@ -107,6 +110,7 @@ class JITFunction(KernelFunction, _native.Binder, Launchable):
             return operator.attrgetter(path), (named,)
         options = {
             "unproved": self.unproved,
+            "races": self.races,
             "bounds": self.bounds,
             "dynamic": self._dynamic,
             "do_not_specialize": self._generic,

@@ -14,6 +14,7 @@ from kernelopt.runtime import arguments, devices
 from kernelopt.runtime.compiled import CompiledKernel, Request
 from kernelopt.runtime.jit import NativeParameter, Role
 from kernelopt.runtime.launchable import Grid, Launchable, Named
+from kernelopt.runtime.races import Races, expect_races, get_number
 from kernelopt.runtime.variants import Node, Variant
 
 
@@ -30,6 +31,7 @@ class MLIRKernel(_native.Binder, Launchable):
         *,
         kernel: str = "",
         unproved: Literal["error", "guard"] = "error",
+        races: Races | None = None,
         arch: str = devices.DEFAULT_ARCHITECTURE,
     ) -> None:
         if unproved not in ("error", "guard"):
@@ -38,7 +40,10 @@ class MLIRKernel(_native.Binder, Launchable):
         if not isinstance(source, str):
             with open(source, "rb") as file:
                 name, source = os.fspath(source), file.read().decode(errors="surrogateescape")
-        self._request = Request(source, arch, name, kernel, guard_unproved=unproved == "guard")
+        self._races = expect_races(races)
+        self._request = Request(
+            source, arch, name, kernel, guard_unproved=unproved == "guard", races=get_number(races)
+        )
         self._warned: set[str] = set()
         self.compiled = CompiledKernel(self._request, self._warned)
         self._arguments = self.compiled.description["arguments"]
@@ -54,7 +59,9 @@ class MLIRKernel(_native.Binder, Launchable):
     def __reduce__(self) -> tuple[Any, ...]:
         source, arch, _, kernel = self._request[:4]
         unproved: Any = "guard" if self._request.guard_unproved else "error"
-        return functools.partial(type(self), kernel=kernel, unproved=unproved, arch=arch), (source,)
+        return functools.partial(
+            type(self), kernel=kernel, unproved=unproved, races=self._races, arch=arch
+        ), (source,)
 
     def measure(self, *args: Any, grid: Grid, **kwargs: Any) -> float | None:
         """As `JITFunction.measure`."""

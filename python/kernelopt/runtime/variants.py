@@ -17,7 +17,7 @@ from kernelopt.frontend.specialization import (
     Scalar,
     Tensor,
 )
-from kernelopt.runtime import assumptions, devices, serving
+from kernelopt.runtime import assumptions, devices, races, serving
 from kernelopt.runtime.compiled import CompiledKernel, Request
 
 #: An argument or a member of a tuple, as native/Specializer.cpp describes it.
@@ -91,7 +91,7 @@ class Specialization:
         earlier: list[assumptions.Assumptions],
     ) -> None:
         """`earlier` holds what the function's other specializations assume, and gets ours."""
-        self._device = device
+        self._device, self._races = device, races.get_number(getattr(function, "races", None))
         self._warned = function.warned
         #: Whoever calls a shipped op has not chosen its stages.
         self.is_shipped = function.__module__.startswith("kernelopt.ops.")
@@ -118,7 +118,7 @@ class Specialization:
         room = 0 if arch else _native.get_shared_bytes(self._device)
         arch = arch or devices.get_architecture(self._device)
         request = Request(self._lowered.text, arch, optimistic=not guarded, shared_bytes=room)
-        return CompiledKernel(request, self._warned)
+        return CompiledKernel(request._replace(races=self._races), self._warned)
 
     def load(self, may_alias: bool, guarded: bool, launches: tuple[int, ...] = ()) -> Variant:
         """The variant makes no optimistic check that `launches` break."""
@@ -139,6 +139,7 @@ class Specialization:
         operands = [
             (self._positions[each.path], each.form, each.dimension) for each in lowered.operands
         ]
+        request = request._replace(races=self._races)
         variant = Variant.load(request, self._device, self._warned).bind(operands)
         return variant._replace(on_first_run=None) if self.is_shipped else variant
 

@@ -38,7 +38,14 @@ _BINARY = "kernelopt"
 _MOST_WARPS = 32
 #: The tags of bugs in a kernel, which falling back would only hide.
 _BUGS = frozenset(
-    {"out-of-bounds", "speculative-load", "uninitialized-read", "misaligned-vector", "cluster-race"}
+    {
+        "out-of-bounds",
+        "speculative-load",
+        "uninitialized-read",
+        "misaligned-vector",
+        "cluster-race",
+        "race",
+    }
 )
 #: The tags of kernels that smaller blocks may mend, so that a tuner should go on to others.
 TOO_LARGE = frozenset({"shared-capacity", "limit"})

@@ -7,6 +7,8 @@ import sys
 import tempfile
 
 from kernelopt.runtime import arguments
+from kernelopt.runtime.races import VARIABLE as RACES_VARIABLE
+from kernelopt.runtime.races import Races, expect_races
 from kernelopt.triton_backend import settings
 from kernelopt.triton_backend import summary as summaries
 from kernelopt.triton_backend.startup import kernelopt_triton_hook
@@ -20,11 +22,14 @@ def prepare(
     fallback: bool | None,
     bounds: arguments.Bounds | None,
     summary: str | os.PathLike[str] | None,
+    races: Races | None = None,
     anew: bool = False,
 ) -> None:
     """With `anew`, this process has a summary of its own even if its parent has one."""
     now = settings.get()
     bounds = arguments.expect_bounds(now.bounds if bounds is None else bounds)
+    if chosen := expect_races(races):
+        os.environ[RACES_VARIABLE] = chosen
     journals = now.journals
     if anew or summary is not None or not journals:
         journals = list(dict.fromkeys([*journals, summaries.begin(summary)]))

@@ -10,6 +10,7 @@ import re
 import urllib.parse
 from typing import NamedTuple
 
+from kernelopt.runtime import races
 from kernelopt.runtime.compiled import Request
 from kernelopt.runtime.devices import DEFAULT_ARCHITECTURE
 
@@ -70,7 +71,7 @@ class Program(NamedTuple):
         )
         if passing.offsets:
             text = _ENTRY.sub(lambda head: _add_offsets(head[0], passing.offsets), text, count=1)
-        return Request(text, DEFAULT_ARCHITECTURE, optimistic=not guarded)
+        return Request(text, DEFAULT_ARCHITECTURE, optimistic=not guarded, races=races.get_number())
 
 
 def locate(ir: str) -> str:

@@ -7,6 +7,7 @@ import triton
 from triton.backends import Backend as Entry
 from triton.backends import backends
 
+from kernelopt.runtime import races
 from kernelopt.triton_backend import compiler, driver, settings, summary
 
 #: What the kernels that Triton holds in memory were compiled and loaded with.
@@ -16,7 +17,7 @@ _options: tuple[object, ...] | None = None
 def take_over() -> None:
     """May be called again, after the settings have changed."""
     global _options
-    options = settings.get().fallback, settings.get().bounds
+    options = settings.get().fallback, settings.get().bounds, races.get_number()
     if options == _options:
         return
     _options = options

@@ -1,10 +1,13 @@
 //===- SolverTest.cpp - Lemmas, methods and launch bounds by enumeration --===//
 
 #include "Methods.h"
+#include "Tableau.h"
 #include "Tables.h"
 #include "kernel/Analysis/Budgets.h"
 #include "kernel/Prover/LaunchBounds.h"
 #include "kernel/Prover/Trace.h"
+
+#include "mlir/Analysis/Presburger/Simplex.h"
 
 #include <map>
 #include <thread>
@@ -87,6 +90,54 @@ TEST(Methods, TheQuickOnesAreNeverWrong) {
   }
   EXPECT_GT(refuted, 50U);
   EXPECT_GT(found, 200U);
+}
+
+TEST(Methods, TheTableauAgreesWithUpstreamsUntilItOverflows) {
+  unsigned refuted = 0;
+  for (unsigned seed = 0; seed < 600 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    bool isHuge = seed % 4 == 0;
+    auto draw = [&](int64_t most) {
+      return Int(random.between(-most, most)) *
+             powerOfTwo(isHuge ? random.among({0, 0, 31, 58}) : 0);
+    };
+    constexpr unsigned count = 4;
+    TermBuilder terms;
+    TermSet atoms;
+    presburger::Simplex exact(count);
+    for (unsigned i = 0; i < count; ++i) {
+      Int low = draw(9), high = low + abs(draw(20)) + 1;
+      atoms.insert(
+          terms.variable({.detail = Symbol::Dimension{i}}, {low, high}, {}));
+      SmallVector<Int> above(count + 1), below(count + 1);
+      std::tie(above[i], above[count]) = std::pair(Int(1), -low);
+      std::tie(below[i], below[count]) = std::pair(Int(-1), high);
+      exact.addInequality(above);
+      exact.addInequality(below);
+    }
+    Tableau tableau(atoms);
+    for (unsigned step = 0; step < 12; ++step) {
+      SmallVector<Int> row;
+      Term sum = terms.constant(0);
+      for (Term atom : atoms)
+        sum = sum + atom * row.emplace_back(draw(3));
+      if (sum->isConstant())
+        continue;
+      sum = sum + row.emplace_back(draw(30));
+      bool isEquation = random.between(0, 4) == 0;
+      unsigned snapshot = exact.getSnapshot();
+      isEquation ? exact.addEquality(row) : exact.addInequality(row);
+      bool isEmpty = tableau.contradicts(sum, isEquation);
+      ASSERT_TRUE(isEmpty == exact.isEmpty() || (isHuge && !isEmpty));
+      refuted += isEmpty;
+      if (exact.isEmpty() || step % 2)
+        exact.rollback(snapshot);
+      else
+        tableau.add(sum, isEquation);
+    }
+  }
+  EXPECT_GT(refuted, 1000U);
 }
 
 TEST(Methods, Z3RefutesOnlyWhatCannotHold) {

@@ -1,4 +1,7 @@
-"""Grouped MXFP8, both ways. Each block takes one tile, through views of its member."""
+"""Grouped MXFP8, both ways. Each block takes one tile, through views of its member.
+
+The caller's offsets say where the members lie, so the stores are scatters, and are `unordered`.
+"""
 
 import kernelopt.language as tl
 from kernelopt import jit
@@ -89,9 +92,9 @@ def quantize(
     for n in tl.static_range(len(axes)):
         codes, exponents = results[n]
         target, _ = point_to_tile(views[n][0], row, column, ROWS, COLUMNS)
-        tl.store(target, codes, inside)
+        tl.store(target, codes, inside, unordered=True)
         target, live = point_to_scales(views[n][1], row, column, values.shape, axes[n])
-        tl.store(target, exponents, live)
+        tl.store(target, exponents, live, unordered=True)
 
 
 @jit(unproved="error")
@@ -114,4 +117,6 @@ def dequantize(
     target, _ = point_to_tile(view_data(out, matrix), row, column, ROWS, COLUMNS)
     view = view_scales(scales, matrix, AXIS)
     exponents = tl.load(*point_to_scales(view, row, column, source.shape, AXIS))
-    tl.store(target, dequantize_tile(tl.load(source, inside), exponents, AXIS), inside)
+    tl.store(
+        target, dequantize_tile(tl.load(source, inside), exponents, AXIS), inside, unordered=True
+    )

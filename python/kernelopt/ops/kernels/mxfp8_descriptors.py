@@ -2,7 +2,7 @@
 
 Each block takes an equal run of the tiles, and describes each member that it meets. The compiler
 keeps those descriptors in the launch's workspace, so no other launch can see them. Scales are too
-narrow to describe, and go through pointers.
+narrow to describe, and go through pointers. As in mxfp8.py, the stores are `unordered`.
 """
 
 import kernelopt.language as tl
@@ -73,7 +73,7 @@ def quantize_described(
             for axis in tl.static_range(2):
                 if data[axis] is not None:
                     codes, exponents = quantize_tile(values, axis, FORMAT, SQUARE)
-                    targets[axis].store((row, column), codes)
+                    targets[axis].store((row, column), codes, unordered=True)
                     pointers, live = point_to_scales(views[axis], row, column, values.shape, axis)
                     tl.store(pointers, exponents, live, unordered=True)
 
@@ -100,6 +100,5 @@ def dequantize_described(
             row, column = place_tile(matrix, tile, ROWS, COLUMNS)
             pointers, live = point_to_scales(view, row, column, (ROWS, COLUMNS), AXIS)
             exponents = tl.load(pointers, live)
-            target.store(
-                (row, column), dequantize_tile(source.load((row, column)), exponents, AXIS)
-            )
+            values = dequantize_tile(source.load((row, column)), exponents, AXIS)
+            target.store((row, column), values, unordered=True)
