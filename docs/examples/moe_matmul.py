@@ -22,8 +22,7 @@ def moe_matmul_kernel(
 ):
     tokens, (count, n, k) = x.shape[0], weights.shape
     tl.require(x.shape[1] == k, "x is [tokens, k]")
-    same = out.shape[0] == tokens and out.shape[1] == SLOTS and out.shape[2] == n
-    tl.require(same, "out is [tokens, SLOTS, n]")
+    tl.require(out.shape == (tokens, SLOTS, n), "out is [tokens, SLOTS, n]")
     whole = min(choices.shape[0], experts.shape[0]) // ROWS
     tl.require(tl.num_programs(1) <= whole, "the mapping has each tile of rows")
 

@@ -29,12 +29,8 @@ def paged_decode_kernel(
     batch, heads, pages = q.shape[0], keys.shape[2], keys.shape[0]
     tl.require(tl.num_programs(0) == batch and tl.num_programs(1) == heads, "the grid fits")
     tl.require(table.shape[0] == batch and lengths.shape[0] == batch, "a row for each sequence")
-    for x in (q, out):
-        tl.require(x.shape[0] == batch and x.shape[2] == WIDTH, "q and out are [batch, *, WIDTH]")
-        tl.require(x.shape[1] == heads * GROUP, "GROUP heads of queries share each head of keys")
-    for x in (keys, values):
-        tl.require(x.shape[0] == pages and x.shape[1] == PAGE, "the cache is [pages, PAGE, *, *]")
-        tl.require(x.shape[2] == heads and x.shape[3] == WIDTH, "the cache is [*, *, heads, WIDTH]")
+    tl.require(q.shape == out.shape == (batch, heads * GROUP, WIDTH), "q and out fit the cache")
+    tl.require(keys.shape == values.shape == (pages, PAGE, heads, WIDTH), "the caches are alike")
 
     sequence, head = tl.program_id(0), tl.program_id(1)
     length = tl.load(tl.global_ptr(lengths, (sequence,)))

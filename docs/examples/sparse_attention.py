@@ -17,17 +17,11 @@ def sparse_attention_kernel(
     (tokens, heads, _), length, count = q.shape, k.shape[0], chosen.shape[1]
     tl.require(tl.num_programs(0) == tokens and chosen.shape[0] == tokens, "a block for each token")
     tl.require(heads <= ROWS, "one tile covers the heads")
-    for x in (q, out):
-        same = x.shape[0] == tokens and x.shape[1] == heads and x.shape[2] == WIDTH
-        tl.require(same, "q and out are [tokens, heads, WIDTH]")
-    for x in (k, v):
-        tl.require(x.shape[0] == length and x.shape[1] == WIDTH, "k and v are [length, WIDTH]")
+    tl.require(q.shape == out.shape == (tokens, heads, WIDTH), "q and out are alike")
+    tl.require(k.shape == v.shape == (length, WIDTH), "k and v are [length, WIDTH]")
 
-    token, head, column = (
-        tl.program_id(0),
-        tl.arange(0, ROWS)[:, None],
-        tl.arange(0, WIDTH)[None, :],
-    )
+    token = tl.program_id(0)
+    head, column = tl.arange(0, ROWS)[:, None], tl.arange(0, WIDTH)[None, :]
     query = tl.load(tl.global_ptr(q, (token, head, column)), head < heads)
 
     # The peak is finite, so that a tile which is all padding gives weights of zero and not NaN.

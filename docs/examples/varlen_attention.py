@@ -23,8 +23,7 @@ def varlen_attention_kernel(
     tl.require(tl.num_programs(1) < offsets.shape[0], "each sequence has two offsets")
     tl.require(tl.num_programs(2) == heads, "the grid has every head")
     for x in (q, k, v, out):
-        same = x.shape[0] == tokens and x.shape[1] == heads and x.shape[2] == WIDTH
-        tl.require(same, "q, k, v and out are [tokens, heads, WIDTH]")
+        tl.require(x.shape == (tokens, heads, WIDTH), "q, k, v and out are [tokens, heads, WIDTH]")
 
     sequence, head = tl.program_id(1), tl.program_id(2)
     begin = tl.load(tl.global_ptr(offsets, (sequence,)))
