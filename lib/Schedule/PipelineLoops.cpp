@@ -41,6 +41,7 @@
 #include "kernel/Analysis/Liveness.h"
 #include "kernel/Analysis/TripCounts.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/CheckMode.h"
 #include "kernel/Dialect/Matmuls.h"
 #include "kernel/Dialect/Statistics.h"
 #include "kernel/Schedule/Passes.h"
@@ -98,6 +99,8 @@ static std::string findObstacle(Operation *op, bool isUnfit) {
     return "";
   if (isUnfit)
     return "its addresses and mask are not proved to come in runs of 4 bytes";
+  if (load->hasAttr(readsMarksAttrName))
+    return "it reads check mode's marks";
   if (load.getIsVolatile() || load.getVector())
     return "it is volatile, or demands a vector";
   return findReadObstacle(load, getRoot(getBuffer(load)));

@@ -32,7 +32,7 @@ struct CheckRequest {
 };
 
 /// On a load that gives, in place of each byte, 0 if it has been written and
-/// 255 if not. To every pass before the lowering it is an ordinary load.
+/// 255 if not. Until the lowering it is an ordinary load, but must stay one.
 constexpr llvm::StringLiteral readsMarksAttrName = "check.reads_marks";
 
 /// On a guard that reports a use of what nothing has written. Its index counts

@@ -148,6 +148,23 @@ def test_only_what_reaches_an_effect_is_a_use(place, how):
     assert fault.value.tag == "uninitialized-read"
 
 
+def multiply(a, b, out, rows, K: tl.constexpr):
+    m, k = tl.arange(0, 64), tl.arange(0, 32)
+    total = tl.zeros((64, 64), tl.float32)
+    for start in range(0, K, 32):
+        left = tl.load(a + m[:, None] * K + start + k)
+        total = tl.dot(left, tl.load(b + (start + k[:, None]) * 64 + m), total)
+    tl.store(out + m[:, None] * 64 + m, total, m[:, None] < rows)
+
+
+@pytest.mark.parametrize("rows", [40, 41])
+def test_a_factor_that_is_loaded_ahead_is_followed(launch, place, rows):
+    a, b = place(np.ones((64, 96), "f2")), place(np.ones((96, 64), "f2"))
+    kernelopt.mark_unwritten(a[40:, 90:])
+    fault = launch(multiply, (1,), a, b, place(np.zeros((64, 64), "f4")), rows, 96)
+    assert (fault and fault.tag) == ("uninitialized-read" if rows > 40 else None)
+
+
 def stage(out, n, ZEROED: tl.constexpr):
     i = tl.arange(0, 64)
     scratch = tl.global_ptr(tl.workspace((64,), tl.int32, zeroed=ZEROED), (i,))
