@@ -137,8 +137,20 @@ Term SymbolicValues::evaluate(const Request &request) {
     return getUnknown(request);
 
   ++depth;
-  Term term = budgets::terms.allows(terms.size()) ? compute(request)
-                                                  : getUnknown(request);
+  Term term;
+  // Each pick from a tile would retrace its whole history, at a new position.
+  if (request.element && request.element->hasData) {
+    Term any = get(request.value, getAnyElement(request.value.getType()),
+                   request.iteration);
+    bool isCut = any->is(Kind::Variable) && any->symbol.role == Role::Data &&
+                 any->symbol.value == request.value;
+    if (isCut || !budgets::pickedDepth.allows(any->depth))
+      term = any->isCondition() ? getUnknown(request)
+                                : getUnknown(request, any->range, any->divisor);
+  }
+  if (!term)
+    term = budgets::terms.allows(terms.size()) ? compute(request)
+                                               : getUnknown(request);
   --depth;
   // A value whose term is too large keeps only its range and divisor.
   if (!budgets::termDepth.allows(term->depth) ||

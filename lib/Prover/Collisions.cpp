@@ -279,10 +279,12 @@ Reach Collisions::solve(AccessOp earlier, AccessOp later, Distance distance,
   }
   if (distance.loop)
     meet = meet & relateIterations(meet, distance, before);
-  // Z3 is slow on products, and a barrier that runs once costs next to nothing.
+  // Z3 is slow on products. A barrier costs next to nothing if it runs once, or
+  // beside an access to global memory.
   TermSet parts;
   collectParts(meet, parts);
-  bool isWorthZ3 = later->getParentOfType<LoopLikeOpInterface>() ||
+  bool isWorthZ3 = (later->getParentOfType<LoopLikeOpInterface>() &&
+                    isa<SharedType>(y.root.getType())) ||
                    llvm::none_of(parts, [](Term part) {
                      return part->is(TermNode::Kind::Product);
                    });

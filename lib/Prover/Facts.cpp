@@ -4,6 +4,7 @@
 
 #include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Analysis/TermParts.h"
 #include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/RaceVerdicts.h"
@@ -23,12 +24,12 @@ static Symbol getKey(Term variable) {
   return key;
 }
 
-/// A long launch check that stands for a proof of bounds says little else, and
-/// would slow every later question about its variables.
-static bool isShort(Term check) {
-  TermSet parts;
-  collectParts(check, parts);
-  return budgets::derivedParts.allows(parts.size());
+/// A launch check of ours that weighs cases says little about anything else,
+/// and would slow every later question about its variables.
+static bool isSimple(Term check) {
+  return !hasPart(check, [](Term part) {
+    return part->is(Kind::Min) || part->is(Kind::Max) || part->is(Kind::Choose);
+  });
 }
 
 Facts::Facts(SymbolicValues &values) : values(values) {
@@ -39,7 +40,7 @@ Facts::Facts(SymbolicValues &values) : values(values) {
       // The launcher checks it whether or not the block gets that far.
       Term path = getPathCondition(op);
       for (Term part : getConjuncts(values.get(require.getCondition())))
-        if (!require->hasAttr(derivedAttrName) || isShort(part))
+        if (!require->hasAttr(derivedAttrName) || isSimple(part))
           for (Term variable : getVariables(implies(path, part)))
             requirements[getKey(variable)].push_back(implies(path, part));
     } else if (auto loop = dyn_cast<scf::WhileOp>(op)) {

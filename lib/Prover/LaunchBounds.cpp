@@ -62,6 +62,10 @@ Term mlir::kernel::getInBoundsCondition(Term index, Term extent, Term facts) {
   TermBuilder &terms = *index->builder;
   PlainArithmetic arithmetic(terms);
   arithmetic.assume(facts, index);
+  // A mask that only an overflow could turn on leaves nothing to bound.
+  for (const Provisional &fact : arithmetic.facts)
+    if (fact.term->isFalse())
+      return fact.proviso;
   auto [plain, proviso] = arithmetic.simplify(index);
   Term inside =
       ensureWithin(arithmetic.bounds, plain, terms.constant(0), extent - 1);

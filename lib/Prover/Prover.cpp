@@ -3,6 +3,7 @@
 #include "kernel/Prover/Prover.h"
 
 #include "Invariants.h"
+#include "Methods.h"
 #include "kernel/Analysis/Budgets.h"
 #include "kernel/Prover/LaunchBounds.h"
 #include "kernel/Prover/Trace.h"
@@ -239,11 +240,14 @@ Valuation Prover::findPlainExample(Term condition, Valuation example,
   for (int64_t most : {100'000, 5'000, 5})
     for (Term variable : variables)
       all.push_back(within(variable, Interval::of(-1, most)));
+  Statistics spent;
   for (Term wish : all) {
+    Effort effort = budgets::witnessWork.allows(spent.get(solverWork))
+                        ? Effort::Brief
+                        : Effort::Minimal;
     if (example.holds(wish)) {
       condition = condition & wish;
-    } else if (Decision decision =
-                   solver.decide(condition & wish, Effort::Brief);
+    } else if (Decision decision = solver.decide(condition & wish, effort);
                decision.answer == Answer::Possible) {
       condition = condition & wish;
       example = std::move(decision.example);

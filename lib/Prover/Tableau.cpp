@@ -27,6 +27,9 @@ static std::optional<Wide> toWide(const Int &x) {
 /// Adds `a` times `b` to `total`; false if that overflows.
 static bool accumulate(Wide &total, Wide a, Wide b) {
   Wide product = 0;
+  if (fitsInWord(a) && fitsInWord(b))
+    return !__builtin_add_overflow(total, Wide(int64_t(a)) * int64_t(b),
+                                   &total);
   return !__builtin_mul_overflow(a, b, &product) &&
          !__builtin_add_overflow(total, product, &total);
 }
@@ -35,7 +38,11 @@ static Wide getCommonDivisor(Wide a, Wide b) {
   b = b < 0 ? -b : b;
   while (b != 0 && !(fitsInWord(a) && fitsInWord(b)))
     a = std::exchange(b, a % b);
-  return b == 0 ? a : std::gcd(int64_t(a), int64_t(b));
+  if (b == 0)
+    return a;
+  // Most often `a` divides `b` already.
+  int64_t rest = int64_t(b) % int64_t(a);
+  return rest == 0 ? a : std::gcd(int64_t(a), rest);
 }
 
 Tableau::Tableau(const TermSet &atoms) {
@@ -54,7 +61,8 @@ Tableau::Tableau(const TermSet &atoms) {
 bool Tableau::assign(Row &row, Wide denominator, ArrayRef<Wide> entries) {
   Wide common = denominator;
   for (size_t i = 0; i < entries.size() && common != 1; ++i)
-    common = getCommonDivisor(common, entries[i]);
+    if (entries[i] != 0)
+      common = getCommonDivisor(common, entries[i]);
   if (!fitsInWord(denominator /= common))
     return false;
   row.denominator = int64_t(denominator);
@@ -63,7 +71,10 @@ bool Tableau::assign(Row &row, Wide denominator, ArrayRef<Wide> entries) {
   for (auto [i, entry] : llvm::enumerate(entries)) {
     if (entry == 0)
       continue;
-    Wide reduced = common == 1 ? entry : entry / common;
+    Wide reduced = common == 1 ? entry
+                   : fitsInWord(entry) && fitsInWord(common)
+                       ? Wide(int64_t(entry) / int64_t(common))
+                       : entry / common;
     if (!fitsInWord(reduced) ||
         !accumulate(row.total, reduced, columns[i].value))
       return false;
@@ -147,11 +158,12 @@ void Tableau::pivot(size_t row, unsigned column, Wide value) {
     Row &other = rows[i];
     // The solved row is itself y = 1 * y, with y replaced.
     bool isSolved = other.unknown == solved.unknown;
-    Wide scale = isSolved ? 1 : other.entries[column];
+    int64_t scale = isSolved ? 1 : other.entries[column];
     if (scale == 0)
       continue;
+    work += entries.size();
     for (size_t j = 0; j < entries.size(); ++j)
-      entries[j] = scale * solved.entries[j] +
+      entries[j] = Wide(scale) * solved.entries[j] +
                    (isSolved || j == column
                         ? 0
                         : Wide(other.entries[j]) * solved.denominator);
@@ -162,9 +174,12 @@ void Tableau::pivot(size_t row, unsigned column, Wide value) {
   }
 }
 
-/// Bland's rule, always the unknown of least number, keeps it from cycling.
+/// The first pivots take the column that fewest rows use, which keeps the
+/// matrix sparse. Then Bland's rule, always the unknown of least number, ends
+/// any cycle.
 bool Tableau::isFeasible() {
-  while (true) {
+  constexpr unsigned greedyPivots = 50;
+  for (unsigned pivots = 0;; ++pivots) {
     std::optional<size_t> chosen;
     bool mustRise = false;
     for (auto [i, row] : llvm::enumerate(rows)) {
@@ -185,18 +200,25 @@ bool Tableau::isFeasible() {
 
     const Row &row = rows[*chosen];
     std::optional<unsigned> entering;
-    for (auto [j, column] : llvm::enumerate(columns)) {
-      if (row.entries[j] == 0 ||
-          (entering && columns[*entering].unknown < column.unknown))
+    std::pair<size_t, unsigned> best;
+    for (unsigned j = 0; j < columns.size(); ++j) {
+      if (row.entries[j] == 0)
         continue;
+      const Column &column = columns[j];
       const Unknown &unknown = unknowns[column.unknown];
-      if (((row.entries[j] > 0) == mustRise ? unknown.high : unknown.low) !=
+      if (((row.entries[j] > 0) == mustRise ? unknown.high : unknown.low) ==
           column.value)
-        entering = j;
+        continue;
+      std::pair<size_t, unsigned> cost = {0, column.unknown};
+      if (pivots < greedyPivots)
+        for (const Row &user : rows)
+          cost.first += user.entries[j] != 0;
+      if (!entering || cost < best)
+        std::tie(entering, best) = std::pair(j, cost);
     }
     if (!entering)
       return false;
-    if (!budgets::simplexPivots.allows(++pivots))
+    if (!budgets::simplexWork.allows(work))
       return true;
     const Unknown &leaving = unknowns[row.unknown];
     pivot(*chosen, *entering, *(mustRise ? leaving.low : leaving.high));

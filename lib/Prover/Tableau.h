@@ -68,7 +68,7 @@ private:
   SmallVector<Row> rows;
   SmallVector<Column> columns;
   DenseMap<Term, unsigned> numbers;
-  uint64_t pivots = 0;
+  uint64_t work = 0;
   bool empty = false;
 };
 

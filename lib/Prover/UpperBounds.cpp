@@ -215,8 +215,20 @@ Term UpperBounds::boundMultiple(Term &sum) {
 }
 
 Term UpperBounds::boundByParts(Term term) {
-  if (Term limit = boundByArms(term))
-    return limit;
+  Term byArms = boundByArms(term);
+  if (!byArms)
+    return boundByGathering(term);
+  // A fact may speak of the minimum as a whole, as a loop's bound does.
+  bool isInFact = llvm::any_of(facts, [&](const Provisional &fact) {
+    return fact.term && llvm::any_of(fact.term->operands, [&](Term atom) {
+             return (atom->is(Kind::Min) || atom->is(Kind::Max)) &&
+                    llvm::is_contained(term->operands, atom);
+           });
+  });
+  return isInFact ? getTighter(byArms, boundByGathering(term), true) : byArms;
+}
+
+Term UpperBounds::boundByGathering(Term term) {
   Term total = terms.constant(0);
   while (Term part = boundMultiple(term))
     total = total + part;

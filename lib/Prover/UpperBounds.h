@@ -46,6 +46,7 @@ private:
   Term boundWithout(size_t fact, Term term);
   Term boundByGroups(Term term, Term group);
   Term boundByParts(Term term);
+  Term boundByGathering(Term term);
   Term boundByArms(Term term);
   Term boundMultiple(Term &sum);
   Term boundLinear(Polynomial sum);

@@ -49,6 +49,9 @@ inline constexpr Cap nestedWraps("max-nested-wraps", 4,
                                  "wraps kept inside one another");
 inline constexpr Cap termDepth("max-term-depth", 64,
                                "levels in the term of a value");
+inline constexpr Cap
+    pickedDepth("max-picked-depth", 24,
+                "levels in the term of a value at a position from data");
 inline constexpr Cap termWidth("max-term-width", 96,
                                "operands of the term of a value");
 inline constexpr Cap termDegree("max-term-degree", 6,
@@ -74,9 +77,6 @@ inline constexpr Cap requiresUsed("max-requires-used", 32,
                                   "requires used for one variable");
 inline constexpr Cap exitsUsed("max-exits-used", 2,
                                "exits of loops used for one variable");
-inline constexpr Cap
-    derivedParts("max-derived-parts", 12,
-                 "parts of a launch check of ours that later serves as a fact");
 inline constexpr Cap facts("max-facts", 128, "facts for one question");
 inline constexpr Cap wholeQuestion(
     "max-whole-question", 100,
@@ -134,8 +134,8 @@ inline constexpr Cap simplexAtoms("max-simplex-atoms", 160,
                                   "unknowns for the simplex method");
 inline constexpr Cap simplexProbes("max-simplex-probes", 800,
                                    "tests tried against the tableau");
-inline constexpr Cap simplexPivots("max-simplex-pivots", 4000,
-                                   "pivots for one question");
+inline constexpr Cap simplexWork("max-simplex-work", 2'000'000,
+                                 "entries of the tableau that are rewritten");
 inline constexpr Cap simplexRounds("max-simplex-rounds", 5,
                                    "rounds of such tries");
 inline constexpr Cap z3Rounds("max-z3-rounds", 24,
@@ -161,6 +161,8 @@ inline constexpr Cap racePairs("max-race-pairs", 20'000,
 inline constexpr Cap
     collisionQuestions("max-collision-questions", 4000,
                        "pairs of accesses asked about for barriers");
+inline constexpr Cap witnessWork("max-witness-work", 6000,
+                                 "work on making a witness small");
 inline constexpr Cap
     witnessVariables("max-witness-variables", 12,
                      "variables of a witness that are made small");
