@@ -116,9 +116,15 @@ class Argument:
 STAGES = Argument("kernel.stages", "int", is_attribute=True).make_optional()
 WRAPS = Argument("kernel.wraps", "bool", default="False", is_attribute=True)
 COOPERATIVE = Argument("kernel.cooperative", "bool", default="False", is_attribute=True)
+OVERLAPPING = Argument("kernel.overlapping", "int", is_attribute=True).make_optional()
 #: What an op takes that is not among its arguments in ODS.
 ADDED = {
-    "kernel.func": [Argument("parameters", "Sequence[Parameter]"), STAGES, COOPERATIVE],
+    "kernel.func": [
+        Argument("parameters", "Sequence[Parameter]"),
+        STAGES,
+        COOPERATIVE,
+        OVERLAPPING,
+    ],
     "scf.for": [STAGES],
     **{f"arith.{name}": [WRAPS] for name in ("addi", "muli", "subi")},
 }

@@ -3,6 +3,7 @@
 #include "kernel/Analysis/CopyObstacles.h"
 
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Buffers.h"
 
 using namespace mlir;
@@ -44,7 +45,7 @@ std::string ReadObstacles::find(Operation *op, Value root) {
     entry->second = isWritten(root);
   if (entry->second)
     return "the kernel also writes '" + getBufferName(root) + "'";
-  if (kernel.getMayAlias())
+  if (mayOverlap(root))
     return "the kernel's arguments may overlap";
   return acquired && isAtOrAfter(op, acquired) ? ordersWithOthers.str() : "";
 }
@@ -70,7 +71,7 @@ static bool hasOtherAccess(Value buffer) {
 
 std::string mlir::kernel::findWriteObstacle(Operation *op, Value root) {
   auto kernel = op->getParentOfType<FuncOp>();
-  if (kernel.getMayAlias())
+  if (mayOverlap(root))
     return "the kernel's arguments may overlap";
   if (hasOtherAccess(root))
     return "the kernel also touches '" + getBufferName(root) +

@@ -3,6 +3,7 @@
 #include "kernel/Analysis/Uniformity.h"
 
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Clusters.h"
 
@@ -12,7 +13,7 @@ using namespace mlir;
 using namespace mlir::kernel;
 
 /// Whether `op` can give two blocks different results from equal operands.
-static bool tellsBlocksApart(Operation *op, FuncOp kernel) {
+static bool tellsBlocksApart(Operation *op) {
   if (auto position = dyn_cast<ProgramIdOp>(op))
     return position.getAxis() == GridAxis::X;
   auto load = dyn_cast<LoadOp>(op);
@@ -23,7 +24,7 @@ static bool tellsBlocksApart(Operation *op, FuncOp kernel) {
   // No write to a peer's memory is concurrent with a read of it.
   if (isa<SharedType>(buffer.getType()))
     return !getPeer(buffer);
-  return load.getIsVolatile() || kernel.getMayAlias() ||
+  return load.getIsVolatile() || mayOverlap(getRoot(buffer)) ||
          isWritten(getRoot(buffer));
 }
 
@@ -45,7 +46,7 @@ static bool dropsRank(Operation *op, int64_t clusterSize) {
 Uniformity::Uniformity(FuncOp kernel)
     : clusterSize(int64_t(kernel.getClusterSize())) {
   kernel.getBody().walk([&](Operation *op) {
-    if (op->getNumResults() && tellsBlocksApart(op, kernel))
+    if (op->getNumResults() && tellsBlocksApart(op))
       mark(op->getResults());
   });
   while (!pending.empty())

@@ -2,6 +2,7 @@
 
 #include "Attributes.h"
 
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
@@ -33,6 +34,8 @@ static bool isStageCount(Operation *op, Attribute value) {
 static constexpr Known known[] = {
     {stagesAttrName, "a count on a kernel or a loop", isStageCount},
     {cooperativeAttrName, "a mark on a kernel", isOn<UnitAttr, FuncOp>},
+    {overlappingAttrName, "a set of bits on a kernel",
+     isOn<IntegerAttr, FuncOp>},
     {targetAttrName, "a #kernel.target on the module",
      isOn<TargetAttr, ModuleOp>},
     {wrapsAttrName, "a mark on an integer sum, difference or product",

@@ -27,6 +27,7 @@
 
 #include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Buffers.h"
 
 #include "llvm/Support/DebugLog.h"
@@ -161,8 +162,7 @@ bool Collisions::areApart(const Footprint &a, const Footprint &b,
   if (isShared && (a.end <= b.begin || b.end <= a.begin))
     return true;
   if (!isShared && a.root != b.root)
-    return !kernel.getMayAlias() || !isa<BlockArgument>(a.root) ||
-           !isa<BlockArgument>(b.root);
+    return !mayOverlap(a.root) || !mayOverlap(b.root);
   if (!isIndexedAlike(a.buffer, b.buffer, distance))
     return false;
   for (auto [x, y] : llvm::zip(a.indices, b.indices)) {

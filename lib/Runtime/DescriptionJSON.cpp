@@ -134,7 +134,8 @@ static constexpr std::tuple bufferFields = {
     Field{"extents", &ArgumentDescription::extents},
     Field{"strides", &ArgumentDescription::strides, Presence::UnlessEmpty},
     Field{"alignment", &ArgumentDescription::alignment},
-    Field{"written", &ArgumentDescription::written}};
+    Field{"written", &ArgumentDescription::written},
+    Field{"apart", &ArgumentDescription::isApart, Presence::UnlessEmpty}};
 
 template <typename T>
 concept Object = std::tuple_size_v<decltype(fields<T>)> > 0;

@@ -215,13 +215,14 @@ private:
   }
 
   Status checkOverlaps() const {
-    if (kernel.mayAlias)
-      return {};
+    auto mayOverlap = [&](size_t number) {
+      return kernel.mayAlias && !kernel.arguments[number].isApart;
+    };
     for (size_t written = 0; written < arguments.size(); ++written) {
       if (!kernel.arguments[written].written)
         continue;
       for (size_t other = 0; other < arguments.size(); ++other)
-        if (other != written &&
+        if (other != written && !(mayOverlap(written) && mayOverlap(other)) &&
             std::max(arguments[written].bits, arguments[other].bits) <
                 std::min(ends[written], ends[other]))
           return refuse(name(written) + " is written and overlaps " +

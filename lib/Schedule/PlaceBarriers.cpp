@@ -11,6 +11,7 @@
 #include "AccessGraph.h"
 #include "Steps.h"
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Statistics.h"
@@ -114,7 +115,7 @@ bool BarrierPlacer::matters(AccessOp access) {
   auto [entry, isNew] = written.try_emplace(root);
   if (isNew)
     entry->second = isWritten(root);
-  return entry->second || hasOrderedAtomic || kernel.getMayAlias() ||
+  return entry->second || hasOrderedAtomic || mayOverlap(root) ||
          isa<SharedType>(root.getType());
 }
 

@@ -3,6 +3,7 @@
 #include "kernel/Target/Describe.h"
 
 #include "TableBuilder.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
@@ -56,6 +57,7 @@ static LogicalResult describeArguments(FuncOp kernel,
       argument.strides = describeMeasures(getBufferStrides(buffer));
     argument.alignment = getBufferAlignment(value);
     argument.written = isWritten(value);
+    argument.isApart = kernel.getMayAlias() && !mayOverlap(value);
   }
   return success();
 }

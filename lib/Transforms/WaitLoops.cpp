@@ -11,6 +11,7 @@
 
 #include "Normalization.h"
 #include "kernel/Analysis/Loops.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Buffers.h"
 
 using namespace mlir;
@@ -91,7 +92,7 @@ static void keepWait(scf::WhileOp loop, FuncOp kernel) {
   }
 
   for (LoadOp load : loads)
-    if (!canEndOtherwise || kernel.getMayAlias() ||
+    if (!canEndOtherwise || mayOverlap(getRoot(getBuffer(load))) ||
         isWritten(getRoot(getBuffer(load))))
       load.setIsVolatile(true);
   if (canEndOtherwise || loads.empty())

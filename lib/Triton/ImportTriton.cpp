@@ -2,6 +2,7 @@
 
 #include "Importer.h"
 #include "Preparation.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/GridCounter.h"
 #include "kernel/Triton/Passes.h"
@@ -111,6 +112,9 @@ static LogicalResult declareKernel(tt::FuncOp function, Importer &importer) {
                                         std::max<int64_t>(*options.stages, 1)));
   kernel.setMaxRegisters(options.registers);
   kernel.setMayAlias(options.mayAlias);
+  if (options.overlapping)
+    kernel->setAttr(overlappingAttrName,
+                    importer.getI64IntegerAttr(*options.overlapping));
   if (options.isCooperative)
     kernel->setAttr(cooperativeAttrName, importer.getUnitAttr());
   importer.createBlock(&kernel.getBody(), {}, types, nameArguments(function));

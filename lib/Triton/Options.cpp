@@ -55,6 +55,7 @@ static bool readOption(NamedAttribute option, TritonOptions &options) {
          read("num_ctas", blocksPerProgram) ||
          read("maxnreg", options.registers) ||
          read("may_alias", options.mayAlias) ||
+         read("overlapping", options.overlapping) ||
          read("fp_fusion", options.fuses) ||
          read("cooperative", options.isCooperative) ||
          read("pdl", options.startsEarly) ||

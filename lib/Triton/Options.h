@@ -12,7 +12,7 @@ constexpr StringLiteral tritonVersionAttrName = "tt.version";
 
 /// docs/triton-ir.md gives their meanings.
 struct TritonOptions {
-  std::optional<int64_t> warps, stages, registers;
+  std::optional<int64_t> warps, stages, registers, overlapping;
   bool mayAlias = false;
   bool fuses = true;
   bool isCooperative = false;

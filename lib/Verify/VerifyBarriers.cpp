@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Rechecks.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Control.h"
@@ -46,10 +47,9 @@ public:
   BarrierVerifier(FuncOp kernel, Collisions &collisions)
       : collisions(collisions) {
     kernel.walk([&](AccessOp access) {
-      if (writes(access))
+      if (writes(access) || mayOverlap(getRoot(getBuffer(access))))
         written.insert(getRoot(getBuffer(access)));
-      keepsEveryLoad |=
-          getOrdering(access) != Ordering::Relaxed || kernel.getMayAlias();
+      keepsEveryLoad |= getOrdering(access) != Ordering::Relaxed;
     });
   }
 

@@ -2,6 +2,7 @@
 
 #include "Rechecks.h"
 #include "kernel/Analysis/AccessPattern.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Clusters.h"
 #include "kernel/Dialect/Diagnostics.h"
@@ -75,7 +76,7 @@ LogicalResult mlir::kernel::verifyCoherence(FuncOp kernel) {
         ordering != Ordering::Acquire &&
         (ordering != Ordering::AcquireRelease || atomic->use_empty()));
   };
-  bool seesOthers = kernel.getMayAlias();
+  bool seesOthers = false;
   auto verify = [&](Operation *op) -> WalkResult {
     if (isa<AtomicOp, LoopLikeOpInterface>(op))
       seesOthers = seesOthers || op->walk(findAcquire).wasInterrupted();
@@ -86,7 +87,8 @@ LogicalResult mlir::kernel::verifyCoherence(FuncOp kernel) {
     Value root = getRoot(getBuffer(access));
     auto load = dyn_cast<LoadOp>(*access);
     if (load && !load.getIsVolatile() && !seesOthers &&
-        isa<MemRefType>(root.getType()) && !written.contains(root))
+        isa<MemRefType>(root.getType()) && !written.contains(root) &&
+        !mayOverlap(root))
       return success();
     return report(access.getLoc(), Tag::MissingBarrier,
                   "this " + getAccessNoun(access) +

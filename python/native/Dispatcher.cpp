@@ -5,6 +5,7 @@
 #include "kernel-c/Compiler.h"
 
 #include <algorithm>
+#include <map>
 
 using namespace kernelopt::python;
 
@@ -94,16 +95,19 @@ struct Dispatcher::Variant {
   std::vector<Operand> operands;
 };
 
+/// A bit for each argument, as `kernel.overlapping` has them.
+using Overlaps = uint32_t;
+
 struct Dispatcher::Entry {
   bool isStale() const {
     return !std::ranges::all_of(captures, &Capture::holds);
   }
 
-  Variant &get(bool mayAlias, bool isGuarded) {
-    std::unique_ptr<Variant> &variant = variants[mayAlias][isGuarded];
+  Variant &get(Overlaps overlaps, bool isGuarded) {
+    std::unique_ptr<Variant> &variant = variants[overlaps][isGuarded];
     if (!variant) {
       auto loaded = std::make_unique<Variant>(
-          specialization.attr("load")(mayAlias, isGuarded));
+          specialization.attr("load")(overlaps, isGuarded));
       // Another thread may have got there first, and be using its own.
       if (!variant)
         variant = std::move(loaded);
@@ -113,7 +117,7 @@ struct Dispatcher::Entry {
 
   /// What to try after `refuser` has refused `launch`. `isForGuards` says that
   /// the check was an optimistic one.
-  Variant &getNext(const Variant &refuser, bool mayAlias, bool isForGuards,
+  Variant &getNext(const Variant &refuser, Overlaps overlaps, bool isForGuards,
                    const KernelLaunch &launch);
 
   /// The variants that make every optimistic check but those which `launches`
@@ -127,8 +131,8 @@ struct Dispatcher::Entry {
   /// How many blocks along x each that the grid counts stands for.
   int gridFactor = 1;
   std::vector<Capture> captures;
-  std::array<std::array<std::unique_ptr<Variant>, 2>, 2> variants;
-  std::array<Tailored, 2> tailored;
+  std::map<Overlaps, std::array<std::unique_ptr<Variant>, 2>> variants;
+  std::map<Overlaps, Tailored> tailored;
 };
 
 /// As `KernelCompileOptions::launchNumbers` has it.
@@ -147,21 +151,22 @@ static void appendNumbers(const KernelLaunch &launch,
 }
 
 Dispatcher::Variant &Dispatcher::Entry::getNext(const Variant &refuser,
-                                                bool mayAlias, bool isForGuards,
+                                                Overlaps overlaps,
+                                                bool isForGuards,
                                                 const KernelLaunch &launch) {
   constexpr size_t mostTailored = 3;
-  auto &[made, launches] = tailored[mayAlias];
-  if (!made.empty() && &refuser == variants[mayAlias][false].get())
+  auto &[made, launches] = tailored[overlaps];
+  if (!made.empty() && &refuser == variants[overlaps][false].get())
     return *made.back();
-  if (!isForGuards || variants[mayAlias][true] || made.size() >= mostTailored)
-    return get(mayAlias, true);
+  if (!isForGuards || variants[overlaps][true] || made.size() >= mostTailored)
+    return get(overlaps, true);
   std::vector<int64_t> numbers = launches;
   appendNumbers(launch, numbers);
   nb::list listed;
   for (int64_t number : numbers)
     listed.append(number);
   made.push_back(std::make_unique<Variant>(
-      specialization.attr("load")(mayAlias, false, nb::tuple(listed))));
+      specialization.attr("load")(overlaps, false, nb::tuple(listed))));
   launches = std::move(numbers);
   return *made.back();
 }
@@ -177,10 +182,15 @@ struct Dispatcher::Call {
                     dispatcher.usesShapes, placement) {}
 };
 
-/// Also refuses a tensor that is written and must not be.
-static bool writesOverlap(const std::vector<Operand> &operands,
-                          const SmallVector<Node> &nodes) {
-  bool overlaps = false;
+/// The operands that overlap, where one of the two is written. Also refuses a
+/// tensor that is written and must not be.
+static Overlaps findOverlaps(const std::vector<Operand> &operands,
+                             const SmallVector<Node> &nodes) {
+  auto getBit = [&](const Operand &operand) {
+    constexpr ptrdiff_t lastBit = 30;
+    return Overlaps(1) << std::min(&operand - operands.data(), lastBit);
+  };
+  Overlaps overlaps = 0;
   for (const Operand &written : operands) {
     if (!written.isWritten)
       continue;
@@ -191,9 +201,10 @@ static bool writesOverlap(const std::vector<Operand> &operands,
       const TensorView &second = nodes[other.node].tensor;
       bool isBuffer = other.form == Operand::Form::Span ||
                       other.form == Operand::Form::Shaped;
-      overlaps |= isBuffer && &other != &written &&
-                  std::max(first.getStart(), second.getStart()) <
-                      std::min(first.getEnd(), second.getEnd());
+      if (isBuffer && &other != &written &&
+          std::max(first.getStart(), second.getStart()) <
+              std::min(first.getEnd(), second.getEnd()))
+        overlaps |= getBit(written) | getBit(other);
     }
   }
   return overlaps;
@@ -308,13 +319,13 @@ int Dispatcher::traverse(PyObject *self, visitproc visit, void *arg) {
     Py_VISIT(parameter.defaultValue.ptr());
   for (const auto &[key, entry] : dispatcher.entries) {
     Py_VISIT(entry->specialization.ptr());
-    for (const auto &variants : entry->variants)
+    for (const auto &[overlaps, variants] : entry->variants)
       for (const std::unique_ptr<Variant> &variant : variants)
         if (variant) {
           Py_VISIT(variant->owner.ptr());
           Py_VISIT(variant->kernel.ptr());
         }
-    for (const Entry::Tailored &tailored : entry->tailored)
+    for (const auto &[overlaps, tailored] : entry->tailored)
       for (const std::unique_ptr<Variant> &variant : tailored.variants) {
         Py_VISIT(variant->owner.ptr());
         Py_VISIT(variant->kernel.ptr());
@@ -404,11 +415,11 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
   if (std::in_range<int32_t>(launch.grid[0]))
     launch.grid[0] *= entry->gridFactor;
 
-  bool mayAlias =
-      writesOverlap(entry->get(false, false).operands, call.specializer.nodes);
+  Overlaps overlaps =
+      findOverlaps(entry->get(false, false).operands, call.specializer.nodes);
   if (launchObserver && purpose != Purpose::Measure)
     nb::borrow(launchObserver)(entry->specialization);
-  for (Variant *next = &entry->get(mayAlias, false);;) {
+  for (Variant *next = &entry->get(overlaps, false);;) {
     Variant &variant = *next;
     SmallVector<KernelArgument> values;
     for (const Operand &operand : variant.operands)
@@ -444,9 +455,9 @@ nb::object Dispatcher::dispatch(nb::handle owner, nb::handle grid,
     bool isRefusal = error->kind == KernelErrorNeedsGuards ||
                      error->kind == KernelErrorLaunch;
     if (!isRefusal || !variant.isOptimistic ||
-        next == entry->variants[mayAlias][true].get())
+        next == entry->variants[overlaps][true].get())
       raise(*error);
-    next = &entry->getNext(variant, mayAlias,
+    next = &entry->getNext(variant, overlaps,
                            error->kind == KernelErrorNeedsGuards, launch);
   }
 }

@@ -25,6 +25,8 @@ struct ArgumentDescription {
   std::optional<std::vector<int64_t>> strides;
   int64_t alignment = 1;
   bool written = false;
+  /// It may not overlap, though the kernel is `mayAlias`.
+  bool isApart = false;
 };
 
 /// One parameter of the entry point, as in kernel/Dialect/EntryPoint.h.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
+from kernelopt import overlaps
 from kernelopt.errors import CompileError
 from kernelopt.frontend.arguments import ParameterList
 from kernelopt.frontend.builder import Builder
@@ -74,6 +75,7 @@ def lower(
             body,
             num_warps=num_warps,
             may_alias=may_alias,
+            overlapping=overlaps.ALL if may_alias else None,
             cluster_size=cluster_size if cluster_size > 1 else None,
             max_registers=max_registers,
             stages=num_stages,

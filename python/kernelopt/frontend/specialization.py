@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 from typing import NamedTuple, TypeAlias
 
+from kernelopt import overlaps
 from kernelopt.frontend.captures import Capture
 from kernelopt.frontend.dtypes import dtype
 
@@ -88,3 +89,10 @@ class Lowered(NamedTuple):
     captures: tuple[Capture, ...]
     #: What the launcher multiplies the grid's x by.
     grid_factor: int = 1
+
+    def get_text(self, overlapping: int) -> str:
+        """For launches in which just these arguments overlap."""
+        if overlapping == overlaps.NONE:
+            return self.text
+        name = "kernel.overlapping = "
+        return self.aliasing_text.replace(f"{name}{overlaps.ALL}", f"{name}{overlapping}", 1)

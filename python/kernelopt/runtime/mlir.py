@@ -95,7 +95,7 @@ class _Loaded:
     def __init__(self, variant: Variant) -> None:
         self._variant = variant
 
-    def load(self, may_alias: bool, guarded: bool) -> Variant:
+    def load(self, overlapping: int, guarded: bool) -> Variant:
         return self._variant
 
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from kernelopt import _native
+from kernelopt import _native, overlaps
 from kernelopt.errors import CompileError, CompileForbidden
 
 _lock = threading.Lock()
@@ -37,11 +37,21 @@ def _count_warm_ups(change: int) -> None:
 
 
 def _load_every_variant(specialization: Any) -> None:
-    for may_alias in (False, True):
+    for overlapping in (overlaps.NONE, overlaps.ALL):
         # A variant that is refused is an error only for a launch that needs it.
         with contextlib.suppress(CompileError):
-            if specialization.load(may_alias, False).is_optimistic:
-                specialization.load(may_alias, True)
+            if specialization.load(overlapping, False).is_optimistic:
+                specialization.load(overlapping, True)
+
+
+def choose_overlaps(found: int, compiled: set[int]) -> int:
+    """The set of overlapping arguments to compile for. Past a few sets, it is all of them."""
+    most = 3
+    if found == overlaps.NONE or (found in compiled and may_compile()):
+        return found
+    is_needed = overlaps.ALL not in compiled or is_warming_up()
+    has_room = len(compiled - {overlaps.NONE, overlaps.ALL}) < most
+    return found if is_needed and has_room and may_compile() else overlaps.ALL
 
 
 def forbid_compiles(forbidden: bool = True) -> None:

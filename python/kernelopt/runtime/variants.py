@@ -108,7 +108,7 @@ class Specialization:
             raise serving.refuse_compile(f"{function.__name__}()", reason)
         self._lowered = frontend.lower(function, self._arguments, **options)
         earlier.append(assumed)
-        self._variants: dict[tuple[bool, bool, tuple[int, ...]], Variant] = {}
+        self._variants: dict[tuple[int, bool, tuple[int, ...]], Variant] = {}
         self._lock = forks.ProcessLock()
         self.captures = self._lowered.captures
         self.grid_factor = self._lowered.grid_factor
@@ -120,19 +120,24 @@ class Specialization:
         request = Request(self._lowered.text, arch, optimistic=not guarded, shared_bytes=room)
         return CompiledKernel(request._replace(races=self._races), self._warned)
 
-    def load(self, may_alias: bool, guarded: bool, launches: tuple[int, ...] = ()) -> Variant:
+    def load(self, overlapping: int, guarded: bool, launches: tuple[int, ...] = ()) -> Variant:
         """The variant makes no optimistic check that `launches` break."""
-        key = may_alias, guarded, launches
         with self._lock.get():
-            if launches and (may_alias, True, ()) in self._variants and not serving.is_warming_up():
-                return self._variants[may_alias, True, ()]
+            overlapping = serving.choose_overlaps(overlapping, {each[0] for each in self._variants})
+            key = overlapping, guarded, launches
+            if (
+                launches
+                and (overlapping, True, ()) in self._variants
+                and not serving.is_warming_up()
+            ):
+                return self._variants[overlapping, True, ()]
             if key not in self._variants:
                 self._variants[key] = self._load(*key)
             return self._variants[key]
 
-    def _load(self, may_alias: bool, guarded: bool, launches: tuple[int, ...]) -> Variant:
+    def _load(self, overlapping: int, guarded: bool, launches: tuple[int, ...]) -> Variant:
         lowered = self._lowered
-        text = lowered.aliasing_text if may_alias else lowered.text
+        text = lowered.get_text(overlapping)
         request = Request(
             text, devices.DEFAULT_ARCHITECTURE, optimistic=not guarded, launches=launches
         )

@@ -120,7 +120,7 @@ class _Compilation:
         try:
             self._expect_readable(stage, ir)
             whole = Program(ir, triton.__version__, self._get_options())
-            request = whole.make_request(Passing(), may_alias=False, guarded=False)
+            request = whole.make_request(Passing(), overlapping=0, guarded=False)
             request = request._replace(arch=self._arch, shared_bytes=self._shared_bytes)
             kernel = CompiledKernel(request, program.warned)
         except CompileError as error:

@@ -63,7 +63,7 @@ class Function:
 
     def __init__(self, binary: bytes, device: int) -> None:
         self._program = Program.decode(binary)
-        self._variants: dict[tuple[int, Passing, bool, bool, tuple[int, ...]], Variant] = {}
+        self._variants: dict[tuple[int, Passing, int, bool, tuple[int, ...]], Variant] = {}
         self._lock = forks.ProcessLock()
         self._device = device
 
@@ -78,19 +78,21 @@ class Function:
         return list(self._variants.values())
 
     def load_first(self) -> Variant:
-        return self.load(self._device, Passing(), may_alias=False, guarded=False)
+        return self.load(self._device, Passing(), overlapping=0, guarded=False)
 
     def load(
         self,
         device: int,
         passing: Passing,
-        may_alias: bool,
+        overlapping: int,
         guarded: bool,
         launches: tuple[int, ...] = (),
     ) -> Variant:
-        key = device, passing, may_alias, guarded, launches
-        general = device, passing, may_alias, True, ()
         with self._lock.get():
+            compiled = {each[2] for each in self._variants if each[:2] == (device, passing)}
+            overlapping = serving.choose_overlaps(overlapping, compiled)
+            key = device, passing, overlapping, guarded, launches
+            general = device, passing, overlapping, True, ()
             if launches and general in self._variants and not serving.is_warming_up():
                 return self._variants[general]
             if key not in self._variants:
@@ -101,11 +103,11 @@ class Function:
         self,
         device: int,
         passing: Passing,
-        may_alias: bool,
+        overlapping: int,
         guarded: bool,
         launches: tuple[int, ...],
     ) -> Variant:
-        request = self._program.make_request(passing, may_alias, guarded)._replace(
+        request = self._program.make_request(passing, overlapping, guarded)._replace(
             launches=launches
         )
         try:
@@ -150,8 +152,8 @@ class _Specialization:
                 nan_padding.append(position)
         self._passing = Passing(tuple(offsets), tuple(nan_padding))
 
-    def load(self, may_alias: bool, guarded: bool, launches: tuple[int, ...] = ()) -> Variant:
-        variant = self._function.load(self._device, self._passing, may_alias, guarded, launches)
+    def load(self, overlapping: int, guarded: bool, launches: tuple[int, ...] = ()) -> Variant:
+        variant = self._function.load(self._device, self._passing, overlapping, guarded, launches)
         return variant.bind(self._operands)
 
 

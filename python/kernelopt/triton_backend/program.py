@@ -56,12 +56,14 @@ class Program(NamedTuple):
     def decode(binary: bytes) -> Program:
         return Program(**json.loads(binary))
 
-    def make_request(self, passing: Passing, may_alias: bool, guarded: bool) -> Request:
+    def make_request(self, passing: Passing, overlapping: int, guarded: bool) -> Request:
         padded = [
             position + sum(each.position < position for each in passing.offsets)
             for position in passing.nan_padding
         ]
-        options = {**self.options, "may_alias": may_alias, "nan_padding": padded}
+        options = {**self.options, "nan_padding": padded}
+        if overlapping:
+            options |= {"may_alias": True, "overlapping": overlapping}
         spelled = ", ".join(f"{name} = {json.dumps(value)}" for name, value in options.items())
         ours = f"tt.version = {json.dumps(self.version)}, kernel.triton = {{{spelled}}}"
         text = _MODULE.sub(

@@ -115,6 +115,8 @@ TEST_F(LaunchChecksTest, AWrittenArgumentOverlapsNoOther) {
             "the kernel may_alias, or pass a copy");
   kernel.mayAlias = true;
   EXPECT_EQ(getRefusal(), "");
+  kernel.arguments[0].isApart = true;
+  EXPECT_NE(getRefusal(), "");
   kernel.mayAlias = kernel.arguments[1].written = false;
   EXPECT_EQ(getRefusal(), "");
 }

@@ -196,6 +196,7 @@ def func(
     max_registers: int | None = None,
     stages: int | None = None,
     cooperative: bool = False,
+    overlapping: int | None = None,
 ) -> Op:
     """A kernel: the program that each block of the grid runs."""
     return Op(
@@ -209,6 +210,7 @@ def func(
                     "max_registers": max_registers,
                     "kernel.stages": stages,
                     "kernel.cooperative": cooperative,
+                    "kernel.overlapping": overlapping,
                 }
             )
             + f" {syntax.body(body)}"

@@ -107,6 +107,16 @@ def test_annotated_scalars_round_as_numpy_does():
         narrow[1](halves, brains, 0, 0, 128)
 
 
+def test_only_the_tensors_that_overlap_lose_the_non_coherent_path():
+    x, y = np.arange(256, dtype=np.float32), np.ones(128, np.float32)
+    compiled = add[1](x[:128], y, x[4:], 128)
+    np.testing.assert_array_equal(x[4:132], np.arange(128) + 1)
+    arguments = compiled.description["arguments"]
+    assert [each.get("apart", False) for each in arguments[:3]] == [False, True, False]
+    assert compiled.ptx.count("ld.global.nc") == 1
+    assert add[1](y, x[:128], x[4:], 128).description["arguments"][0]["apart"]
+
+
 def test_overlapping_tensors_get_the_may_alias_variant():
     x = aligned(256)
     assert not add[1](x[:128], x[:128], x[128:], 128).description["may_alias"]
