@@ -4,6 +4,7 @@
 #include "Witness.h"
 #include "kernel/Dialect/Authors.h"
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/Parts.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -103,12 +104,12 @@ static InFlightDiagnostic reportUnproved(const Obligation &obligation,
 
 void Refusals::add(const Obligation &obligation, Proof proof,
                    bool isSpeculative, Prover &prover) {
-  Location place = obligation.point.op->getLoc();
+  Location place = locateWhole(obligation.point.op->getLoc());
   Term index = isSpeculative || obligation.index->isConstant()
                    ? Term()
                    : obligation.index;
   for (Cause &cause : causes) {
-    // An unrolled loop repeats its accesses.
+    // An unrolled loop repeats its accesses, and so does splitting a tile.
     if (!isa<UnknownLoc>(place) && llvm::is_contained(cause.places, place))
       return;
     if (!index || cause.index != index)

@@ -6,6 +6,7 @@
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Forms.h"
+#include "kernel/Dialect/Parts.h"
 #include "kernel/Dialect/Statistics.h"
 #include "kernel/Prover/LaunchBounds.h"
 #include "kernel/Transforms/KnownLaunches.h"
@@ -221,7 +222,8 @@ void BoundsChecker::guard(const Obligation &obligation) {
   bool isSettled = optimistic && settleAtLaunch(obligation);
   bool isSuspect = suspicion == Suspicion::Always ||
                    (suspicion == Suspicion::IfGuarded && !isSettled);
-  if (isSuspect && warned.insert(obligation.point.op->getLoc()).second)
+  if (isSuspect &&
+      warned.insert(locateWhole(obligation.point.op->getLoc())).second)
     warnOfSelects(obligation);
   if (isSettled)
     return;

@@ -20,6 +20,12 @@ Location mlir::kernel::locatePart(Location location, ArrayRef<int64_t> origin) {
                        DenseI64ArrayAttr::get(context, origin));
 }
 
+Location mlir::kernel::locateWhole(Location part) {
+  auto fused = dyn_cast<FusedLocWith<DenseI64ArrayAttr>>(part);
+  return fused && !fused.getLocations().empty() ? fused.getLocations().front()
+                                                : part;
+}
+
 SmallVector<int64_t> mlir::kernel::getPartOrigin(Location location,
                                                  size_t rank) {
   auto part = dyn_cast<FusedLocWith<DenseI64ArrayAttr>>(location);

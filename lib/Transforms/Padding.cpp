@@ -131,7 +131,8 @@ SmallVector<Value> PartBuilder::combine(Operation *collective,
   std::optional<CombineKind> kind = getCombineKind(collective);
   using enum CombineKind;
   // Proofs would take the identity for one of the integers to choose from.
-  bool choosesIndex = !scan && kind && isIndices(first.getType()) &&
+  bool choosesIndex = !(scan && scan.getExclusive()) && kind &&
+                      isIndices(first.getType()) &&
                       llvm::is_contained({Max, Min, UMax, UMin}, *kind);
   if (!kind || choosesIndex) {
     DenseMap<Value, Value> done;

@@ -21,7 +21,9 @@ bool isIrregular(Type type);
 
 /// `location`, for an op on the part that begins at `origin`.
 Location locatePart(Location location, ArrayRef<int64_t> origin);
-/// That origin, or zeros.
+/// The location that all the parts of one op were given.
+Location locateWhole(Location part);
+/// The origin of a part, or zeros.
 SmallVector<int64_t> getPartOrigin(Location location, size_t rank);
 
 } // namespace mlir::kernel

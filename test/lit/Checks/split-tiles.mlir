@@ -50,6 +50,18 @@ kernel.func @a_witness_counts_from_the_start_of_the_tile(%x: memref<95xi32>) {
 
 // -----
 
+kernel.func @all_the_parts_give_one_error(%x: memref<5xi32>) {
+  %i = kernel.iota : tensor<112xi32>
+  %p = kernel.global_ptr %x[%i] : memref<5xi32>[tensor<112xi32>]
+  // expected-error @below {{store can leave dimension 0 of 'x'}}
+  // expected-note @below {{element 5 of the tile writes index 5}}
+  // expected-note @below {{bound the index}}
+  kernel.store %p, %i : tensor<112x!kernel.ptr<i32, global>>
+  kernel.return
+}
+
+// -----
+
 kernel.func @a_pack_must_be_whole() {
   %i = kernel.iota : tensor<7xi16>
   // expected-error @below {{cannot take 7 elements in packs of 2}}

@@ -137,7 +137,8 @@ def draw_buffer(d: Draft, *, writable: bool, elements: tuple[str, ...] = ()) -> 
 def draw_access_shape(d: Draft, buffer: Buffer) -> Shape:
     if len(buffer.extents) == 2 and d.chance(0.7):
         rows, columns = (round_up(extent.size // 2 + 1) for extent in buffer.extents)
-        return min(rows, max(MOST_ELEMENTS // columns, 1)), min(columns, MOST_ELEMENTS)
+        shape = min(rows, max(MOST_ELEMENTS // columns, 1)), min(columns, MOST_ELEMENTS)
+        return tuple(map(d.shrink_extent, shape))
     return d.draw_shape()
 
 

@@ -4,6 +4,7 @@ The prover knows each collective through hidden variables, and a nest asks for o
 that is itself hidden. Every nest comes with a bound that follows from the ranges alone.
 """
 
+import math
 from dataclasses import dataclass
 
 from .draft import MOST_ELEMENTS, Draft, count
@@ -59,7 +60,7 @@ def _reduce(d: Draft, shape: Shape, depth: int) -> Bounded:
 
 def _draw_rows(d: Draft, shape: Shape) -> tuple[Shape, int]:
     """The same elements as a matrix, and an axis of it that is short."""
-    length = min(d.random.choice([2, 8, 32]), count(shape))
+    length = math.gcd(d.random.choice([2, 8, 32]) * count(d.odd_factors), count(shape))
     axis, lines = d.random.randrange(2), count(shape) // length
     return ((lines, length) if axis else (length, lines)), axis
 

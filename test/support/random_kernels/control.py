@@ -199,7 +199,7 @@ def binary_search(d: Draft) -> None:
 
 SIMPLE: dict[Statement, float] = {
     values.compute: 4,
-    values.transpose: 1.5,
+    values.rearrange: 1.5,
     values.reduce: 1.5,
     values.scan: 1,
     values.argmax: 0.3,

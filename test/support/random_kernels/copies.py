@@ -63,13 +63,15 @@ class Stream:
         self.multiplies = d.chance(0.4)
         if self.multiplies:
             m, n, k = d.choose({64: 4, 16: 1}), d.choose({16: 2, 64: 1}), d.choose({16: 1, 32: 1})
+            m, n, k = map(d.shrink_extent, (m, n, k))
             self.boxes = [Type("f16", (m, k)), Type("f16", (k, n))]
             self.sums = Type("f32", (m, n))
         else:
             element = d.choose(ELEMENTS)
             inner = _get_unit(element) * d.choose({1: 1, 2: 1, 4: 1, 8: 2, 16: 1})
             outer = d.choose({(): 1, (2,): 1, (8,): 3, (16,): 1, (2, 4): 1})
-            self.boxes = [Type(element, (*outer, inner))] * d.choose({1: 2, 2: 1})
+            box = tuple(map(d.shrink_extent, (*outer, inner)))
+            self.boxes = [Type(element, box)] * d.choose({1: 2, 2: 1})
             self.sums = self.boxes[0].of("i32")
         self.sources = [_describe(d, box, writable=False) for box in self.boxes]
         self.sink = _describe(d, self.sums, writable=True)

@@ -19,6 +19,8 @@ WARPS = {1: 3, 2: 4, 4: 6, 8: 2, 16: 0.6, 32: 0.6}
 #: A tile's elements over the block's threads.
 FILLS = {1 / 32: 1, 1 / 8: 1, 1 / 2: 2, 1: 5, 2: 3, 4: 3, 8: 0.7}
 MOST_ELEMENTS = 2048
+#: What makes the tiles of an irregular kernel no powers of two. Some are split, and some padded.
+ODD_FACTORS = {(3,): 4, (5,): 2, (7,): 2, (3, 3): 2, (3, 5): 1, (11,): 1, (5, 5): 1}
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,14 @@ class Scope:
 
 
 class Draft(Builder):
-    def __init__(self, key: str) -> None:
+    def __init__(self, key: str, *, irregular: bool = False) -> None:
         super().__init__()
         self.random = random.Random(key)
         self.bits = np.random.RandomState(self.random.getrandbits(32))
         self.warps = self.choose(WARPS)
         self.axis = self.choose({0: 6, 1: 1, 2: 1})
         self.blocks = self.choose({1: 3, 2: 3, 3: 1})
+        self.odd_factors: tuple[int, ...] = self.choose(ODD_FACTORS) if irregular else ()
         self.sizes = [self._draw_size() for _ in range(2)]
         self.elements = [self.choose(ELEMENTS) for _ in range(2)]
         self.arguments: list[Argument] = []
@@ -99,7 +102,14 @@ class Draft(Builder):
         return self.chances == -1
 
     def _draw_size(self) -> int:
-        return min(int(self.warps * 32 * self.choose(FILLS)), MOST_ELEMENTS)
+        size, odd = int(self.warps * 32 * self.choose(FILLS)), count(self.odd_factors)
+        return max(min(size, MOST_ELEMENTS) // round_up(odd), 1) * odd
+
+    def shrink_extent(self, extent: int) -> int:
+        """In an irregular kernel, often some eighths less."""
+        if not self.odd_factors or self.chance(0.4):
+            return extent
+        return max(extent * self.random.randint(5, 7) // 8 - self.chance(0.2), 1)
 
     def draw_element(self) -> str:
         return self.random.choice(self.elements)
@@ -107,9 +117,15 @@ class Draft(Builder):
     def draw_shape(self, rank: int | None = None, size: int | None = None) -> Shape:
         size = size or self.random.choice(self.sizes)
         rank = self.choose({0: 1, 1: 8, 2: 4, 3: 0.5}) if rank is None else rank
-        cuts = sorted(self.random.randrange(size.bit_length()) for _ in range(rank - 1))
-        edges = [0, *cuts, size.bit_length() - 1]
-        return tuple(1 << edges[d + 1] - edges[d] for d in range(rank))
+        bits = (size & -size).bit_length()
+        edges = [0, *sorted(self.random.randrange(bits) for _ in range(rank - 1)), bits - 1]
+        shape = [1 << edges[d + 1] - edges[d] for d in range(rank)]
+        odd = size >> bits - 1
+        while shape and odd > 1:
+            factor = next(n for n in range(3, odd + 1) if odd % n == 0)
+            shape[self.random.randrange(rank)] *= factor
+            odd //= factor
+        return tuple(shape)
 
     def draw_length(self, near: int) -> int:
         """An extent that is exact, generous, a multiple of four, or odd."""

@@ -14,13 +14,16 @@ from .traps import draw_trap
 
 #: The last of each so many seeds has matrix products, and the middle one asynchronous copies.
 PRODUCT_PERIOD = 8
+#: The last of each so many has tiles whose extents are no powers of two.
+IRREGULAR_PERIOD = 5
 
 
 def generate(seed: int, *, trap: bool = False) -> tuple[Program, Prediction]:
     attempt = 0
     while True:
         try:
-            name, draft = f"seed{seed}", Draft(f"{seed}.{attempt}")
+            irregular = not trap and seed % IRREGULAR_PERIOD == IRREGULAR_PERIOD - 1
+            name, draft = f"seed{seed}", Draft(f"{seed}.{attempt}", irregular=irregular)
             program = draw_trap(name, draft) if trap else _draw_kernel(name, draft, seed)
             remove_dead_code(program)
             return program, predict(program)

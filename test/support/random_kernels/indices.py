@@ -109,7 +109,7 @@ def strided(d: Draft, extent: Extent, shape: Shape) -> Index:
 
 
 def butterfly(d: Draft, extent: Extent, shape: Shape) -> Index:
-    size = count(shape)
+    size = round_up(count(shape))
     flips = (
         _small(d, size)
         if d.chance(0.3)

@@ -164,6 +164,10 @@ class Oracle:
     def run_transpose(self, op: Op, source: Array) -> list[Any]:
         return [source.transpose(op.attributes["permutation"])]
 
+    def run_extract(self, op: Op, source: Array) -> list[Any]:
+        axis, start, step = (op.attributes[name] for name in ("axis", "start", "step"))
+        return [source.take(start + step * np.arange(op.results[0].type.shape[axis]), axis)]
+
     def run_reduce(self, op: Op, *inputs: Array) -> list[Any]:
         return [x.take(-1, op.attributes["axis"]) for x in self.run_scan(op, *inputs)]
 
@@ -171,7 +175,7 @@ class Oracle:
         axis, kind = op.attributes["axis"], op.attributes.get("kind")
         direction = -1 if op.attributes.get("reverse") else 1
         rows = [np.moveaxis(x, axis, 0)[::direction].copy() for x in inputs]
-        for step in (1 << bit for bit in range(len(rows[0]).bit_length() - 1)):
+        for step in (1 << bit for bit in range((len(rows[0]) - 1).bit_length())):
             pairs = [x[:-step] for x in rows] + [x[step:] for x in rows]
             combined = [COMBINERS[kind](*pairs)] if kind else self.run(op.regions[0], pairs)
             for x, later in zip(rows, combined, strict=True):

@@ -97,6 +97,9 @@ def _operands_and_types(op: Op) -> str:
             return f"{operands[0]} : {first} -> {result}"
         case "transpose":
             return f"{operands[0]} {list(attributes['permutation'])} : {first} -> {result}"
+        case "extract":
+            place = "axis {axis} from {start} {{step = {step}}}".format_map(attributes)
+            return f"{operands[0]} {place} : {first} -> {result}"
         case "global_ptr" | "local_ptr":
             return f"{operands[0]}[{_join(operands[1:])}] : {first}[{_types(operands[1:])}]"
         case "addptr":

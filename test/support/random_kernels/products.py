@@ -54,6 +54,7 @@ def product(d: Draft) -> None:
     element = d.choose(ELEMENTS)
     m = d.choose({4: 0.5, 16: 1, 32: 1, 64: 5, 128: 1 if d.warps >= 4 else 0})
     n, k = d.choose({2: 0.5, 8: 1, 16: 2, 32: 2, 64: 1}), d.choose({4: 0.5, 16: 2, 32: 4, 64: 1})
+    m, n, k = map(d.shrink_extent, (m, n, k))
     type, first = Type(SUMS[element], (m, n)), d.constant(0)
     sums = d.constant(0, type)
     if d.chance(0.5):

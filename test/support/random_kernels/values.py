@@ -4,6 +4,8 @@ Floats hold whole numbers and meet only correctly rounded ops, and those that ar
 So no result depends on the order of a reduction.
 """
 
+import math
+
 from .draft import Draft, count
 from .ir import Shape, Type, Value
 
@@ -41,12 +43,13 @@ def _fit(d: Draft, value: Value, shape: Shape) -> Value:
     axis = d.random.randrange(2)
     if not shape:
         return d.reduce(_draw_kind(d, value.type), d.reshape(value, (have,)), 0)
-    if have > want:
-        folded = d.reshape(value, (want, have // want) if axis else (have // want, want))
+    common = math.gcd(have, want)
+    if have > common:
+        folded = d.reshape(value, (common, have // common) if axis else (have // common, common))
         value = d.reduce(_draw_kind(d, value.type), folded, axis)
-    elif have < want:
-        line = d.reshape(value, (have, 1) if axis else (1, have))
-        value = d.spread(line, (have, want // have) if axis else (want // have, have))
+    if want > common:
+        line = d.reshape(value, (common, 1) if axis else (1, common))
+        value = d.spread(line, (common, want // common) if axis else (want // common, common))
     return d.reshape(value, shape)
 
 
@@ -101,8 +104,21 @@ def compute(d: Draft) -> None:
         d.offer(d.arith(name, left, right))
 
 
-def transpose(d: Draft) -> None:
+def _extract(d: Draft, tile: Value) -> Value:
+    shape, axis = [*tile.type.shape], d.random.randrange(len(tile.type.shape))
+    start = d.random.randrange(shape[axis]) & d.random.choice([-1, -16, -64])
+    step = d.choose({1: 5, 2: 2, 3: 1, -1: 1})
+    most = len(range(shape[axis])[start::step])
+    shape[axis] = most if d.chance(0.5) else d.random.randint(1, most)
+    type = tile.type.shaped(tuple(shape))
+    return d.make("kernel.extract", [tile], type, axis=axis, start=start, step=step)
+
+
+def rearrange(d: Draft) -> None:
     tile = _take_tile(d)
+    if d.odd_factors and d.chance(0.5):
+        d.offer(_extract(d, tile))
+        return
     if len(tile.type.shape) < 2 or d.chance(0.3):
         tile = d.reshape(tile, d.draw_shape(d.choose({2: 4, 3: 1}), count(tile.type.shape)))
     order = list(range(len(tile.type.shape)))
