@@ -85,7 +85,8 @@ int main(int argc, char **argv) {
     KernelArgument arguments[] = {tableOnGpu.get(), idsOnGpu.get(),
                                   outOnGpu.get()};
     int64_t blocks = (int64_t(chosen.size()) + 1023) / 1024;
-    KernelLaunch launch = {{blocks, 1, 1}, arguments, 3, nullptr, 0, 0};
+    KernelLaunch launch = {{blocks, 1, 1}, arguments, 3, nullptr, 0, 0,
+                           nullptr};
     // A refusal comes from the launch, and a fault once the kernel has run.
     KernelError *error = kernelLaunch(function, &launch);
     return error ? error : kernelSynchronize(gpu);

@@ -83,7 +83,8 @@ static void run(const KernelProgram *program, int64_t blocks,
                     &stride};
   }
   KernelLaunch launch = {
-      {blocks, 1, 1}, arguments.data(), arguments.size(), nullptr, 0, 0};
+      {blocks, 1, 1}, arguments.data(), arguments.size(), nullptr, 0, 0,
+      nullptr};
   check(kernelLaunch(function.get(), &launch));
 }
 

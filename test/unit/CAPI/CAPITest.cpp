@@ -114,7 +114,7 @@ TEST(CAPI, LaunchesRefusalsAndFaults) {
   KernelArgument arguments[] = {
       {KernelI32, 1, uintptr_t(out), &extent, &stride},
       {KernelI32, KernelScalar, 40, nullptr, nullptr}};
-  KernelLaunch launch = {{1, 1, 1}, arguments, 2, nullptr, 0, 0};
+  KernelLaunch launch = {{1, 1, 1}, arguments, 2, nullptr, 0, 0, nullptr};
   int64_t bytes = 0;
   EXPECT_EQ(kernelGetWorkspaceBytes(function, &launch, &bytes), nullptr);
   EXPECT_EQ(bytes, 256);
@@ -169,7 +169,7 @@ TEST(CAPI, ANullIsOnlyAnError) {
   KernelDevice *device = kernelGetSimulator();
   KernelFunction *function = nullptr, *other = nullptr;
   ASSERT_EQ(take(loadStoreAt(&function)), "");
-  KernelLaunch launch = {{1, 1, 1}, nullptr, 2, nullptr, 0, 0};
+  KernelLaunch launch = {{1, 1, 1}, nullptr, 2, nullptr, 0, 0, nullptr};
   EXPECT_EQ(take(kernelLaunch(function, &launch)),
             "error: the launch has no array of 2 arguments");
   uint64_t address = 0;
@@ -222,7 +222,7 @@ TEST(CAPI, ThreadsShareAFunctionAndKeepTheirOwnFaults) {
     KernelArgument arguments[] = {
         {KernelI32, 1, address, &extent, &stride},
         {KernelI32, KernelScalar, uint64_t(index), nullptr, nullptr}};
-    KernelLaunch launch = {{1, 1, 1}, arguments, 2, nullptr, 0, 0};
+    KernelLaunch launch = {{1, 1, 1}, arguments, 2, nullptr, 0, 0, nullptr};
     for (int repeat = 0; repeat < 20; ++repeat)
       EXPECT_EQ(take(kernelLaunch(function, &launch)).empty(), index < extent);
     EXPECT_EQ(take(kernelDownload(device, &out, address, sizeof out, nullptr)),
