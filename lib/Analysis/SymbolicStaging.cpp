@@ -17,6 +17,8 @@
 #include "kernel/Analysis/TermParts.h"
 #include "kernel/Dialect/Buffers.h"
 
+#include "mlir/IR/Matchers.h"
+
 using namespace mlir;
 using namespace mlir::kernel;
 
@@ -34,7 +36,14 @@ static std::optional<SmallVector<StoreOp>> findStores(LoadOp load) {
   if (!buffer || buffer.getScratch() || isBooleans(load.getType()))
     return std::nullopt;
   SmallVector<StoreOp> stores;
-  for (Operation *pointers : buffer->getUsers()) {
+  SmallVector<Operation *> users(buffer->getUsers());
+  while (!users.empty()) {
+    Operation *pointers = users.pop_back_val();
+    // A buffer of several dimensions is cleared through a flat view.
+    if (auto view = dyn_cast<ViewOp>(pointers); view && !view.getPeer()) {
+      llvm::append_range(users, view->getUsers());
+      continue;
+    }
     if (!isa<LocalPtrOp>(pointers))
       return std::nullopt;
     for (Operation *user : pointers->getUsers()) {
@@ -42,6 +51,8 @@ static std::optional<SmallVector<StoreOp>> findStores(LoadOp load) {
         continue;
       auto store = dyn_cast<StoreOp>(user);
       if (!store || !comesBefore(store, load) ||
+          (getBuffer(store) != buffer.getResult() &&
+           !matchPattern(store.getValue(), m_Zero())) ||
           !budgets::stagingStores.allows(stores.size() + 1))
         return std::nullopt;
       stores.push_back(store);
@@ -71,11 +82,21 @@ Term mlir::kernel::getStagedElement(LoadOp load, Term element,
                                     function_ref<Term(const Interval &)> pick,
                                     SymbolicValues &values) {
   std::optional<SmallVector<StoreOp>> stores = findStores(load);
-  if (!stores || stores->size() != 1)
+  if (!stores || stores->empty())
     return {};
-  StoreOp store = stores->front();
+  // Stores of zeros before it only clear the buffer.
+  StoreOp store = *llvm::max_element(*stores, comesBefore);
+  for (StoreOp earlier : *stores) {
+    Value value = earlier.getValue();
+    if (earlier != store &&
+        (!comesBefore(earlier, store) ||
+         values.get(value, values.getAnyElement(value.getType()))->divisor !=
+             0))
+      return {};
+  }
   Value buffer = getBuffer(load), stored = store.getValue();
-  if (!store->getBlock()->findAncestorOpInBlock(*load))
+  if (getBuffer(store) != buffer ||
+      !store->getBlock()->findAncestorOpInBlock(*load))
     return {};
   // A guard skips what is outside, and may skip what has overflowed.
   auto mayOverflow = [](Term index) {

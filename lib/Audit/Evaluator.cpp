@@ -258,24 +258,20 @@ const Evaluator::Line &Evaluator::getLine(OpResult result, int64_t first,
   return line;
 }
 
-/// Which enabled element of the one store to its buffer has the value that
-/// `load` gave; one past the last if none has, which the term reads as zero.
-static std::optional<Int> findStored(LoadOp load, const Int &value,
-                                     const Interpreter &run) {
-  for (Operation *pointers : getBuffer(load).getUsers()) {
-    for (Operation *user : pointers->getUsers()) {
-      auto store = dyn_cast<StoreOp>(user);
-      if (!store)
-        continue;
-      int64_t count = getElementCount(store.getValue().getType()), at = 0;
-      while (at < count &&
-             (toInt(run.get(store.getValue(), at)) != value ||
-              (store.getMask() && run.get(store.getMask(), at).isZero())))
-        ++at;
-      return Int(at);
-    }
-  }
-  return std::nullopt;
+/// Which enabled element of the last store to its buffer has the value that
+/// `load` gave; one past the end if none has, which the term reads as zero.
+static Int findStored(LoadOp load, const Int &value, const Interpreter &run) {
+  StoreOp last;
+  getBuffer(load).getParentBlock()->walk([&](StoreOp store) {
+    if (getBuffer(store) == getBuffer(load))
+      last = store;
+  });
+  int64_t count = getElementCount(last.getValue().getType()), at = 0;
+  while (at < count &&
+         (toInt(run.get(last.getValue(), at)) != value ||
+          (last.getMask() && run.get(last.getMask(), at).isZero())))
+    ++at;
+  return Int(at);
 }
 
 std::optional<Int> Evaluator::findHidden(OpResult result, Quantity quantity,

@@ -3,6 +3,7 @@
 #include "Witness.h"
 #include "kernel/Analysis/Budgets.h"
 #include "kernel/Checks/Passes.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Authors.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/GridCounter.h"
@@ -112,11 +113,21 @@ static bool conflict(const Visit &a, const Visit &b) {
          !(isUnordered(a.op) && isUnordered(b.op));
 }
 
+/// Whether two arguments could be the very same tensor.
+static bool mayCoincide(Value a, Value b) {
+  return mayOverlap(a) && mayOverlap(b) &&
+         getBufferShape(a.getType()).size() ==
+             getBufferShape(b.getType()).size() &&
+         getElementBytes(getBufferElement(a.getType())) ==
+             getElementBytes(getBufferElement(b.getType()));
+}
+
+/// Arguments that overlap are taken to be one tensor, and the launcher refuses
+/// any other overlap.
 Verdict RaceChecker::judge(Value root) {
   Verdict verdict = {root};
   for (const auto &[other, theirs] : visits) {
-    if (other != root && !(kernel.getMayAlias() && isa<BlockArgument>(root) &&
-                           isa<BlockArgument>(other)))
+    if (other != root && !mayCoincide(root, other))
       continue;
     for (auto [position, a] : llvm::enumerate(visits[root])) {
       for (const Visit &b :
@@ -124,8 +135,7 @@ Verdict RaceChecker::judge(Value root) {
         if (!conflict(a, b) || (other != root && !a.writes))
           continue;
         verdict.canConflict = true;
-        Term condition = other == root && BlockRaces::knows(a.op) &&
-                                 BlockRaces::knows(b.op) &&
+        Term condition = BlockRaces::knows(a.op) && BlockRaces::knows(b.op) &&
                                  budgets::racePairs.allows(++pairs)
                              ? races.separate(a.op, b.op)
                              : Term();
@@ -162,7 +172,7 @@ static std::string describe(const RaceWitness &witness, Operation *first) {
 void RaceChecker::reportUnproved(const Verdict &verdict) {
   Operation *first = verdict.first, *second = verdict.second;
   std::optional<RaceWitness> witness;
-  if (!verdict.alias && BlockRaces::knows(first) && BlockRaces::knows(second))
+  if (BlockRaces::knows(first) && BlockRaces::knows(second))
     witness = races.findWitness(first, second);
   std::string own =
       ("this " + getNoun(first) + " of '" + getBufferName(verdict.root) + "'")
@@ -180,9 +190,9 @@ void RaceChecker::reportUnproved(const Verdict &verdict) {
     error.attachNote(first->getLoc()) << ::describe(*witness, first);
   Diagnostic &remedy = error.attachNote(first->getLoc());
   if (verdict.alias)
-    remedy << "'" << getBufferName(verdict.root) << "' may overlap '"
-           << getBufferName(verdict.alias)
-           << "'; pass the tensor once, or pass a copy";
+    remedy << "'" << getBufferName(verdict.root)
+           << "' may be the same tensor as '" << getBufferName(verdict.alias)
+           << "'; pass a copy for one of them";
   else if (hasOrderedAtomics)
     remedy << "the proof does not follow releases and acquires; test this "
               "kernel in check mode instead";
@@ -208,6 +218,8 @@ void RaceChecker::addLaunchChecks(ArrayRef<Verdict> verdicts) {
       write(isSingle, kernel.getLoc(),
             "the grid has one block along " + stringifyGridAxis(axis) +
                 ", where more would all write the same elements [race]");
+  if (kernel.getMayAlias())
+    kernel->setAttr(inPlaceAttrName, UnitAttr::get(kernel.getContext()));
   DenseSet<Term> written;
   for (const Verdict &verdict : verdicts) {
     llvm::MapVector<Operation *, Term> byAccess;
@@ -232,7 +244,7 @@ Attribute RaceChecker::describe(const Verdict &verdict, bool enforces) {
     fields.set("first", verdict.first->getLoc());
     fields.set("second", verdict.second->getLoc());
   } else {
-    bool assumes = !verdict.conditions.empty() ||
+    bool assumes = !verdict.conditions.empty() || mayOverlap(verdict.root) ||
                    (verdict.canConflict && !races.getIdleAxes().empty());
     fields.set("launch", builder.getStringAttr(!assumes   ? "any"
                                                : enforces ? "checked"

@@ -54,6 +54,7 @@ LogicalResult SchedDialect::verifyOperationAttribute(Operation *op,
                 isa<IntegerAttr>(value) && isa<GuardOp>(op))
           .Case(declinedAttrName, isa<StringAttr>(value))
           .Case(stageLimitAttrName, isa<IntegerAttr>(value) && isa<FuncOp>(op))
+          .Case(inPlaceAttrName, isa<UnitAttr>(value) && isa<FuncOp>(op))
           .Case(racesAttrName, isa<ArrayAttr>(value) && isa<FuncOp>(op))
           .Case(arrivalAttrName,
                 isa<UnitAttr>(value) && isa<AtomicOp, ProgramIdOp>(op))

@@ -18,6 +18,8 @@
 
 #include "kernel/Analysis/TermParts.h"
 
+#include "llvm/ADT/MapVector.h"
+
 using namespace mlir;
 using namespace mlir::kernel;
 using Kind = TermNode::Kind;
@@ -154,6 +156,30 @@ std::optional<DigitEquations> Agreement::removeClamp(Equation equation) {
   return DigitEquations{{{x, x}}, isIdle};
 }
 
+/// An op in place is given each stride twice. Where one digit has a stride of
+/// its own on each side, the launcher checks that the two are equal.
+static std::optional<DigitEquations> matchStrides(Equation equation) {
+  std::array<llvm::MapVector<Term, Term>, 2> digits;
+  for (unsigned side : {0, 1}) {
+    for (const auto &[factor, coefficient] :
+         Polynomial(equation[side]).monomials) {
+      if (factor->isLaunchValue)
+        continue;
+      auto [stride, digit] = splitFactors(factor);
+      Term &sum = digits[side][stride];
+      sum = sum ? sum + digit * coefficient : digit * coefficient;
+    }
+  }
+  for (auto [ours, digit] : digits[0])
+    for (auto [theirs, other] : digits[1])
+      if (!digits[1].contains(ours) && !digits[0].contains(theirs) &&
+          !ours->isConstant() && !theirs->isConstant() && digit == other)
+        return DigitEquations{
+            {Equation{equation[0], equation[1] + (ours - theirs) * digit}},
+            equal(ours, theirs)};
+  return std::nullopt;
+}
+
 bool Agreement::advance(function_ref<bool(Term)> isWanted) {
   auto take = [&](const DigitEquations &split) {
     condition = condition & split.condition;
@@ -169,8 +195,10 @@ bool Agreement::advance(function_ref<bool(Term)> isWanted) {
       continue;
     each.isStuck = true;
     compareRanges(each.equation);
-    if (std::optional<DigitEquations> split =
-            splitDigits(each.equation, runs)) {
+    std::optional<DigitEquations> split = matchStrides(each.equation);
+    if (!split)
+      split = splitDigits(each.equation, runs);
+    if (split) {
       open.erase(&each);
       return take(*split);
     }

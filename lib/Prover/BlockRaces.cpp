@@ -14,6 +14,7 @@
 #include "kernel/Analysis/Budgets.h"
 #include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/TermParts.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/RaceVerdicts.h"
 #include "kernel/Prover/Trace.h"
@@ -156,7 +157,7 @@ bool BlockRaces::isConstantMemory(Value buffer) {
   auto [entry, isNew] = constantMemory.try_emplace(root);
   if (isNew)
     entry->second = isa<MemRefType>(root.getType()) && !isWritten(root) &&
-                    !kernel.getMayAlias();
+                    !mayOverlap(root);
   return entry->second;
 }
 
@@ -214,9 +215,9 @@ public:
 /// Whether equal indices, and no others, name the same element. The launcher
 /// sees to that for a written argument.
 bool BlockRaces::Meeting::isIndexedAlike() {
-  Value buffer = runs[0]->buffer;
-  if (buffer != runs[1]->buffer || buffer == getRoot(buffer))
-    return buffer == runs[1]->buffer;
+  Value buffer = runs[0]->buffer, other = runs[1]->buffer;
+  if (buffer != other || buffer == getRoot(buffer))
+    return buffer == getRoot(buffer) && other == getRoot(other);
   SymbolicValues &values = races.prover.values;
   return isRowMajor(buffer.getType()) &&
          values.getViewOffset(buffer)->isLaunchValue &&

@@ -112,6 +112,8 @@ constexpr std::tuple fields<KernelDescription> = {
     Field{"cluster_size", &KernelDescription::clusterSize, Presence::Optional},
     Field{"shared_bytes", &KernelDescription::sharedBytes},
     Field{"may_alias", &KernelDescription::mayAlias},
+    Field{"only_in_place", &KernelDescription::onlyInPlace,
+          Presence::UnlessEmpty},
     Field{"prints", &KernelDescription::prints},
     Field{"cooperative", &KernelDescription::cooperative, Presence::Optional},
     Field{"starts_early", &KernelDescription::startsEarly, Presence::Optional},

@@ -111,6 +111,16 @@ bool kernelopt::spansOverlap(const Argument &first, const Argument &second) {
          std::min(getEnd(first), getEnd(second));
 }
 
+/// Whether equal indices, and no others, name the same element of both. One of
+/// them is written, and so does not overlap itself.
+static bool coincide(const Argument &first, const Argument &second) {
+  bool isFlat = first.strides.size() == 1 && first.strides[0] == 1;
+  return first.bits == second.bits &&
+         getBytes(first.type) == getBytes(second.type) &&
+         std::ranges::equal(first.strides, second.strides) &&
+         (isFlat || std::ranges::equal(first.extents, second.extents));
+}
+
 namespace {
 class LaunchChecker {
 public:
@@ -221,13 +231,22 @@ private:
     for (size_t written = 0; written < arguments.size(); ++written) {
       if (!kernel.arguments[written].written)
         continue;
-      for (size_t other = 0; other < arguments.size(); ++other)
-        if (other != written && !(mayOverlap(written) && mayOverlap(other)) &&
-            std::max(arguments[written].bits, arguments[other].bits) <
+      for (size_t other = 0; other < arguments.size(); ++other) {
+        if (other == written ||
+            std::max(arguments[written].bits, arguments[other].bits) >=
                 std::min(ends[written], ends[other]))
+          continue;
+        if (!mayOverlap(written) || !mayOverlap(other))
           return refuse(name(written) + " is written and overlaps " +
                         name(other) +
                         "; mark the kernel may_alias, or pass a copy");
+        if (kernel.onlyInPlace &&
+            !coincide(arguments[written], arguments[other]))
+          return refuse(name(written) + " is written and overlaps " +
+                        name(other) +
+                        " without being the same tensor, so blocks could race; "
+                        "pass a copy [race]");
+      }
     }
     return {};
   }

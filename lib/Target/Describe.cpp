@@ -11,6 +11,7 @@
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
 #include "kernel/Dialect/Parts.h"
+#include "kernel/Dialect/RaceVerdicts.h"
 #include "kernel/Input/Messages.h"
 #include "kernel/Runtime/Fault.h"
 
@@ -170,6 +171,7 @@ mlir::kernel::describe(FuncOp kernel, const Architecture &target) {
   description.clusterSize = kernel.getClusterSize();
   description.sharedBytes = getSharedBytes(kernel);
   description.mayAlias = kernel.getMayAlias();
+  description.onlyInPlace = kernel->hasAttr(inPlaceAttrName);
   description.cooperative =
       findGridCounter(kernel) || kernel->hasAttr(cooperativeAttrName);
   description.prints = contains<PrintOp>(kernel);

@@ -15,6 +15,10 @@ constexpr llvm::StringLiteral racesAttrName = "sched.races";
 /// fact, so that asking for this one changes nothing else.
 constexpr llvm::StringLiteral separatesAttrName = "kernel.separates";
 
+/// On a kernel that is `may_alias`: its proof needs any two arguments that
+/// overlap to be one tensor.
+constexpr llvm::StringLiteral inPlaceAttrName = "sched.in_place";
+
 /// On the atomic by which a block arrives at a grid barrier, and on the ids
 /// that are read only for that.
 constexpr llvm::StringLiteral arrivalAttrName = "sched.arrival";

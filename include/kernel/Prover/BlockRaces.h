@@ -27,7 +27,8 @@ public:
 
   /// A launch condition under which no two blocks, one in each access, touch a
   /// byte, unless both store the same bits; null if none is found. The accesses
-  /// have one root. Blocks differ only along the axes that the kernel reads.
+  /// have one root, or two that are the same tensor. Blocks differ only along
+  /// the axes that the kernel reads.
   Term separate(Operation *first, Operation *second);
   /// For accesses that were not separated.
   std::optional<RaceWitness> findWitness(Operation *first, Operation *second);

@@ -130,6 +130,8 @@ struct KernelDescription {
   uint32_t clusterSize = 0;
   int64_t sharedBytes = 0;
   bool mayAlias = false;
+  /// Arguments may then overlap only by being the same tensor.
+  bool onlyInPlace = false;
   bool prints = false;
   /// Whether all its blocks must run at once, as a grid barrier needs.
   bool cooperative = false;

@@ -108,6 +108,10 @@ TEST(Digits, RunsThatMeetAgreeAsIsClaimed) {
       facts[1] = facts[0];
       addresses[1] = addresses[0] + random.drawScale() * (seed % 4 == 1);
     }
+    if (seed % 8 == 2)
+      addresses[1] = rewrite(addresses[0], [&](Term part) {
+        return part == random.a ? random.grid : part;
+      });
     UpperBounds first(terms, Int(256)), second(terms, Int(256));
     first.assume(facts[0]);
     second.assume(facts[1]);

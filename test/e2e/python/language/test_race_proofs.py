@@ -81,12 +81,18 @@ def test_the_environment_chooses_for_kernels_that_do_not(monkeypatch):
         kernelopt.jit(fill_rows, races="yes")
 
 
-def test_tensors_that_overlap_are_not_proved():
+def test_tensors_may_overlap_only_in_place():
     @kernelopt.jit(races="error")
-    def shift(x, out):
-        i = tl.program_id(0) * 32 + tl.arange(0, 32)
-        tl.store(out + i, tl.load(x + i))
+    def double(x, out, x_pitch, out_pitch, SHIFT: tl.constexpr):
+        row, i = tl.program_id(0), tl.arange(0, 32)
+        tl.store(out + row * out_pitch + i, 2 * tl.load(x + (row + SHIFT) * x_pitch + i))
 
-    x = np.zeros(65, np.float32)
-    with pytest.raises(kernelopt.CompileError, match="'out' may overlap 'x'"):
-        shift[(2,)](x[1:], x[:64])
+    x = np.ones(96, np.float32)
+    double[(2,)](x, x[:64], 32, 32, 0)
+    assert (x[:64] == 2).all()
+    with pytest.raises(kernelopt.LaunchError, match=r"without being the same tensor.*\[race\]"):
+        double[(2,)](x[4:], x[:64], 32, 32, 0)
+    with pytest.raises(kernelopt.LaunchError, match=r"\[race\]"):
+        double[(2,)](x, x, 16, 32, 0)
+    with pytest.raises((kernelopt.CompileError, kernelopt.LaunchError), match=r"\[race\]"):
+        double[(2,)](x, x, 32, 32, 1)

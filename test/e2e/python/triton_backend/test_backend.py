@@ -52,6 +52,10 @@ def test_children_are_reached_and_keep_their_own_start(beneath, no_gpu, tmp_path
     assert beneath.statuses == {"gather": "guarded"}
 
 
+def test_races_are_refused_on_request(beneath, no_gpu):
+    assert "[race]" in beneath("--races=error", "--fallback", "racing.py", status=1).stderr
+
+
 def test_dropped_stages_are_listed_and_not_warned_of(beneath, no_gpu):
     assert "fewer stages than asked: accumulate" in beneath("in_place.py").stderr
     ((declined,),) = (each["declined"] for each in beneath.summary["kernels"])
