@@ -16,4 +16,5 @@ kernel_library(KernelAnalysis
   TermPrinter.cpp
   TermRules.cpp
   TermWalks.cpp
-  Uniformity.cpp)
+  Uniformity.cpp
+  VaryingBits.cpp)

@@ -1,6 +1,7 @@
 //===- SymbolicValues.cpp - The term of each integer value ----------------===//
 
 #include "kernel/Analysis/SymbolicValues.h"
+#include "kernel/Analysis/VaryingBits.h"
 
 #include "SymbolicOrigins.h"
 #include "kernel/Analysis/Budgets.h"
@@ -321,6 +322,19 @@ Term SymbolicValues::computeArgument(const Request &request) {
   return bits == 1 ? ~notNegative(term) : term;
 }
 
+/// The first element of `load` that is sure to read what `element` does.
+static Term getFirstAlike(LoadOp load, Term element, SymbolicValues &values) {
+  if (!element)
+    return element;
+  uint32_t all = getElementCount(load.getType()) - 1;
+  uint32_t varying = findVaryingReads(load, values);
+  SmallVector<uint32_t, 10> bases = splitBits(all);
+  for (uint32_t &basis : bases)
+    basis &= varying;
+  return varying == all ? element
+                        : values.mapElement(element, LinearMap(bases));
+}
+
 Term SymbolicValues::compute(const Request &request) {
   auto result = dyn_cast<OpResult>(request.value);
   if (!result)
@@ -381,7 +395,9 @@ Term SymbolicValues::compute(const Request &request) {
                 getStagedElement(op, element, iteration, other, pick, *this);
             if (!read) {
               std::optional<Interval> range = getStagedRange(op, *this);
-              read = range ? getUnknown(request, *range) : getUnknown(request);
+              Request first = {op, getFirstAlike(op, element, *this),
+                               iteration};
+              read = range ? getUnknown(first, *range) : getUnknown(first);
             }
             return choose(getMask(op.getMask(), element, iteration), read,
                           other);

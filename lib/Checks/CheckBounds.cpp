@@ -156,9 +156,16 @@ bool BoundsChecker::assume(Operation *op, Term condition,
 }
 
 bool BoundsChecker::settleAtLaunch(const Obligation &obligation) {
-  Term condition = getInBoundsCondition(
-      obligation.index, obligation.extent,
-      obligation.mask & prover.facts.getPathCondition(obligation.access));
+  Term known =
+      obligation.mask & prover.facts.getPathCondition(obligation.access);
+  // An assert can bound what a table holds, as Inductor's do.
+  if (Term goal = obligation.getGoal(); obligation.index->hasData)
+    for (Term fact :
+         getConjuncts(prover.facts.addFacts(~goal, obligation.point)))
+      if (fact->hasData && !llvm::is_contained(getConjuncts(~goal), fact))
+        known = known & fact;
+  Term condition =
+      getInBoundsCondition(obligation.index, obligation.extent, known);
   AccessOp access = obligation.access;
   return condition &&
          assume(access, prover.restrictToLaunchesReaching(access, condition),

@@ -79,9 +79,16 @@ struct IndexTest {
 
 /// `tests` is how many of the index's elements a thread is expected to test.
 static IndexTest testIndex(Value index, Value extent, int64_t tests,
-                           OverflowTest &overflow, TileBuilder &builder) {
+                           OverflowTest &overflow, TileBuilder &builder,
+                           SymbolicValues &values) {
   // Moving the bounds costs as much as widening so many tests.
   constexpr int64_t testsThatPay = 8;
+  // A pointer that was never moved as a whole adds 0.
+  if (auto sum = index.getDefiningOp<arith::AddIOp>())
+    if (Term added =
+            values.get(sum.getRhs(), values.getAnyElement(sum.getType()));
+        added->isConstant() && added->constant == 0)
+      index = sum.getLhs();
   Value tile = getNarrowest(index), base;
   if (auto sum = tile.getDefiningOp<arith::AddIOp>();
       sum && getElementTypeOrSelf(sum.getType()).isInteger(64))
@@ -97,7 +104,7 @@ static IndexTest testIndex(Value index, Value extent, int64_t tests,
     isExact = overflow.build(base);
     isValid = isExact = builder.both(isExact, overflow.build(tile));
   } else {
-    isValid = overflow.buildIfNotNegative(tile);
+    isValid = overflow.buildIfInside(tile);
     isExact = overflow.build(tile);
   }
   bool isNarrow = !getElementTypeOrSelf(tile).isInteger(64);
@@ -159,7 +166,7 @@ void mlir::kernel::insertGuards(AccessOp access, const GuardRequest &request,
     Value extent = builder.extent(buffer, dimension);
     auto [inside, isExact] =
         testIndex(index, extent, getElementCount(type) / (width * threads),
-                  overflow, builder);
+                  overflow, builder, values);
     inside = builder.spread(inside, type);
     Value mask = access.getMask();
     Value passes =

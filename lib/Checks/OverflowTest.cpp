@@ -43,16 +43,25 @@ Value OverflowTest::build(Value index, bool testsSums, unsigned depth) {
   return known[{index, testsSums}] = exact;
 }
 
-Value OverflowTest::buildIfNotNegative(Value index) {
+Value OverflowTest::buildIfInside(Value index, unsigned depth) {
   auto sum = index.getDefiningOp<arith::AddIOp>();
-  Term element = values.getAnyElement(index.getType());
-  if (!sum || sum->hasAttr(wrapsAttrName) ||
-      llvm::all_of(sum->getOperands(), [&](Value operand) {
-        return values.get(operand, element)->range.low < 0;
-      }))
+  if (!sum || sum->hasAttr(wrapsAttrName))
     return build(index);
-  Value first = build(sum.getLhs());
-  return builder.both(first, build(sum.getRhs()));
+  Term element = values.getAnyElement(index.getType());
+  // So few of these can be added that a sum which wraps stays far from 0.
+  Interval small = Interval::ofSigned(52);
+  bool isWide = getElementTypeOrSelf(index).isInteger(64);
+  for (auto [addend, rest] : {std::pair(sum.getRhs(), sum.getLhs()),
+                              std::pair(sum.getLhs(), sum.getRhs())}) {
+    const Interval &range = values.get(addend, element)->range;
+    bool isSmall = isWide && small.contains(range) && depth < deepest;
+    if (!isSmall && (depth > 0 || range.low < 0))
+      continue;
+    Value first = build(addend);
+    return builder.both(first,
+                        isSmall ? buildIfInside(rest, depth + 1) : build(rest));
+  }
+  return build(index);
 }
 
 /// Whether `source` is among the nearest values that `value` is computed from.
@@ -97,6 +106,15 @@ Value OverflowTest::testOne(Operation *op) {
   if (bits == 1 || !mayOverflow(op, bits))
     return {};
   if (isa<arith::MulIOp>(op)) {
+    Term element = values.getAnyElement(result.getType());
+    for (auto [factor, other] : {std::pair(b, a), std::pair(a, b)})
+      if (Term known = values.get(factor, element);
+          known->isConstant() && known->constant > 0) {
+        auto by = int64_t(known->constant);
+        return builder.both(
+            builder.compare(sge, other, llvm::minIntN(bits) / by),
+            builder.compare(sle, other, llvm::maxIntN(bits) / by));
+      }
     Value high = arith::MulSIExtendedOp::create(builder, a, b).getHigh();
     return builder.compare(eq, high,
                            builder.apply<arith::ShRSIOp>(result, bits - 1));

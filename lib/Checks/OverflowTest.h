@@ -36,9 +36,10 @@ public:
   /// of `index` or is a scalar; null if nothing can overflow.
   Value build(Value index) { return build(index, /*testsSums=*/true, 0); }
 
-  /// As `build`, for an index that is also tested for its sign. That test
-  /// catches the overflow of a last add of something that is not negative.
-  Value buildIfNotNegative(Value index);
+  /// As `build`, for an index that is also tested against a buffer's extent.
+  /// That test catches the overflow of a last add of something that is not
+  /// negative. In 64 bits it catches that of any adds of small numbers.
+  Value buildIfInside(Value index, unsigned depth = 0);
 
 private:
   Value build(Value index, bool testsSums, unsigned depth);

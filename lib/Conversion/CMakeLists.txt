@@ -3,6 +3,7 @@ kernel_library(KernelConversion
   CheckAccesses.cpp
   CheckRoutines.cpp
   ConvertFloats.cpp
+  ElementReader.cpp
   InlineAsync.cpp
   InlineMatrices.cpp
   InlinePTX.cpp
@@ -23,4 +24,5 @@ kernel_library(KernelConversion
   Pairs.cpp
   RaceRoutines.cpp
   RingTeams.cpp
+  RangeTest.cpp
   ThreadBuilder.cpp)

@@ -4,6 +4,7 @@
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Composites.h"
+#include "kernel/Dialect/Repeats.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Matchers.h"
@@ -193,7 +194,20 @@ static void lowerOp(Operation *op, Lowering &lowering) {
       });
 }
 
+/// What computed the registers that this replaces is then dead.
+static void shareRepeats(Operation *op, Lowering &lowering) {
+  if (op->getNumResults() != 1 || !op->hasAttr(varyingBitsAttrName))
+    return;
+  Registers &registers = lowering.registers[op->getResult(0)];
+  unsigned distinct =
+      getDistinctRegisterBits(op, lowering.layoutOf(op->getResult(0)));
+  for (auto [number, value] : llvm::enumerate(registers))
+    value = registers[number & distinct];
+}
+
 void mlir::kernel::lowerOps(Block &block, Lowering &lowering) {
-  for (Operation &op : block.without_terminator())
+  for (Operation &op : block.without_terminator()) {
     lowerOp(&op, lowering);
+    shareRepeats(&op, lowering);
+  }
 }

@@ -1,23 +1,24 @@
 //===- LowerReports.cpp - Faults and printing -----------------------------===//
 
+#include "ElementReader.h"
 #include "LowerAsync.h"
+#include "RangeTest.h"
 #include "kernel/Dialect/EntryPoint.h"
 #include "kernel/Dialect/GridCounter.h"
-#include "kernel/Dialect/Guards.h"
 #include "kernel/Dialect/Parts.h"
+#include "kernel/Dialect/Repeats.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::kernel;
 using enum LLVM::AtomicOrdering;
 
-/// A field of the fault record, by its offset, and what to write there.
-using Field = std::pair<int64_t, Value>;
-
 /// Fills in the fault record, unless another thread has. A `trap` would be
-/// simpler, but would leave the CUDA context unusable.
-static void recordFault(ArrayRef<Field> details, Lowering &lowering) {
+/// simpler, but would leave the CUDA context unusable. `details` are
+/// those of `describe`.
+static void recordFault(ValueRange details, Lowering &lowering) {
   auto field = [&](int64_t offset) {
     return lowering.advance(lowering.faultRecord, lowering.i64(offset));
   };
@@ -36,82 +37,15 @@ static void recordFault(ArrayRef<Field> details, Lowering &lowering) {
       for (int64_t axis = 0; axis < 3; ++axis)
         write(fault_record::block + 4 * axis,
               readGrid(GridAxis(axis), /*size=*/false, lowering));
-      for (auto [offset, value] : details)
+      constexpr std::array offsets = {fault_record::site, fault_record::element,
+                                      fault_record::index, fault_record::extent,
+                                      fault_record::cause};
+      for (auto [offset, value] : llvm::zip_equal(offsets, details))
         write(offset, value);
       LLVM::StoreOp::create(lowering, lowering.i32(2), state, 4, false, false,
                             false, release);
     });
   });
-}
-
-namespace {
-/// The verdicts of one guard or assert in one thread.
-class Verdicts {
-public:
-  Verdicts(Operation *site, Lowering &lowering)
-      : site(site), lowering(lowering),
-        layout(lowering.layoutOf(site->getOperand(0))),
-        tested(getTestedRegisters(site, layout)) {
-    Registers all = lowering.get(site->getOperand(0));
-    for (unsigned number : tested) {
-      verdicts.push_back(lowering.freezeIfLarge(all[number]));
-      allPass = lowering.both(allPass, verdicts.back());
-    }
-  }
-
-  /// The fields for the first element that fails.
-  SmallVector<Field> describe();
-
-  Value allPass;
-
-private:
-  Value pick(function_ref<Value(unsigned)> get);
-  Value pick(Value tile);
-
-  Operation *site;
-  Lowering &lowering;
-  LinearLayout layout;
-  SmallVector<unsigned> tested;
-  Registers verdicts;
-};
-} // namespace
-
-Value Verdicts::pick(function_ref<Value(unsigned)> get) {
-  Value picked = get(tested.back());
-  for (size_t i = tested.size() - 1; i-- > 0;)
-    picked = lowering.select(verdicts[i], picked, get(tested[i]));
-  return picked;
-}
-
-/// Picks before it widens or adds a scalar, so that a loop keeps no more in
-/// registers than its accesses need.
-Value Verdicts::pick(Value tile) {
-  Operation *op = tile.getDefiningOp();
-  if (isa_and_present<arith::ExtSIOp, arith::ExtUIOp>(op))
-    return lowering.resize(pick(op->getOperand(0)),
-                           8 * getElementBytes(tile.getType()),
-                           isa<arith::ExtSIOp>(op));
-  if (isa_and_present<arith::AddIOp>(op) &&
-      op->getOperand(1).getDefiningOp<SplatOp>())
-    return lowering.apply<LLVM::AddOp>(pick(op->getOperand(0)),
-                                       lowering.getScalar(op->getOperand(1)));
-  return pick([&](unsigned i) { return lowering.registers.at(tile)[i]; });
-}
-
-SmallVector<Field> Verdicts::describe() {
-  Value inThread =
-      pick([&](unsigned i) { return lowering.i32(layout.getRegisters()(i)); });
-  SmallVector<Field> fields = {
-      {fault_record::site, lowering.i32(lowering.faultSites.at(site))},
-      {fault_record::element,
-       lowering.apply<LLVM::AddOp>(lowering.getElement(layout, 0), inThread)}};
-  if (auto guard = dyn_cast<GuardOp>(site))
-    fields.append(
-        {{fault_record::index, lowering.resize(pick(guard.getIndex()), 64)},
-         {fault_record::extent, lowering.getScalar(guard.getExtent())},
-         {fault_record::cause,
-          guard.getCause() ? pick(guard.getCause()) : lowering.i32(0)}});
-  return fields;
 }
 
 /// Frees the blocks that wait for this one at a grid barrier. They fault in
@@ -124,24 +58,87 @@ static void leaveGrid(Lowering &lowering) {
                               lowering.i32(blockHasLeft), monotonic);
 }
 
+/// From a count to the bits that select the registers which `site` tests.
+static LinearMap getTestedElements(Operation *site, Lowering &lowering) {
+  LinearLayout layout = lowering.layoutOf(site->getOperand(0));
+  return LinearMap(splitBits(getDistinctRegisterBits(site, layout)))
+      .then(layout.getRegisters());
+}
+
+/// Runs `body` in a loop, for each element that this thread tests at `site`. It
+/// gets the loop's counter and the value of `state` that it gave last, and the
+/// result is its final one.
+static Value
+forEachTested(Operation *site, Value state, Lowering &lowering,
+              function_ref<Value(ElementReader &, Value, Value)> body) {
+  LinearMap elements = getTestedElements(site, lowering);
+  Block *attempt = lowering.addBlock({lowering.getI32Type(), state.getType()});
+  LLVM::BrOp::create(lowering, ValueRange{lowering.i32(0), state}, attempt);
+  lowering.setInsertionPointToEnd(attempt);
+  Value counter = attempt->getArgument(0);
+  ElementReader reader(lowering.layoutOf(site->getOperand(0)), elements,
+                       counter, lowering);
+  state = body(reader, counter, attempt->getArgument(1));
+  if (!elements.getInputBits())
+    return state;
+
+  Block *after = lowering.addBlock();
+  counter = lowering.apply<LLVM::AddOp>(counter, 1);
+  Value goesOn = lowering.compare(LLVM::ICmpPredicate::ult, counter,
+                                  1 << elements.getInputBits());
+  auto branch =
+      LLVM::CondBrOp::create(lowering, goesOn, attempt,
+                             ValueRange{counter, state}, after, ValueRange());
+  MLIRContext *context = lowering.getContext();
+  auto rolled = LLVM::LoopUnrollAttr::get(
+      context, /*disable=*/lowering.getBoolAttr(true), {}, {}, {}, {}, {}, {});
+  branch.setLoopAnnotationAttr(LLVM::LoopAnnotationAttr::get(
+      context, {}, {}, {}, rolled, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}));
+  lowering.setInsertionPointToEnd(after);
+  return state;
+}
+
+/// The site, the element, the index, the extent and the cause.
+static SmallVector<Value> describe(Operation *site, ElementReader &reader,
+                                   Lowering &lowering) {
+  Value number = lowering.i32(lowering.faultSites.at(site));
+  auto guard = dyn_cast<GuardOp>(site);
+  if (!guard)
+    return {number, reader.getNumber(), lowering.i64(0), lowering.i64(0),
+            lowering.i32(0)};
+  return {number, reader.getNumber(),
+          lowering.resize(reader.read(guard.getIndex()), 64),
+          lowering.getScalar(guard.getExtent()),
+          guard.getCause() ? reader.read(guard.getCause()) : lowering.i32(0)};
+}
+
 /// Reports the first of this thread's elements that fails, if any does. The
 /// sites are guards, or one assert.
 static void reportFailures(ArrayRef<Operation *> sites, Lowering &lowering) {
-  SmallVector<Verdicts, 4> all;
-  Value allPass;
+  Type i32 = lowering.getI32Type(), i64 = lowering.getI64Type();
+  Block *found = lowering.addBlock({i32, i32, i64, i64, i32});
   for (Operation *site : sites)
-    allPass = lowering.both(allPass, all.emplace_back(site, lowering).allPass);
-  lowering.when(lowering.negate(allPass), [&] {
-    SmallVector<Field> fields = all.back().describe();
-    for (Verdicts &earlier : llvm::drop_begin(llvm::reverse(all)))
-      for (auto [field, own] : llvm::zip_equal(fields, earlier.describe()))
-        field.second =
-            lowering.select(earlier.allPass, field.second, own.second);
-    recordFault(fields, lowering);
-    if (auto assertion = dyn_cast<AssertOp>(sites[0]);
-        assertion && getExit(assertion).getLeavesGrid())
-      leaveGrid(lowering);
-  });
+    forEachTested(site, lowering.i32(0), lowering,
+                  [&](ElementReader &reader, Value, Value unused) {
+                    SmallVector<Value> details =
+                        describe(site, reader, lowering);
+                    Value passes = reader.read(site->getOperand(0));
+                    Block *next = lowering.addBlock();
+                    LLVM::CondBrOp::create(lowering, passes, next, ValueRange(),
+                                           found, details);
+                    lowering.setInsertionPointToEnd(next);
+                    return unused;
+                  });
+  Block *after = lowering.addBlock();
+  found->moveBefore(after);
+  LLVM::BrOp::create(lowering, after);
+  lowering.setInsertionPointToEnd(found);
+  recordFault(found->getArguments(), lowering);
+  if (auto assertion = dyn_cast<AssertOp>(sites[0]);
+      assertion && getExit(assertion).getLeavesGrid())
+    leaveGrid(lowering);
+  LLVM::BrOp::create(lowering, after);
+  lowering.setInsertionPointToEnd(after);
 }
 
 void mlir::kernel::lowerAssert(AssertOp assertion, Lowering &lowering) {
@@ -157,15 +154,115 @@ void mlir::kernel::lowerAssert(AssertOp assertion, Lowering &lowering) {
   });
 }
 
+namespace {
+/// A guard's verdict is `inside | !mask | splat(!runs)`, where the last two may
+/// be missing. `verdict` is all but the last.
+struct GuardParts {
+  explicit GuardParts(GuardOp guard) : verdict(guard.getPasses()) {
+    auto either = verdict.getDefiningOp<arith::OrIOp>();
+    if (either && either.getRhs().getDefiningOp<SplatOp>()) {
+      verdict = either.getLhs();
+      either = verdict.getDefiningOp<arith::OrIOp>();
+    }
+    auto negation =
+        either ? either.getRhs().getDefiningOp<arith::XOrIOp>() : nullptr;
+    bool isMasked = negation && matchPattern(negation.getRhs(), m_One());
+    inside = isMasked ? either.getLhs() : verdict;
+    mask = isMasked ? negation.getLhs() : Value();
+  }
+
+  /// Whether nothing can tell what `inside` is where the mask is false.
+  bool isInsideMasked() {
+    return llvm::all_of(inside.getUsers(), [&](Operation *user) {
+      return !mask || user == verdict.getDefiningOp() ||
+             (isa<arith::AndIOp>(user) &&
+              llvm::is_contained(user->getOperands(), mask));
+    });
+  }
+
+  Value verdict, inside, mask;
+};
+} // namespace
+
+/// Tests the elements one by one only where their ranges do not pass. That
+/// gives a word with a bit for each that fails, from which the access then
+/// takes its mask.
+static void lowerGuardByRanges(GuardOp guard, Lowering &lowering) {
+  GuardParts parts(guard);
+  LinearMap elements = getTestedElements(guard, lowering);
+  Type word =
+      lowering.getIntegerType(std::max(32, 1 << elements.getInputBits()));
+  Value none = lowering.zero(word);
+  auto testOne = [&](ElementReader &reader, Value position, Value failures) {
+    Value fails = lowering.negate(reader.read(parts.verdict));
+    lowering.when(lowering.negate(reader.read(guard.getPasses())), [&] {
+      recordFault(describe(guard, reader, lowering), lowering);
+    });
+    auto widen = [&](Value x) {
+      return lowering.resize(x, word.getIntOrFloatBitWidth(),
+                             /*isSigned=*/false);
+    };
+    return lowering.apply<LLVM::OrOp>(
+        failures, lowering.apply<LLVM::ShlOp>(widen(fails), widen(position)));
+  };
+  Value allPass =
+      testByRanges(parts.inside, parts.mask, elements, guard, lowering);
+  Value failures = lowering.when(lowering.negate(allPass), none, [&] {
+    return SmallVector<Value>{forEachTested(guard, none, lowering, testOne)};
+  })[0];
+  if (parts.inside.getParentBlock() != guard->getBlock() ||
+      !parts.isInsideMasked())
+    return;
+
+  LinearLayout layout = lowering.layoutOf(parts.inside);
+  Registers verdicts;
+  for (unsigned position = 0; position < 1U << elements.getInputBits();
+       ++position)
+    verdicts.push_back(lowering.compare(
+        LLVM::ICmpPredicate::eq,
+        lowering.apply<LLVM::AndOp>(
+            failures, lowering.constant(IntegerAttr::get(
+                          word, APInt::getOneBitSet(
+                                    word.getIntOrFloatBitWidth(), position)))),
+        0));
+  for (auto [number, value] : llvm::enumerate(lowering.registers[parts.inside]))
+    value = verdicts[*elements.solve(layout.getRegisters()(number) &
+                                     elements.getReachedBits())];
+  // The access's mask may have been made from the old registers.
+  DenseSet<Value> changed = {parts.inside};
+  for (Operation *op = parts.inside.getDefiningOp(); op && op != guard;
+       op = op->getNextNode())
+    if (isa<arith::AndIOp>(op) && llvm::any_of(op->getOperands(), [&](Value x) {
+          return changed.contains(x);
+        })) {
+      lowerElementwise(op, lowering);
+      changed.insert(op->getResult(0));
+    }
+}
+
 void mlir::kernel::lowerGuard(GuardOp guard, Lowering &lowering) {
+  if (guard->hasAttr(byRangesAttrName))
+    return lowerGuardByRanges(guard, lowering);
+  auto sharesBranch = [](Operation *op) {
+    return isa_and_present<GuardOp>(op) && !op->hasAttr(byRangesAttrName);
+  };
   // The last of the guards that stand together reports for all.
-  if (isa<GuardOp>(guard->getNextNode()))
+  if (sharesBranch(guard->getNextNode()))
     return;
   SmallVector<Operation *> sites;
-  for (Operation *op = guard; isa_and_present<GuardOp>(op);
-       op = op->getPrevNode())
+  for (Operation *op = guard; sharesBranch(op); op = op->getPrevNode())
     sites.insert(sites.begin(), op);
-  reportFailures(sites, lowering);
+  Value allPass;
+  for (Operation *site : sites) {
+    Value passes = site->getOperand(0);
+    unsigned distinct =
+        getDistinctRegisterBits(site, lowering.layoutOf(passes));
+    for (auto [number, verdict] : llvm::enumerate(lowering.get(passes)))
+      if (!(number & ~distinct))
+        allPass = lowering.both(allPass, lowering.freezeIfLarge(verdict));
+  }
+  lowering.when(lowering.negate(allPass),
+                [&] { reportFailures(sites, lowering); });
 }
 
 static std::string getFormat(PrintOp print) {

@@ -2,8 +2,8 @@
 
 #include "Bases.h"
 #include "kernel/Dialect/Async.h"
-#include "kernel/Dialect/Guards.h"
 #include "kernel/Dialect/RaceVerdicts.h"
+#include "kernel/Dialect/Repeats.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -50,8 +50,10 @@ LogicalResult SchedDialect::verifyOperationAttribute(Operation *op,
           .Case(stageAttrName, isa<StageAttr>(value) && isa<FuncOp>(op))
           .Case(planAttrName, isa<PlanAttr>(value) && isa<AccessOp>(op))
           .Case(exitAttrName, isa<ExitAttr>(value) && isa<AssertOp>(op))
-          .Case(verdictBitsAttrName,
-                isa<IntegerAttr>(value) && isa<GuardOp>(op))
+          .Case(varyingBitsAttrName,
+                isa<IntegerAttr>(value) &&
+                    isa<GuardOp, LoadOp, arith::DivSIOp, arith::DivUIOp>(op))
+          .Case(byRangesAttrName, isa<UnitAttr>(value) && isa<GuardOp>(op))
           .Case(declinedAttrName, isa<StringAttr>(value))
           .Case(stageLimitAttrName, isa<IntegerAttr>(value) && isa<FuncOp>(op))
           .Case(inPlaceAttrName, isa<UnitAttr>(value) && isa<FuncOp>(op))

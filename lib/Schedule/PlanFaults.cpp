@@ -1,10 +1,13 @@
 //===- PlanFaults.cpp - When guards report, and how asserts exit ----------===//
 
 #include "kernel/Analysis/AccessPattern.h"
+#include "kernel/Analysis/Loops.h"
+#include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
-#include "kernel/Dialect/Guards.h"
+#include "kernel/Dialect/Matmuls.h"
+#include "kernel/Dialect/Repeats.h"
 #include "kernel/Schedule/Passes.h"
 
 namespace mlir::kernel {
@@ -15,52 +18,63 @@ namespace mlir::kernel {
 using namespace mlir;
 using namespace mlir::kernel;
 
-static void findVerdictBits(FuncOp kernel) {
+/// Whether a few tests of a thread's ranges cost less than one of each element.
+static bool paysToTestRanges(GuardOp guard, SymbolicValues &values) {
+  // A thread keeps its verdicts in one word.
+  constexpr int fewestInLoop = 4, fewest = 16, most = 64;
+  Type type = guard.getIndex().getType();
+  LinearLayout layout = getLayout(type, values.getKernel().getNumWarps());
+  int tests = 1 << std::popcount(getDistinctRegisterBits(guard, layout));
+  auto loop = guard->getParentOfType<LoopLikeOpInterface>();
+  if (tests < (loop ? fewestInLoop : fewest) || tests > most)
+    return false;
+  // Finding the range of a table's entries costs as much as testing them,
+  // unless each serves several elements, or many iterations.
+  Term index = values.get(guard.getIndex(), getBitwiseElement(type, values));
+  return llvm::none_of(getVariables(index), [&](Term variable) {
+    return variable->hasData &&
+           !(layout.getRegisterBits() & ~variable->elementBits) &&
+           (!loop || isDefinedInside(variable->symbol.value, loop));
+  });
+}
+
+static void chooseRangeTests(FuncOp kernel) {
+  if (!contains<GuardOp>(kernel))
+    return;
   TermBuilder terms;
-  std::optional<SymbolicValues> values;
+  SymbolicValues values(kernel, terms);
   kernel.walk([&](GuardOp guard) {
-    Type type = guard.getPasses().getType();
-    if (!isTile(type))
-      return;
-    if (!values)
-      values.emplace(kernel, terms);
-    Term any = values->get(guard.getPasses(), getBitwiseElement(type, *values));
-    guard->setAttr(verdictBitsAttrName,
-                   Builder(guard).getI32IntegerAttr(int32_t(any->elementBits)));
+    if (paysToTestRanges(guard, values))
+      guard->setAttr(byRangesAttrName, UnitAttr::get(kernel.getContext()));
   });
 }
 
 /// Gathers guards behind the run of global accesses that they stand in, where
-/// they share one branch. Their indices stay in registers until then, so a run
-/// is cut short once it holds many.
-static void deferGuards(Block &block, unsigned warps) {
-  constexpr size_t mostTests = 16;
+/// they share one branch. What their indices are made of stays in registers
+/// until then, so a run is cut short once it has many.
+static void deferGuards(Block &block) {
+  constexpr size_t mostGuards = 8;
   SmallVector<GuardOp> waiting;
-  size_t tests = 0;
   Operation *last = nullptr;
   auto place = [&] {
     Operation *next = waiting.empty() ? nullptr : last->getNextNode();
     for (GuardOp guard : std::exchange(waiting, {}))
       guard->moveBefore(next);
-    tests = 0;
   };
   for (Operation &op : block) {
     auto access = dyn_cast<AccessOp>(op);
     if (auto guard = dyn_cast<GuardOp>(op)) {
-      LinearLayout layout = getLayout(guard.getPasses().getType(), warps);
-      size_t count = getTestedRegisters(guard, layout).size();
-      if (tests + count > mostTests)
+      // Its access waits for its verdicts.
+      if (guard->hasAttr(byRangesAttrName))
+        continue;
+      if (waiting.size() == mostGuards)
         place();
       waiting.push_back(guard);
-      tests += count;
       last = guard;
-      if (tests > mostTests)
-        place();
-    } else if (access && !isa<AtomicOp>(op) &&
-               isa<MemRefType>(getBuffer(access).getType())) {
+    } else if (access && isa<MemRefType>(getBuffer(access).getType())) {
       last = access;
-    } else if (op.getNumRegions() || !op.getNextNode() || !isPure(&op) ||
-               isa<DotOp>(op)) {
+    } else if (op.getNumRegions() || !op.getNextNode() || isa<AssertOp>(op) ||
+               Matmul::is(&op)) {
       place();
     }
   }
@@ -92,9 +106,8 @@ static void planExits(FuncOp kernel) {
 namespace {
 struct PlanFaults : kernel::impl::PlanFaultsPassBase<PlanFaults> {
   LogicalResult runOnKernel(FuncOp kernel) override {
-    findVerdictBits(kernel);
-    kernel.walk(
-        [&](Block *block) { deferGuards(*block, kernel.getNumWarps()); });
+    chooseRangeTests(kernel);
+    kernel.walk([](Block *block) { deferGuards(*block); });
     planExits(kernel);
     return success();
   }

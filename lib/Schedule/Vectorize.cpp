@@ -1,7 +1,9 @@
 //===- Vectorize.cpp - The widest vector of each access -------------------===//
 
 #include "kernel/Analysis/AccessPattern.h"
+#include "kernel/Analysis/VaryingBits.h"
 #include "kernel/Dialect/Forms.h"
+#include "kernel/Dialect/Repeats.h"
 #include "kernel/Schedule/Passes.h"
 
 namespace mlir::kernel {
@@ -48,6 +50,19 @@ static void vectorize(AccessOp access, SymbolicValues &values, unsigned warps) {
     access->setAttr(planAttrName, plan);
 }
 
+/// Other arithmetic is too cheap to be worth the question, and shares its
+/// results wherever it shares its operands.
+static void markRepeats(Operation *op, SymbolicValues &values, unsigned warps) {
+  if (!isa<GuardOp, LoadOp, arith::DivSIOp, arith::DivUIOp>(op))
+    return;
+  op->removeAttr(varyingBitsAttrName);
+  uint32_t held =
+      getLayout(op->getOperand(0).getType(), warps).getRegisterBits();
+  if (uint32_t bits = held ? findVaryingBits(op, values) : 0; held & ~bits)
+    op->setAttr(varyingBitsAttrName,
+                Builder(op).getI32IntegerAttr(int32_t(bits)));
+}
+
 namespace {
 struct Vectorize : kernel::impl::VectorizePassBase<Vectorize> {
   LogicalResult runOnKernel(FuncOp kernel) override {
@@ -56,6 +71,8 @@ struct Vectorize : kernel::impl::VectorizePassBase<Vectorize> {
     kernel.walk([&](AccessOp access) {
       vectorize(access, values, kernel.getNumWarps());
     });
+    kernel.walk(
+        [&](Operation *op) { markRepeats(op, values, kernel.getNumWarps()); });
     return success();
   }
 };

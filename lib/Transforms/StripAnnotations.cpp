@@ -1,8 +1,8 @@
 //===- StripAnnotations.cpp - Removing what cannot be trusted -------------===//
 
 #include "Normalization.h"
-#include "kernel/Dialect/Guards.h"
 #include "kernel/Dialect/RaceVerdicts.h"
+#include "kernel/Dialect/Repeats.h"
 #include "kernel/Dialect/SchedOps.h"
 #include "kernel/Dialect/TileBuilder.h"
 
@@ -71,8 +71,9 @@ void mlir::kernel::stripAnnotations(FuncOp kernel) {
     stripTypes(op);
     if (isElementwise(op))
       stripFlags(op);
-    for (StringRef name : {planAttrName, exitAttrName, declinedAttrName,
-                           verdictBitsAttrName, arrivalAttrName})
+    for (StringRef name :
+         {planAttrName, exitAttrName, declinedAttrName, varyingBitsAttrName,
+          byRangesAttrName, arrivalAttrName})
       op->removeDiscardableAttr(name);
     if (auto buffer = dyn_cast<LocalAllocOp>(op)) {
       buffer.setOffset(std::nullopt);

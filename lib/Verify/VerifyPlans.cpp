@@ -2,13 +2,17 @@
 
 #include "Rechecks.h"
 #include "kernel/Analysis/AccessPattern.h"
+<<<<<<< HEAD
 #include "kernel/Dialect/Aliasing.h"
+=======
+#include "kernel/Analysis/VaryingBits.h"
+>>>>>>> 9feee1d (Test a thread's guarded elements by their ranges, and find a failure in a loop)
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Clusters.h"
 #include "kernel/Dialect/Diagnostics.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Dialect/GridCounter.h"
-#include "kernel/Dialect/Guards.h"
+#include "kernel/Dialect/Repeats.h"
 
 #include "mlir/IR/Dominance.h"
 
@@ -50,17 +54,16 @@ LogicalResult mlir::kernel::verifyVectors(FuncOp kernel,
                         " within each vector");
     return success();
   };
-  auto verifyGuard = [&](GuardOp guard) -> WalkResult {
-    Value passes = guard.getPasses();
-    Term any = values.get(passes, getBitwiseElement(passes.getType(), values));
-    if (!(any->elementBits & ~getVerdictBits(guard)))
+  auto verifyRepeats = [&](Operation *op) -> WalkResult {
+    if (!op->hasAttr(varyingBitsAttrName) ||
+        !(findVaryingBits(op, values) & ~getVaryingBits(op)))
       return success();
-    return report(guard.getLoc(), Tag::OutOfBounds,
-                  "the elements that this guard tests are not proved to stand "
-                  "for the others");
+    return report(op->getLoc(), Tag::OutOfBounds,
+                  "the elements that a thread computes here are not proved to "
+                  "stand for its others");
   };
   return failure(kernel.walk(verify).wasInterrupted() ||
-                 kernel.walk(verifyGuard).wasInterrupted());
+                 kernel.walk(verifyRepeats).wasInterrupted());
 }
 
 LogicalResult mlir::kernel::verifyCoherence(FuncOp kernel) {

@@ -102,6 +102,9 @@ def VectorizePass
     Requires: any stage from `distributed` on.
 
     Ensures: every access has a `vector`, and a `sched.plan` where it needs one.
+    A guard, a load or a division that gives several of a thread's elements the same
+    result has `sched.varying_bits`: the bits of an element's number on which it
+    depends. It then runs once for all those elements.
   }];
 }
 
@@ -171,14 +174,13 @@ def PlanFaultsPass : KernelPass<"kernel-plan-faults", "Scheduled", "Scheduled"> 
   let summary = "Decide when guards report, and how a failed assert ends the block";
   let description = [{
     A report is a branch, and the hardware issues no load ahead of one. Its access
-    is masked already, so a guard that holds few registers moves past the global
-    loads and stores that follow it. Guards that then stand together share a branch.
+    is masked already, so a guard moves past the global loads and stores that follow
+    it. Guards that then stand together share a branch.
 
     Requires: stage `scheduled`.
 
     Ensures: each assert has the `sched.exit` that the kernel's copies, clusters and
-    grid barriers call for. Each guard of a tile has `sched.verdict_bits`, the bits of
-    an element's number on which its verdict depends, and so tests a vector once.
+    grid barriers call for.
   }];
 }
 

@@ -24,7 +24,7 @@ LogicalResult checkLaunchValues(FuncOp kernel);
 /// What the launcher can compute, among the values outside loops and branches.
 DenseSet<Value> findLaunchValues(FuncOp kernel);
 
-/// Makes unsigned those remainders of indices whose operands an optimistic
+/// Makes unsigned those divisions in indices whose operands an optimistic
 /// launch check keeps from being negative.
 void assumeSigns(FuncOp kernel, const KnownLaunches &launches);
 

@@ -9,8 +9,8 @@
 // CHECK-NOT: scf.if
 // PLAIN: kernel.store {{.*}} mask {{.*}}mask = interval
 // WHOLE: kernel.store {{.*}} mask {{.*}}mask = uniform
-// PLAIN: kernel.guard {{.*}}sched.verdict_bits = 1023
-// WHOLE: kernel.guard {{.*}}sched.verdict_bits = 1020
+// PLAIN: kernel.guard {{.*}} extent %{{[0-9]+}} : tensor
+// WHOLE: kernel.guard {{.*}}sched.varying_bits = 1020
 // CHECK-NOT: kernel.store
 kernel.func @a_row_from_a_table_keeps_its_vectors(%x: memref<?xi32> {kernel.align = 16},
                                                   %rows: memref<1xi32>) {
@@ -30,12 +30,46 @@ kernel.func @a_row_from_a_table_keeps_its_vectors(%x: memref<?xi32> {kernel.alig
 
 // CHECK-LABEL: @a_scatter_tests_each_element
 // CHECK-NOT: whole vector
-// CHECK: kernel.guard {{.*}}sched.verdict_bits = 1023
+// CHECK: kernel.guard {{.*}} extent %{{[0-9]+}} : tensor
 kernel.func @a_scatter_tests_each_element(%x: memref<?xi32>, %ids: memref<1024xi32>) {
   %lane = kernel.iota : tensor<1024xi32>
   %at = kernel.global_ptr %ids[%lane] : memref<1024xi32>[tensor<1024xi32>]
   %id = kernel.load %at : !pointers
   %p = kernel.global_ptr %x[%id] : memref<?xi32>[tensor<1024xi32>]
   kernel.store %p, %lane {guarded} : !pointers
+  kernel.return
+}
+
+// Sixteen neighbours read one entry, so their elements of 'x' are a run.
+// CHECK-LABEL: @an_entry_that_neighbours_share_is_loaded_once
+// CHECK: kernel.load {{.*}}sched.varying_bits = 1008
+// CHECK: kernel.store {{.*}}vector = 4
+kernel.func @an_entry_that_neighbours_share_is_loaded_once(
+    %x: memref<?xi32> {kernel.align = 16}, %pages: memref<64xi32>) {
+  %lane = kernel.iota : tensor<1024xi32>
+  %c16 = arith.constant dense<16> : tensor<1024xi32>
+  %page = arith.divui %lane, %c16 : tensor<1024xi32>
+  %slot = arith.remui %lane, %c16 : tensor<1024xi32>
+  %at = kernel.global_ptr %pages[%page] : memref<64xi32>[tensor<1024xi32>]
+  %id = kernel.load %at : !pointers
+  %start = arith.muli %id, %c16 : tensor<1024xi32>
+  %index = arith.addi %start, %slot : tensor<1024xi32>
+  %p = kernel.global_ptr %x[%index] : memref<?xi32>[tensor<1024xi32>]
+  kernel.store %p, %lane {guarded} : !pointers
+  kernel.return
+}
+
+// Another block may write an entry between two reads of it.
+// CHECK-LABEL: @a_table_that_is_written_is_not_shared
+// CHECK-NOT: kernel.load {{.*}}sched.varying_bits
+// CHECK: kernel.return
+kernel.func @a_table_that_is_written_is_not_shared(%pages: memref<1024xi32>) {
+  %lane = kernel.iota : tensor<1024xi32>
+  %c16 = arith.constant dense<16> : tensor<1024xi32>
+  %page = arith.divui %lane, %c16 : tensor<1024xi32>
+  %at = kernel.global_ptr %pages[%page] : memref<1024xi32>[tensor<1024xi32>]
+  %id = kernel.load %at : !pointers
+  %p = kernel.global_ptr %pages[%lane] : memref<1024xi32>[tensor<1024xi32>]
+  kernel.store %p, %id : !pointers
   kernel.return
 }

@@ -34,13 +34,13 @@ kernel.func @a_failed_assert_claims_the_fault_record(%holds: i1) {
 // CHECK-LABEL: llvm.func @a_condition_of_many_tests_is_frozen
 // CHECK: llvm.freeze {{.*}} : i1
 // CHECK-NOT: llvm.freeze
-kernel.func @a_condition_of_many_tests_is_frozen(%a: i1, %b: i1, %c: i1, %d: i1, %e: i1, %f: i1) {
+kernel.func @a_condition_of_many_tests_is_frozen(%a: i1, %b: i1, %c: i1, %d: i1, %e: i1, %f: i1, %i: i64) {
   %two = arith.ori %a, %b : i1
   %three = arith.ori %two, %c : i1
   %four = arith.ori %three, %d : i1
   %five = arith.ori %four, %e : i1
   %six = arith.ori %five, %f : i1
-  kernel.assert %six, "one of six holds" : i1
-  kernel.assert %five, "one of five holds" : i1
+  kernel.guard %six, "one of six holds" index %i extent %i : i64
+  kernel.guard %five, "one of five holds" index %i extent %i : i64
   kernel.return
 }
