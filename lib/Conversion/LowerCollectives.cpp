@@ -5,6 +5,8 @@
 #include "kernel/Dialect/Combiners.h"
 #include "kernel/Dialect/Forms.h"
 
+#include <bit>
+
 using namespace mlir;
 using namespace mlir::kernel;
 
@@ -71,6 +73,19 @@ public:
     return combineEach(mine, llvm::map_to_vector(theirs, [](Value value) {
                          return Element{value};
                        }));
+  }
+
+  /// Only the first of the `lanes` combines in order, and it tells the others.
+  Element combineInFirstLane(Element element, uint32_t lanes) {
+    for (uint32_t bit : splitBits(lanes))
+      element = (*this)(element, exchange(element, bit));
+    SmallVector<uint32_t> first = splitBits(warpSize - 1);
+    for (uint32_t &bit : first)
+      bit &= ~lanes;
+    for (Value &value : element)
+      value = lowering.shuffle(value, lowering.mapThread(LinearMap(first)),
+                               NVVM::ShflKind::idx);
+    return element;
   }
 
   Element select(Value condition, Element a, const Element &b) {
@@ -140,6 +155,39 @@ static Value reduceWarp(Value value, CombineKind kind, Lowering &lowering) {
   return {};
 }
 
+/// Sums products in short chains of multiply-adds, where they may be fused; a
+/// tree could fuse only half of them. Returns the bits of `along`, those of a
+/// register's number, that are left to combine.
+static uint32_t sumProducts(SmallVector<Element> &elements, uint32_t along,
+                            Lowering &lowering) {
+  auto getProduct = [](const Element &element) {
+    auto product = element[0].getDefiningOp<LLVM::FMulOp>();
+    return product && product.getType().isF32() &&
+                   bitEnumContainsAll(product.getFastmathFlags(),
+                                      LLVM::FastmathFlags::contract)
+               ? product
+               : nullptr;
+  };
+  if (!llvm::all_of(elements, getProduct))
+    return along;
+  constexpr size_t chainBits = 3;
+  LinearMap links(ArrayRef(splitBits(along)).take_front(chainBits));
+  SmallVector<Element> sums;
+  for (auto [first, element] : llvm::enumerate(elements)) {
+    if (first & links.getReachedBits())
+      continue;
+    Value sum = element[0];
+    for (unsigned i = 1; i < 1U << links.getInputBits(); ++i) {
+      LLVM::FMulOp product = getProduct(elements[first | links(i)]);
+      sum = LLVM::FMAOp::create(lowering, product.getLhs(), product.getRhs(),
+                                sum);
+    }
+    sums.push_back({sum});
+  }
+  elements = std::move(sums);
+  return (along - links.getReachedBits()) >> links.getInputBits();
+}
+
 void mlir::kernel::lowerReduce(ReduceOp reduce, Lowering &lowering) {
   Value input = reduce.getInputs()[0];
   LinearLayout layout = lowering.layoutOf(input);
@@ -150,7 +198,10 @@ void mlir::kernel::lowerReduce(ReduceOp reduce, Lowering &lowering) {
 
   // The halves of a pair meet last, unless the order is a region's to see.
   bool keepsPairs = combine.kind && getElementBytes(input.getType()) == 2;
-  for (uint32_t rest = layout.findRegister(axis); rest;) {
+  uint32_t rest = layout.findRegister(axis);
+  if (combine.kind == CombineKind::Add)
+    rest = sumProducts(elements, rest, lowering);
+  while (rest) {
     uint32_t bit = keepsPairs ? llvm::bit_floor(rest) : lowestOne(rest);
     SmallVector<Element> left, right;
     for (auto [i, element] : llvm::enumerate(elements))
@@ -174,6 +225,13 @@ void mlir::kernel::lowerReduce(ReduceOp reduce, Lowering &lowering) {
       element = {total};
       lanes = 0;
     }
+  }
+  // From here on, one more shuffle is cheaper than two selects at every step.
+  constexpr int fewestSteps = 3;
+  if (!combine.kind && std::popcount(lanes) >= fewestSteps) {
+    for (Element &element : elements)
+      element = combine.combineInFirstLane(element, lanes);
+    lanes = 0;
   }
   for (uint32_t bit : splitBits(lanes))
     elements = combine.combineAcross(elements, bit);

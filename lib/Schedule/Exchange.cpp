@@ -59,13 +59,35 @@ Value Exchange::load(Value buffer, Value index, Value mask, Value other) {
                         other);
 }
 
+/// Where a small tile is stored once and each thread loads much of it, only the
+/// loads matter. They then get whole vectors, side by side across the lanes.
+static std::optional<LinearMap> arrangeForLoads(const LinearLayout &stored,
+                                                const LinearLayout &loaded,
+                                                unsigned elementBytes) {
+  constexpr unsigned mostBytes = 1024, fewestRepeats = 4;
+  unsigned tileBits = loaded.getTileBits();
+  if (elementBytes << tileBits > mostBytes ||
+      loaded.getRegisterCount() < fewestRepeats * stored.getRegisterCount())
+    return std::nullopt;
+  SetVector<uint32_t> order;
+  for (uint32_t bits : {stored.getRegisterBits(), ~0U})
+    for (uint32_t bit : splitBits(loaded.getRegisterBits() & bits))
+      if (elementBytes << order.size() < widestVectorBytes)
+        order.insert(bit);
+  order.insert_range(splitBits(loaded.getLaneBits()));
+  order.insert_range(splitBits(lowOnes(tileBits)));
+  return LinearMap(order.getArrayRef()).invert(tileBits);
+}
+
 Value Exchange::passThroughScratch(Value value, const LinearLayout &layout) {
   Type from = value.getType(), element = getElementTypeOrSelf(from);
   Type to = isTile(from) ? getTile(getTileShape(from), element, layout) : from;
   unsigned bytes = getElementBytes(element);
   LinearMap swizzle =
-      chooseSwizzle(gatherFragments(layoutOf(value), layout, bytes),
-                    gatherFragments(layout, layoutOf(value), bytes), bytes);
+      arrangeForLoads(layoutOf(value), layout, bytes)
+          .value_or(chooseSwizzle(
+              gatherFragments(layoutOf(value), layout, bytes),
+              gatherFragments(layout, layoutOf(value), bytes), bytes));
   bool isPlain = swizzle == LinearMap::identity(layout.getTileBits());
   Value buffer = allocate(getElementCount(from), element,
                           isPlain ? ArrayRef<uint32_t>() : swizzle.getBases());

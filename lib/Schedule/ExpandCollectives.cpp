@@ -51,11 +51,16 @@ SmallVector<Value> mlir::kernel::expandReduction(ReduceOp reduce,
   LinearLayout gathered = Exchange::extendWithinWarps(
       builder.layoutOf(reduce.getResult(0)),
       getReduction(getTileShape(tiles[0].getType()), 1));
-  for (Value &tile : tiles) {
+  for (Value &tile : tiles)
     tile = builder.convert(tile, gathered);
-    if (!isTile(result))
+  // With all stores before all loads, one barrier serves every tile.
+  for (Value tile : tiles)
+    if (auto load = tile.getDefiningOp<LoadOp>(); load && load->use_empty())
+      load->moveBefore(builder.getInsertionBlock(),
+                       builder.getInsertionPoint());
+  if (!isTile(result))
+    for (Value &tile : tiles)
       tile = builder.reshape(tile, {length});
-  }
   tiles = builder.combineLike(reduce, tiles, isTile(result), /*scans=*/false)
               ->getResults();
   for (Value &tile : tiles)

@@ -175,8 +175,7 @@ public:
   /// Returns the loads whose copies turned out impossible, if any did. The
   /// kernel must then be discarded.
   SmallVector<Operation *> run();
-  /// Follows a `run` that has succeeded.
-  void prefetch();
+  const DenseSet<Operation *> &getTableReads() const { return tableReads; }
 
 private:
   void gatherLoops();
@@ -437,24 +436,11 @@ SmallVector<Operation *> Pipeliner::run() {
   return chooseVectors();
 }
 
-void Pipeliner::prefetch() {
-  eraseUnusedOps(kernel);
-  SmallVector<scf::ForOp> worthwhile;
-  kernel.walk([&](scf::ForOp loop) {
-    if (getAskedStages(loop) > 1 &&
-        (loop->hasAttr(stagesAttrName) || multiplies(loop)) &&
-        llvm::none_of(worthwhile, [&](scf::ForOp inner) {
-          return loop->isAncestor(inner);
-        }))
-      worthwhile.push_back(loop);
-  });
-  for (scf::ForOp loop : worthwhile)
-    prefetchLoads(loop, tableReads);
-}
-
 /// Whether threads can copy a load shows only in the producer's arithmetic. So
 /// the pipeliner tries, and starts again without the loads that failed.
-static void pipeline(FuncOp kernel, const Architecture &target) {
+/// Returns the loads of tables that it has put ahead.
+static DenseSet<Operation *> makeRings(FuncOp kernel,
+                                       const Architecture &target) {
   bool hasWork = false;
   kernel.walk([&](Operation *op) {
     auto load = dyn_cast<LoadOp>(op);
@@ -462,7 +448,7 @@ static void pipeline(FuncOp kernel, const Architecture &target) {
                     : isa<DescriptorLoadOp, DescriptorStoreOp>(op);
   });
   if (!hasWork)
-    return;
+    return {};
   SmallVector<Fetch> boxes = chooseCopies(kernel, target);
   SmallVector<Operation *> unfit;
   while (true) {
@@ -471,8 +457,8 @@ static void pipeline(FuncOp kernel, const Architecture &target) {
     Pipeliner pipeliner(kernel, target, boxes, unfit);
     SmallVector<Operation *> failures = pipeliner.run();
     if (failures.empty()) {
-      pipeliner.prefetch();
-      break;
+      eraseUnusedOps(kernel);
+      return pipeliner.getTableReads();
     }
     LDBG() << "starting again without " << failures.size()
            << " loads whose vectors are too narrow";
@@ -488,7 +474,16 @@ static void pipeline(FuncOp kernel, const Architecture &target) {
     }
     kernel.getBody().takeBody(original->getBody());
   }
-  eraseUnusedOps(kernel);
+}
+
+static void pipeline(FuncOp kernel, const Architecture &target) {
+  DenseSet<Operation *> tableReads = makeRings(kernel, target);
+  SmallVector<scf::ForOp> loops;
+  kernel.walk([&](scf::ForOp loop) {
+    if (getAskedStages(loop) > 1)
+      loops.push_back(loop);
+  });
+  prefetchLoads(loops, tableReads);
 }
 
 static void countLoads(FuncOp kernel) {

@@ -7,9 +7,11 @@
 
 namespace mlir::kernel {
 
-/// Has each iteration of `loop` start by loading, into registers, the scalars
-/// and small tiles that the next one reads. Those in `early` are left alone.
-void prefetchLoads(scf::ForOp loop, const DenseSet<Operation *> &early);
+/// Has each iteration of `loops` start by loading, into registers, the scalars
+/// and small tiles that the next one reads, where that is likely to pay. Those
+/// in `early` are left alone.
+void prefetchLoads(ArrayRef<scf::ForOp> loops,
+                   const DenseSet<Operation *> &early);
 
 } // namespace mlir::kernel
 

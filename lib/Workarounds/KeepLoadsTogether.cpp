@@ -21,7 +21,8 @@ using namespace mlir;
 constexpr unsigned predicateRegisters = 7;
 
 /// Results past this many registers might spill, if all were live at once. Such
-/// loads are only kept from sinking past the next store or barrier.
+/// loads, up to twice as many, are only kept from sinking past the next store
+/// or barrier.
 constexpr int64_t mostRegisters = 64;
 
 static bool readsGlobal(ptx::LoadOp load) {
@@ -39,7 +40,7 @@ static void endRun(ArrayRef<ptx::LoadOp> loads, Operation *end) {
     auto vector = dyn_cast<VectorType>(load.getType());
     registers += vector ? vector.getNumElements() : 1;
   }
-  if (predicates.size() < predicateRegisters)
+  if (predicates.size() < predicateRegisters || registers > 2 * mostRegisters)
     return;
   Operation *last = loads.back();
   OpBuilder builder(registers > mostRegisters ? end : last->getNextNode());

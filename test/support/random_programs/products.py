@@ -200,12 +200,24 @@ class Products:
         self.accumulators.append(Matrix(self.draft.define("acc", start, in_head=True), shape))
         return self.accumulators[-1]
 
+    def _load_signs(self, rows: int) -> str:
+        """A sign for each iteration, or for each row in each. Sometimes the last is missing."""
+        draft = self.draft
+        count, pitch = draft.pick([1, rows]), draft.pick([1, 1, 3])
+        length = (self.iterations * count - 1) * pitch + 1
+        signs = draft.numbers.choice([-1, 1], length - (length > 1 and draft.chance(0.05)))
+        dtype = draft.pick([self.result_type, dtypes.int8, dtypes.int16])
+        tensor = draft.add_tensor(draft.name("signs"), signs.astype(dtype.storage))
+        if count == 1:
+            return f"tl.load({tensor} + step * {pitch})"
+        return f"tl.load({tensor} + (step * {rows} + tl.arange(0, {rows})) * {pitch})[:, None]"
+
     def _accumulate(
         self, left: Matrix, right: Matrix, earlier: Matrix | None = None, into: Matrix | None = None
     ) -> None:
         draft, rows = self.draft, left.shape[0]
         total = (into or self._make_accumulator((rows, right.shape[1]))).name
-        form = draft.pick({"plain": 4, "+=": 2, "rescaled": 3})
+        form = draft.pick({"plain": 4, "+=": 2, "rescaled": 3, "gated": 2})
         if form == "+=":
             draft.write(f"{total} += {self._spell_dot(left, right)}")
             return
@@ -219,4 +231,6 @@ class Products:
             before = f"{total} * {factor}[:, None]"
         elif form == "rescaled":
             before = f"{total} * -1"
+        elif form == "gated":
+            before = f"{total} * {self._load_signs(rows)}"
         draft.write(f"{total} = {self._spell_dot(left, right, before)}")

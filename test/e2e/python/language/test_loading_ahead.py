@@ -143,3 +143,22 @@ def product_with_flag(a, flag, out, depth, WHEN: tl.constexpr):
 def test_only_an_acquire_that_can_come_first_holds_loads_back(when):
     compiled = product_with_flag.compile(np.float16, np.float32, np.float32, 256, when)
     assert ("cp.async" in compiled.ptx) == (when in ("unread", "after"))
+
+
+@kernelopt.jit
+def decay(x, gates, out, steps):
+    d, state = tl.arange(0, 128), tl.zeros((128,), tl.float32)
+    for step in range(steps):
+        state = state * tl.load(gates + step) + tl.load(x + step * 128 + d)
+        tl.store(out + step * 128 + d, state)
+
+
+@pytest.mark.parametrize("steps", [0, 2, 7])
+def test_a_recurrence_loads_its_next_step_first(run, steps):
+    x, gates = np.arange(7 * 128, dtype=np.float32).reshape(7, 128), np.float32([2, -1] * 4)[:7]
+    out, expected, ran = np.zeros_like(x), np.zeros_like(x), []
+    run(lambda *args: ran.append(decay[(1,)](*args, steps)), x, gates, out)
+    for step in range(steps):
+        expected[step] = expected[step - 1] * gates[step] + x[step]
+    np.testing.assert_array_equal(out, expected)
+    assert [part.count("kernel.load") for part in ran[0].ir().split("scf.for")] == [2, 2]

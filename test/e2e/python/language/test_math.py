@@ -180,3 +180,17 @@ def test_random_numbers_are_tritons(seed, first, bits, uniform, normal):
     assert out[0].tolist() == bits
     assert_array_equal(out[1], np.float32(uniform))
     assert_allclose(out[2], normal, rtol=1e-5)
+
+
+@pytest.mark.parametrize("fuses", [False, True])
+def test_a_sum_of_products_is_fused_where_that_is_allowed(fuses):
+    @kernelopt.jit
+    def dot_rows(x, y, out):
+        at = tl.arange(0, 4)[:, None] * 512 + tl.arange(0, 512)
+        tl.store(out + tl.arange(0, 4), tl.sum(tl.load(x + at) * tl.load(y + at), 1))
+
+    x, y = np.random.default_rng(0).integers(-9, 9, (2, 4, 512)).astype(np.float32)
+    out = np.zeros(4, np.float32)
+    compiled = dot_rows[(1,)](x, y, out, enable_fp_fusion=fuses)
+    np.testing.assert_array_equal(out, (x * y).sum(1))
+    assert (compiled.ptx.count("fma.rn.f32") >= 12) if fuses else ("fma" not in compiled.ptx)
