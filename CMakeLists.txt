@@ -10,7 +10,7 @@ if(SKBUILD)
   endif()
 endif()
 
-project(KernelOpt VERSION 0.1.0 LANGUAGES C CXX)
+project(KernelOpt VERSION 0.2.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -37,7 +37,7 @@
 extern "C" {
 #endif
 
-/// The library's version: "0.1.0".
+/// The library's version: "0.2.0".
 KERNEL_API const char *kernelGetVersion(void);
 
 //===----------------------------------------------------------------------===//

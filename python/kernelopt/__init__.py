@@ -22,7 +22,7 @@ from kernelopt.runtime.serving import forbid_compiles, warm_up
 from kernelopt.sizes import cdiv, constexpr_function, next_power_of_2
 from kernelopt.triton_backend import install_triton_backend
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CompileError",

@@ -87,10 +87,11 @@ def Kernel_AtomicOp : Kernel_AccessOp<"atomic",
 
     Every kind takes `i32` and `i64`. `add`, `max`, `min`, `exchange` and `cas`
     take `f32` and `f64`; `max` and `min` order floats as their sign and bits do,
-    so -0 is below +0 and a NaN is beyond the infinity of its sign. `add` takes
-    `f16`, and from sm_90 `bf16`. The hardware does those by a compare-and-swap of
-    the aligned 4-byte word around the element, which leaves the other two bytes
-    as they are. Its `f32` `add` flushes subnormals in global memory.
+    so -0 is below +0 and a NaN is beyond the infinity of its sign. `add`, `max`,
+    `min` and `cas` take `f16` and `bf16`, the `add` of `bf16` from sm_90, and `cas`
+    takes `i16`. The hardware may do those by a compare-and-swap of the aligned
+    4-byte word around the element, which leaves the other two bytes as they are.
+    Its `f32` `add` flushes subnormals in global memory.
 
     `ordering` is `relaxed` by default, and relaxed atomics of one kind may
     interleave. Any other ordering covers the whole block's accesses. `scope` is

@@ -180,7 +180,9 @@ def PlanFaultsPass : KernelPass<"kernel-plan-faults", "Scheduled", "Scheduled"> 
     Requires: stage `scheduled`.
 
     Ensures: each assert has the `sched.exit` that the kernel's copies, clusters and
-    grid barriers call for.
+    grid barriers call for. A guard whose indices allow it has `sched.by_ranges`: a
+    thread tests the least and the greatest of its indices, and looks at each only if
+    that test fails.
   }];
 }
 
