@@ -2,11 +2,8 @@
 
 #include "Rechecks.h"
 #include "kernel/Analysis/AccessPattern.h"
-<<<<<<< HEAD
-#include "kernel/Dialect/Aliasing.h"
-=======
 #include "kernel/Analysis/VaryingBits.h"
->>>>>>> 9feee1d (Test a thread's guarded elements by their ranges, and find a failure in a loop)
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Clusters.h"
 #include "kernel/Dialect/Diagnostics.h"
