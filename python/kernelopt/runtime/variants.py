@@ -32,6 +32,8 @@ class Variant(NamedTuple):
     function: _native.Function
     #: Whether it refuses some launches that the guarded variant takes.
     is_optimistic: bool
+    #: The numbers of the launches that broke a check, and to which it is tailored.
+    launches: tuple[int, ...] = ()
     #: For each argument: its node, form and dimension, and whether it is an i64, and written.
     operands: Sequence[tuple[int, int, int, bool, bool]] = ()
     #: Called once a launch of it has been accepted, and has a block.
@@ -56,7 +58,11 @@ class Variant(NamedTuple):
         function = devices.load(device, kernel.code, kernel.description_json)
         is_optimistic = any(each["optimistic"] for each in kernel.description["requirements"])
         variant = Variant(
-            kernel, function, is_optimistic, on_first_run=kernel.warn_of_dropped_stages
+            kernel,
+            function,
+            is_optimistic,
+            request.launches,
+            on_first_run=kernel.warn_of_dropped_stages,
         )
         if check is None:
             return variant

@@ -23,7 +23,7 @@ class Outcome:
     message: str = ""
     #: Of the variant that ran.
     guards: int = 0
-    #: Whether the launch failed the tests of the first variant, and so ran the guarded one.
+    #: Whether the launch failed a check of the first variant, and so ran one with more guards.
     fell_back: bool = False
     #: These are under Triton's back end, and under kernelopt.
     microseconds: list[float] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 NAME.ttir   Triton's raw IR
 NAME.json   the options, the grid and the arguments
-NAME.mlir   the source of our variant that ran, whose first line says if it was optimistic
+NAME.mlir   the source of our variant that ran, whose first line has the options of its compile
 """
 
 from __future__ import annotations
@@ -34,8 +34,8 @@ def keep_launch(folder: Path, launch: Launch) -> None:
 
 
 def keep_variant(folder: Path, launch: Launch, variant: Variant) -> None:
-    head = f"// optimistic: {json.dumps(variant.is_optimistic)}\n"
-    _write(folder, launch, "mlir", head + variant.kernel.source)
+    options = {"optimistic": variant.is_optimistic, "launches": variant.launches}
+    _write(folder, launch, "mlir", f"// {json.dumps(options)}\n{variant.kernel.source}")
 
 
 def _write(folder: Path, launch: Launch, suffix: str, text: str) -> None:

@@ -152,7 +152,7 @@ class _Judge:
                 keeping.keep_variant(self._keep, launch, variants[-1])
         first, last = variants[0], variants[-1]
         outcome.guards = len(last.kernel.report["guard_sites"])
-        outcome.fell_back = first.is_optimistic and not last.is_optimistic
+        outcome.fell_back = bool(last.launches) or first.is_optimistic != last.is_optimistic
         if not self._small:
             registers, local_bytes = last.function.get_usage()
             outcome.registers = [launch.kernel.n_regs, registers]
