@@ -11,17 +11,16 @@ import threading
 import weakref
 from typing import Any
 
+from kernelopt.checking import patterns
 from kernelopt.checking.storages import Storage
 
 #: As floats of 16, 32 or 64 bits, its parts are NaNs that no arithmetic makes. They differ, so
 #: that filling an array of smaller integers with one value cannot match it.
 _POISON = 0x7FF7_7FE9_7FD3_7FF5
-_WORD = 8
-_UNWRITTEN, _WRITTEN = 0, 255
+#: As patterns. A mark is 0, or has every bit set.
+_UNWRITTEN, _WRITTEN = 0, -1
 #: The kernel reads marks by the same vectors as it does their bytes.
 _ALIGNMENT = 16
-#: The most bytes that are compared at once.
-_CHUNK = 1 << 26
 
 
 class _Record:
@@ -36,29 +35,20 @@ class _Record:
         """Most of what PyTorch allocates reaches no kernel, so they are made when first needed."""
         if self._marks is None:
             size = storage.end - storage.start
-            room = storage.fill(size + _ALIGNMENT, self._initial)
+            room = storage.allocate(size + _ALIGNMENT)
+            patterns.fill(storage, room, self._initial)
+            storage.wait()
             skipped = (storage.start - storage.get_address(room)) % _ALIGNMENT
             self._marks = room[skipped : skipped + size]
         return self._marks
 
     def refresh(self, storage: Storage, start: int, end: int) -> bool:
         """Marks what others have written between two addresses, and says whether any is left."""
-        data, marks, library = storage.get_bytes(), self.get_marks(storage), storage.library
-        first = (start - storage.start) // _WORD * _WORD
-        last = min(-((storage.start - end) // _WORD) * _WORD, len(data))
-        is_left = False
-        for low in range(first, last, _CHUNK):
-            part = slice(low, min(low + _CHUNK, last))
-            if not (is_open := marks[part] == _UNWRITTEN).any():
-                continue
-            count = len(is_open)
-            changes = storage.fill(-(-count // _WORD) * _WORD, 0)
-            changes[:count] = is_open & (data[part] != _make_poison(storage, count))
-            units = changes.view(getattr(library, f"int{8 * self.unit}"))
-            units[:] = units != 0
-            units *= -1
-            marks[part] |= changes[:count]
-            is_left |= bool((marks[part] == _UNWRITTEN).any())
+        data, marks = storage.get_bytes(), self.get_marks(storage)
+        first = (start - storage.start) // _ALIGNMENT * _ALIGNMENT
+        last = min(-((storage.start - end) // _ALIGNMENT) * _ALIGNMENT, len(data))
+        part = slice(first, last)
+        is_left = patterns.mark_changes(storage, data[part], marks[part], _POISON, self.unit)
         if not is_left and last - first == len(data):
             forget(storage)
         return is_left
@@ -69,14 +59,11 @@ _records: dict[int, _Record] = {}
 _lock = threading.RLock()
 
 
-def _make_poison(storage: Storage, count: int) -> Any:
-    return storage.fill(-(-count // _WORD), _POISON, "int64").view(storage.library.uint8)[:count]
-
-
 def _choose_unit(tensor: Any) -> int:
     """An ordinary value of a small type could equal its part of the poison."""
     is_float = "float" in str(tensor.dtype)
-    return min(int(tensor.itemsize), _WORD) if tensor.itemsize >= (2 if is_float else 4) else _WORD
+    is_small = tensor.itemsize < (2 if is_float else 4)
+    return patterns.WORD if is_small else min(int(tensor.itemsize), patterns.WORD)
 
 
 def _look_up(storage: Storage) -> _Record | None:
@@ -110,10 +97,7 @@ def mark_new(tensor: Any) -> None:
     storage = Storage.find(tensor)
     if storage is None or storage.start == storage.end or storage.is_captured():
         return
-    data = storage.get_bytes()
-    for low in range(0, len(data), _CHUNK):
-        part = data[low : low + _CHUNK]
-        part[:] = _make_poison(storage, len(part))
+    patterns.fill(storage, storage.get_bytes(), _POISON)
     storage.wait()
     _remember(storage, _Record(storage, _choose_unit(tensor), _UNWRITTEN))
 
@@ -127,7 +111,8 @@ def mark(tensor: Any) -> None:
     with _lock:
         record = _look_up(storage) or _remember(storage, _Record(storage, 1, _WRITTEN))
         record.unit = max(record.unit, _choose_unit(tensor))
-        poison = _make_poison(storage, storage.end - storage.start)
+        poison = storage.allocate(storage.end - storage.start)
+        patterns.fill(storage, poison, _POISON)
         storage.select(storage.get_bytes(), tensor)[...] = storage.select(poison, tensor)
         storage.select(record.get_marks(storage), tensor)[...] = _UNWRITTEN
         storage.wait()

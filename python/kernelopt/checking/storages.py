@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import inspect
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -40,36 +41,39 @@ class Storage(NamedTuple):
         return Storage(storage, start, start + storage.nbytes(), torch, tensor.device)
 
     @property
+    def is_on_gpu(self) -> bool:
+        return self.device is not None and self.device.type == "cuda"
+
+    @property
     def ordinal(self) -> int:
-        is_on_gpu = self.device is not None and self.device.type == "cuda"
-        return int(self.device.index) if is_on_gpu else _native.SIMULATOR
+        return int(self.device.index) if self.is_on_gpu else _native.SIMULATOR
 
     def is_captured(self) -> bool:
         """Whether work on it is being recorded in a CUDA graph, and so does not run now."""
-        return self.ordinal != _native.SIMULATOR and self.library.cuda.is_current_stream_capturing()
+        return self.is_on_gpu and self.library.cuda.is_current_stream_capturing()
 
-    def fill(self, count: int, value: int, dtype: str = "uint8") -> Any:
-        """A new array beside it."""
-        kind = getattr(self.library, dtype)
+    def allocate(self, count: int) -> Any:
+        """New bytes beside it, which are not marked."""
         if self.device is None:
-            return self.library.full((count,), value, kind)
+            return self.library.empty(count, "uint8")
         # What is made in inference mode could not be changed outside it.
         with self.library.inference_mode(False):
-            return self.library.full((count,), value, dtype=kind, device=self.device)
+            empty = inspect.unwrap(self.library.empty)
+            return empty(count, dtype=self.library.uint8, device=self.device)
 
     def wait(self) -> None:
         """Ends the current stream's work on it. Another stream may be the next to write it."""
-        if self.ordinal != _native.SIMULATOR:
+        if self.is_on_gpu:
             self.library.cuda.current_stream(self.device).synchronize()
 
     def lend(self, array: Any) -> None:
         """Keeps the memory of `array` from being reused while the current stream may need it."""
-        if self.ordinal != _native.SIMULATOR:
+        if self.is_on_gpu:
             array.record_stream(self.library.cuda.current_stream(self.device))
 
     def get_bytes(self) -> Any:
         if self.device is not None:
-            return self.fill(0, 0).set_(self.owner)
+            return self.allocate(0).set_(self.owner)
         memory = (ctypes.c_uint8 * (self.end - self.start)).from_address(self.start)
         return self.library.frombuffer(memory, "uint8")
 

@@ -42,10 +42,10 @@ class Variant(NamedTuple):
     prepare_check: checked_launches.Preparer | None = None
 
     @staticmethod
-    def load(request: Request, device: int, warned: set[str]) -> Variant:
+    def load(request: Request, device: int, warned: set[str], may_check: bool = True) -> Variant:
         """Compiles for `device`, whatever target the request names."""
         is_simulated = device == _native.SIMULATOR
-        check = checked_launches.get_option()
+        check = checked_launches.get_option() if may_check else None
         is_audited = os.environ.get("KERNELOPT_AUDIT", "") not in ("", "0")
         request = request._replace(
             arch=devices.get_architecture(device),
@@ -101,6 +101,7 @@ class Specialization:
         self._warned = function.warned
         #: Whoever calls a shipped op has not chosen its stages.
         self.is_shipped = function.__module__.startswith("kernelopt.ops.")
+        self._may_check = not function.__module__.startswith("kernelopt.checking.")
         self._positions: dict[Path, int] = {}
         remaining = iter(nodes)
         # Kept, since the dispatcher knows the classes of tuples by their addresses.
@@ -151,7 +152,7 @@ class Specialization:
             (self._positions[each.path], each.form, each.dimension) for each in lowered.operands
         ]
         request = request._replace(races=self._races)
-        variant = Variant.load(request, self._device, self._warned).bind(operands)
+        variant = Variant.load(request, self._device, self._warned, self._may_check).bind(operands)
         return variant._replace(on_first_run=None) if self.is_shipped else variant
 
     def _read(self, nodes: Iterator[Node], path: Path) -> Argument:

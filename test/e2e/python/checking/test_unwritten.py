@@ -9,7 +9,8 @@ import pytest
 
 import kernelopt
 import kernelopt.language as tl
-from kernelopt.checking import marks
+from kernelopt.checking import marks, patterns
+from kernelopt.checking.storages import Storage
 
 
 def fill(out, n):
@@ -52,6 +53,26 @@ def test_no_byte_that_the_host_fills_with_is_taken_for_poison():
     for value in range(256):
         kernelopt.mark_unwritten(x)[:] = value
         assert not kernelopt.find_unwritten(x).any()
+
+
+@pytest.mark.parametrize("unit", [1, 2, 8])
+def test_a_gpus_kernels_keep_marks_as_the_host_does(monkeypatch, unit):
+    def keep_marks():
+        data, found = np.zeros(4200, "u1")[1:], np.zeros(4199, "u1")
+        storage, random = Storage.find(data), np.random.default_rng(0)
+        patterns.fill(storage, data, 0x0102030405060708)
+        found[random.integers(4199, size=500)] = 255
+        data[random.integers(4199, size=500)] = 0
+        assert patterns.mark_changes(storage, data, found, 0x0102030405060708, unit)
+        seen = data.tolist(), found.tolist()
+        patterns.fill(storage, data, -1)
+        assert not patterns.mark_changes(storage, data, found, 0x0102030405060708, unit)
+        assert (found == 255).all()
+        return seen
+
+    wanted = keep_marks()
+    monkeypatch.setattr(Storage, "is_on_gpu", True)
+    assert keep_marks() == wanted
 
 
 def test_marks_die_with_their_array():
