@@ -327,7 +327,7 @@ static Term getFirstAlike(LoadOp load, Term element, SymbolicValues &values) {
   if (!element)
     return element;
   uint32_t all = getElementCount(load.getType()) - 1;
-  uint32_t varying = findVaryingReads(load, values);
+  uint32_t varying = findVaryingBits(load, values);
   SmallVector<uint32_t, 10> bases = splitBits(all);
   for (uint32_t &basis : bases)
     basis &= varying;

@@ -3,6 +3,7 @@
 #include "kernel/Analysis/VaryingBits.h"
 
 #include "kernel/Analysis/AccessPattern.h"
+#include "kernel/Dialect/Aliasing.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Effects.h"
 
@@ -26,7 +27,8 @@ static uint32_t findBits(Value tile, SymbolicValues &values) {
       ->elementBits;
 }
 
-uint32_t mlir::kernel::findVaryingReads(LoadOp load, SymbolicValues &values) {
+/// `other` counts even without a mask, since a guard may yet add one.
+static uint32_t findLoadedBits(LoadOp load, SymbolicValues &values) {
   uint32_t all = getAllBits(load);
   Value root = getRoot(getBuffer(load));
   if (!all || load.getIsVolatile() || !isa<MemRefType>(root.getType()))
@@ -34,20 +36,16 @@ uint32_t mlir::kernel::findVaryingReads(LoadOp load, SymbolicValues &values) {
   uint32_t bits = 0;
   for (Value index : getIndices(load))
     bits |= findBits(index, values);
-  if (bits != all)
-    bits |= findBits(load.getMask(), values);
-  return bits == all || values.getKernel().getMayAlias() || isWritten(root)
-             ? all
-             : bits;
+  for (Value part : {load.getMask(), load.getOther()})
+    if (bits != all)
+      bits |= findBits(part, values);
+  return bits == all || mayOverlap(root) || isWritten(root) ? all : bits;
 }
 
 uint32_t mlir::kernel::findVaryingBits(Operation *op, SymbolicValues &values) {
   if (auto guard = dyn_cast<GuardOp>(op))
     return findBits(guard.getPasses(), values);
-  if (auto load = dyn_cast<LoadOp>(op)) {
-    uint32_t bits = findVaryingReads(load, values);
-    return bits == getAllBits(load) ? bits
-                                    : bits | findBits(load.getOther(), values);
-  }
+  if (auto load = dyn_cast<LoadOp>(op))
+    return findLoadedBits(load, values);
   return op->getNumResults() == 1 ? findBits(op->getResult(0), values) : ~0U;
 }

@@ -1,6 +1,7 @@
 //===- CheckBounds.cpp - Proving every access in bounds -------------------===//
 
 #include "Bounds.h"
+#include "OverflowTest.h"
 #include "kernel/Analysis/TermWalks.h"
 #include "kernel/Checks/Passes.h"
 #include "kernel/Dialect/Buffers.h"
@@ -156,6 +157,9 @@ bool BoundsChecker::assume(Operation *op, Term condition,
 }
 
 bool BoundsChecker::settleAtLaunch(const Obligation &obligation) {
+  AccessOp access = obligation.access;
+  if (hidesOverflow(getIndices(access)[obligation.dimension], prover.values))
+    return false;
   Term known =
       obligation.mask & prover.facts.getPathCondition(obligation.access);
   // An assert can bound what a table holds, as Inductor's do.
@@ -166,7 +170,6 @@ bool BoundsChecker::settleAtLaunch(const Obligation &obligation) {
         known = known & fact;
   Term condition =
       getInBoundsCondition(obligation.index, obligation.extent, known);
-  AccessOp access = obligation.access;
   return condition &&
          assume(access, prover.restrictToLaunchesReaching(access, condition),
                 ("the " + getAccessNoun(access) + " stays inside '" +

@@ -87,7 +87,8 @@ static IndexTest testIndex(Value index, Value extent, int64_t tests,
   if (auto sum = index.getDefiningOp<arith::AddIOp>())
     if (Term added =
             values.get(sum.getRhs(), values.getAnyElement(sum.getType()));
-        added->isConstant() && added->constant == 0)
+        added->isConstant() && added->constant == 0 &&
+        !hidesOverflow(sum.getRhs(), values))
       index = sum.getLhs();
   Value tile = getNarrowest(index), base;
   if (auto sum = tile.getDefiningOp<arith::AddIOp>();

@@ -89,13 +89,18 @@ Value OverflowTest::testDifference(arith::SubIOp difference, unsigned depth) {
               : areAlike;
 }
 
-bool OverflowTest::mayOverflow(Operation *op, unsigned bits) {
+/// The result of a sum, a difference or a product before it wraps.
+static Term getExact(Operation *op, SymbolicValues &values) {
   Term element = values.getAnyElement(op->getResult(0).getType());
   Term a = values.get(op->getOperand(0), element);
   Term b = values.get(op->getOperand(1), element);
-  Term exact = isa<arith::AddIOp>(op)   ? a + b
-               : isa<arith::SubIOp>(op) ? a - b
-                                        : a * b;
+  return isa<arith::AddIOp>(op)   ? a + b
+         : isa<arith::SubIOp>(op) ? a - b
+                                  : a * b;
+}
+
+bool OverflowTest::mayOverflow(Operation *op, unsigned bits) {
+  Term exact = getExact(op, values);
   return !Interval::ofSigned(bits).contains(exact->range) &&
          !isRuledOut(exact, bits);
 }
@@ -122,6 +127,31 @@ Value OverflowTest::testOne(Operation *op) {
   // Without overflow, the result moves from `a` the way that `b`'s sign says.
   Value moved = builder.compare(isa<arith::AddIOp>(op) ? slt : sgt, result, a);
   return builder.compare(eq, moved, builder.compare(slt, b, 0));
+}
+
+bool mlir::kernel::hidesOverflow(Value index, SymbolicValues &values) {
+  SetVector<Value> parts;
+  parts.insert(index);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    Operation *op = parts[i].getDefiningOp();
+    if (!isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp,
+                         arith::ExtSIOp, SplatOp, ReshapeOp, BroadcastOp,
+                         TransposeOp>(op) ||
+        op->hasAttr(wrapsAttrName) || isBooleans(op->getOperand(0).getType()))
+      continue;
+    parts.insert_range(op->getOperands());
+    if (!isa<arith::AddIOp, arith::MulIOp>(op))
+      continue;
+    unsigned bits = getElementTypeOrSelf(parts[i]).getIntOrFloatBitWidth();
+    Term exact = getExact(op, values), wrapped = wrap(exact, bits);
+    if (wrapped != exact &&
+        llvm::none_of(Polynomial(wrapped).monomials, [&](const Monomial &x) {
+          return x.factor->is(TermNode::Kind::Wrap) &&
+                 x.factor->constant == bits;
+        }))
+      return true;
+  }
+  return false;
 }
 
 Term mlir::kernel::getFittingCondition(Term exact, unsigned bits, Term facts) {

@@ -53,6 +53,10 @@ private:
   DenseMap<std::pair<Value, unsigned>, Value> known;
 };
 
+/// Whether the offset arithmetic of `index` may overflow and leave no wrap in
+/// its term. `row * 65536 * 65536` is 0 in 32 bits, and so is its term.
+bool hidesOverflow(Value index, SymbolicValues &values);
+
 /// A launch condition under which `exact` fits in `bits` wherever `facts` hold;
 /// null if none is found, or if small launches would break it.
 Term getFittingCondition(Term exact, unsigned bits, Term facts);

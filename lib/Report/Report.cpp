@@ -6,6 +6,7 @@
 #include "kernel/Analysis/Liveness.h"
 #include "kernel/Dialect/Async.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Parts.h"
 #include "kernel/Dialect/RaceVerdicts.h"
 #include "kernel/Input/Messages.h"
 
@@ -25,7 +26,10 @@ public:
       if (isa<LocalAllocOp>(op))
         allocations.try_emplace(op->getResult(0), allocations.size());
     });
-    kernel.walk([&](GuardOp guard) { guarded.insert(guard.getLoc()); });
+    kernel.walk([&](GuardOp guard) {
+      guarded.insert(guard.getLoc());
+      guardSites[locateWhole(guard.getLoc())][guard.getMessage()] = guard;
+    });
   }
 
   void write() {
@@ -34,7 +38,7 @@ public:
     json.attribute("shared_bytes", getSharedBytes(kernel));
     json.attribute("barriers", count<BarrierOp>());
     json.attribute("warp_barriers", count<WarpBarrierOp>());
-    json.attribute("guards", count<GuardOp>());
+    json.attribute("guards", int64_t(guardSites.size()));
     json.attributeArray("buffers", [&] {
       for (const Lifetime &lifetime : computeLifetimes(kernel))
         json.object([&] { writeBuffer(lifetime); });
@@ -47,9 +51,7 @@ public:
     writeList<WarpBarrierOp>("warp_barrier_sites",
                              [&](WarpBarrierOp op) { writeSeparated(op); });
     writeList<GridBarrierOp>("grid_barrier_sites", [](GridBarrierOp) {});
-    writeList<GuardOp>("guard_sites", [&](GuardOp op) {
-      writeText("message", op.getMessage());
-    });
+    writeGuards();
     writeList<AssertOp>("assert_sites", [&](AssertOp op) {
       writeText("message", op.getMessage());
     });
@@ -143,6 +145,14 @@ private:
       writeLocation("earlier", accesses->first);
       writeLocation("later", accesses->second);
     }
+  }
+
+  void writeGuards() {
+    json.attributeArray("guard_sites", [&] {
+      for (auto &[access, dimensions] : guardSites)
+        for (auto &site : dimensions)
+          writeSite(site.second, [&] { writeText("message", site.first); });
+    });
   }
 
   /// Clearing one buffer may take several stores.
@@ -280,6 +290,8 @@ private:
   DenseMap<Value, int64_t> allocations;
   /// A guard has the location of its access.
   DenseSet<Location> guarded;
+  /// By access of the source and by message, the last of a guard's copies.
+  llvm::MapVector<Location, llvm::MapVector<StringRef, Operation *>> guardSites;
 };
 } // namespace
 

@@ -93,6 +93,21 @@ def run_on(device, op, *args, **kwargs):
     return to_numpy(result)
 
 
+def run_to_fault(device, op, *args, **kwargs):
+    """As `run_on`, but gives the fault or None, and the writes of a launch that faults show too."""
+    faults = []
+
+    def call(*args, **kwargs):
+        try:
+            op(*args, **kwargs)
+            kernelopt.synchronize()
+        except kernelopt.KernelFault as fault:
+            faults.append(fault)
+
+    run_on(device, call, *args, **kwargs)
+    return faults[0] if faults else None
+
+
 def assert_same_bits(actual, expected):
     """Of two tensors, or two structures of them."""
     pairs = zip(list_tensors(to_numpy(actual)), list_tensors(to_numpy(expected)), strict=True)

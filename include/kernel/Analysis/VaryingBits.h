@@ -16,11 +16,8 @@ namespace mlir::kernel {
 
 /// The bits of an element's number on which the verdict of a guard depends, or
 /// the result of a load or of integer arithmetic. All bits for any other op.
-uint32_t findVaryingBits(Operation *op, SymbolicValues &values);
-
-/// The same for what `load` reads where it is enabled, and for whether it is.
 /// Equal addresses give equal values only in memory that nothing writes.
-uint32_t findVaryingReads(LoadOp load, SymbolicValues &values);
+uint32_t findVaryingBits(Operation *op, SymbolicValues &values);
 
 } // namespace mlir::kernel
 
