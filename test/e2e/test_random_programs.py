@@ -31,6 +31,13 @@ def test_a_slice_matches_the_model(request):
     assert summary.get_seeds(Verdict.FAULTED)
 
 
+def test_guards_skip_just_what_the_model_does(request):
+    device = request.config.option.device
+    summary = run_campaign(Settings(device, "guards", device == "cuda"), range(40), jobs=2)
+    assert len(summary.get_seeds(Verdict.MATCHED, Verdict.FAULTED)) == 40, str(summary)
+    assert len(summary.get_seeds(Verdict.FAULTED)) > 10, str(summary)
+
+
 def test_a_seed_always_gives_the_same_program(cases):
     assert str(Settings().generate(7)[0]) == str(cases[7][0]) != str(cases[12][0])
 
@@ -89,15 +96,25 @@ def test_each_kind_of_failure_is_noticed(cases):
         return judge(*case, Outcome(*outcome)).verdict
 
     safe = next(case for case in cases if not case[1].fault and not case[1].may_fault)
-    faulty = next(case for case in cases if case[1].fault and case[1].fault.guarded)
-    fault = kernelopt.KernelFault("", tag="out-of-bounds")
+    line = "tl.store(out + tl.load(table + tl.arange(0, 2)), 1)"
+    program = write(line, table=np.int32([9, 0]), out=np.zeros(2, np.int32))
+    faulty, skipped = (
+        (program, predict(program)),
+        {"out": np.int32([1, 0]), "table": np.int32([9, 0])},
+    )
+    fault, misplaced = (
+        kernelopt.KernelFault(f"store leaves dimension 0 of 'out': index {n},", tag="out-of-bounds")
+        for n in (9, 0)
+    )
     right = safe[1].tensors
     assert get_verdict(safe, right) == Verdict.MATCHED
     assert get_verdict(safe, {**right, "out": right["out"] ^ 1}) == Verdict.WRONG
     assert get_verdict(safe, right, None, ("out",)) == Verdict.MISSED
     assert get_verdict(safe, right, fault) == Verdict.SPURIOUS
     assert get_verdict(safe, right, kernelopt.CompileError("", tag="overlap")) == Verdict.CRASHED
-    assert get_verdict(faulty, {}, fault) == Verdict.FAULTED
+    assert get_verdict(faulty, skipped, fault) == Verdict.FAULTED
+    assert get_verdict(faulty, {**skipped, "out": np.int32([0, 0])}, fault) == Verdict.WRONG
+    assert get_verdict(faulty, skipped, misplaced) == Verdict.SPURIOUS
     assert get_verdict(faulty, {}) == Verdict.MISSED
     assert get_verdict(faulty, {}, kernelopt.KernelFault("", tag="race")) == Verdict.SPURIOUS
 

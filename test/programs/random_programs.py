@@ -29,11 +29,19 @@ def parse_options() -> argparse.Namespace:
     add("--large", action=argparse.BooleanOptionalAction, help="large tiles; the default on a GPU")
     add("--seconds", type=float, default=math.inf, help="begin no program after this time")
     add("--timeout", type=float, default=Settings.timeout, help="seconds for one program")
+    add(
+        "--margin",
+        type=int,
+        default=Settings.margin,
+        help="bytes around each tensor; 0 suits a sanitizer",
+    )
     add("--save", type=Path, metavar="FOLDER", help="keep the programs that fail or are refused")
     add("--print", action="store_true", help="print the programs and run nothing")
     options = parser.parse_args()
     if options.jobs < 1:
         parser.error("--jobs must be at least 1")
+    if options.margin < 0 or options.margin % 16:
+        parser.error("--margin must be 0 or a positive multiple of 16")
     return options
 
 
@@ -51,7 +59,7 @@ def save(folder: Path, settings: Settings, seed: int, finding: Finding) -> None:
 def main() -> int:
     options = parse_options()
     large = options.device == "cuda" if options.large is None else options.large
-    settings = Settings(options.device, options.family, large, options.timeout)
+    settings = Settings(options.device, options.family, large, options.timeout, options.margin)
     if options.print:
         print(*(settings.generate(seed)[0] for seed in options.seeds), sep="\n")
         return 0

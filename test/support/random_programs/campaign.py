@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from .generate import choose_family, generate
 from .model.execution import Prediction
 from .program import Program
-from .trial import Finding, Verdict, judge, launch
+from .trial import MARGIN, Finding, Verdict, judge, launch
 from .workers import Lost, run_tasks
 
 
@@ -21,6 +21,8 @@ class Settings:
     large: bool = False
     #: The seconds after which one program counts as hung.
     timeout: float = 90
+    #: Without one, a tensor ends where its allocation does, and a sanitizer can watch that.
+    margin: int = MARGIN
 
     def generate(self, seed: int) -> tuple[Program, Prediction]:
         return generate(seed, self.family or choose_family(seed), self.large)
@@ -28,9 +30,8 @@ class Settings:
     def try_seed(self, seed: int) -> Finding:
         """If the CUDA context breaks, reading the results raises, and the worker is replaced."""
         program, prediction = self.generate(seed)
-        return judge(
-            program, prediction, launch(program, "cuda" if self.device == "cuda" else None)
-        )
+        torch_device = "cuda" if self.device == "cuda" else None
+        return judge(program, prediction, launch(program, torch_device, self.margin))
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 
+from .guards import Guards
 from .indices import Indices
 from .integers import Integers
 from .model.execution import Prediction, predict
@@ -10,11 +11,13 @@ from .model.tensors import UnsuitableError
 from .products import Products
 from .program import Draft, Program
 
-FAMILIES: dict[str, type[Integers | Products]] = {
+FAMILIES: dict[str, type[Integers | Products | Guards]] = {
     "integers": Integers,
     "indices": Indices,
     "products": Products,
+    "guards": Guards,
 }
+#: Most programs of `guards` fault, so those are drawn only on request.
 _ROTATION = ("integers", "indices", "products", "indices", "products")
 
 

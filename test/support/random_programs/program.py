@@ -27,6 +27,8 @@ class Program:
     misaligned: frozenset[str] = frozenset()
     #: Whether it asks for a proof that does not exist, so that a refusal is no false alarm.
     unprovable: bool = False
+    #: Whether all of its arithmetic that can overflow is of the kind that a guard tests.
+    overflows_fault: bool = False
 
     @property
     def has_products(self) -> bool:

@@ -55,11 +55,14 @@ class Outcome(NamedTuple):
 class _Placed:
     """A copy of an array between its margins, on a device of PyTorch's or else in NumPy."""
 
-    def __init__(self, array: Array, misaligned: bool, torch_device: str | None) -> None:
+    def __init__(
+        self, array: Array, misaligned: bool, torch_device: str | None, margin: int
+    ) -> None:
         self._like = array
-        room = np.full(array.nbytes + 3 * MARGIN, MARGIN_BYTE, np.uint8)
-        host = room[-room.ctypes.data % 16 :]
-        begin = MARGIN + array.itemsize * misaligned
+        begin = margin + array.itemsize * misaligned
+        size = begin + array.nbytes + margin
+        room = np.full(size + 16, MARGIN_BYTE, np.uint8)
+        host = room[-room.ctypes.data % 16 :][:size]
         self._inside = slice(begin, begin + array.nbytes)
         host[self._inside] = array.reshape(-1).view(np.uint8)
         self._bytes: Any = host
@@ -77,9 +80,9 @@ class _Placed:
         return array, bool((np.delete(host, self._inside) != MARGIN_BYTE).any())
 
 
-def launch(program: Program, torch_device: str | None = None) -> Outcome:
+def launch(program: Program, torch_device: str | None = None, margin: int = MARGIN) -> Outcome:
     placed = {
-        name: _Placed(value, name in program.misaligned, torch_device)
+        name: _Placed(value, name in program.misaligned, torch_device, margin)
         for name, value in program.arguments.items()
         if isinstance(value, np.ndarray)
     }
@@ -117,18 +120,28 @@ def _judge_error(program: Program, prediction: Prediction, error: kernelopt.Erro
     return Verdict.CAUGHT if is_unsafe and error.tag != "shared-capacity" else Verdict.REFUSED
 
 
+def _names_a_skipped_index(message: str, prediction: Prediction) -> bool:
+    named = re.search(r"(?s)leaves dimension \d of '(\w+)'.*index (?:wraps to )?(-?\d+),", message)
+    return named is not None and int(named[2]) in prediction.skipped.get(named[1], ())
+
+
 def judge(program: Program, prediction: Prediction, outcome: Outcome) -> Finding:
     def find(verdict: Verdict, detail: str = "") -> Finding:
         return Finding(verdict, detail, program.has_products)
 
     if outcome.overrun:
         return find(Verdict.MISSED, f"bytes beside {outcome.overrun[0]} were written")
+    verdict, detail = Verdict.MATCHED, ""
     if outcome.error:
         text = str(outcome.error)
         complaint = re.search(r"error: (.*)", text)
         detail = complaint[1] if complaint else text.partition("\n")[0]
-        return find(_judge_error(program, prediction, outcome.error), detail)
-    if prediction.fault:
+        verdict = _judge_error(program, prediction, outcome.error)
+        if verdict != Verdict.FAULTED or prediction.may_fault or not prediction.tensors:
+            return find(verdict, detail)
+        if not _names_a_skipped_index(text, prediction):
+            return find(Verdict.SPURIOUS, f"no such element fails: {text.splitlines()[-1]}")
+    elif prediction.fault:
         return find(Verdict.MISSED, "nothing was raised")
     for name, wanted in prediction.tensors.items():
         got = outcome.tensors[name].astype(wanted.dtype)
@@ -136,4 +149,4 @@ def judge(program: Program, prediction: Prediction, outcome: Outcome) -> Finding
             at = tuple(wrong[0].tolist())
             first = f"{name}{list(at)} is {got[at]}, not {wanted[at]}"
             return find(Verdict.WRONG, f"{first}; {len(wrong)} of {got.size} elements differ")
-    return find(Verdict.MATCHED)
+    return find(verdict, detail)

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,11 +17,13 @@ from .tensors import Tensor, to_tensor
 
 @dataclass(frozen=True)
 class Prediction:
-    #: Each tensor argument after the launch. It is empty if an access leaves its bounds.
+    #: Each tensor argument after the launch. It is empty after a fault that is not a guard's.
     tensors: dict[str, Array]
     fault: memory.OutOfBoundsError | None = None
     #: Whether an index wrapped and landed inside. A fault is then as right as the result.
     may_fault: bool = False
+    #: For each tensor, the indices for which a guard skips an element.
+    skipped: dict[str, set[int]] = field(default_factory=dict)
 
 
 class _MakeVariablesRunTime(ast.NodeTransformer):
@@ -77,7 +79,7 @@ def predict(program: Program) -> Prediction:
     def enter(name: str, value: Any) -> Any:
         if isinstance(value, np.ndarray):
             dtype = dtypes.of_array(value)
-            return memory.Buffer(Tensor(value.copy(), dtype).data, dtype)
+            return memory.Buffer(Tensor(value.copy(), dtype).data, dtype, program.overflows_fault)
         if name in kernel.__annotations__:
             return value
         return Tensor(value, dtypes.of_argument(value))
@@ -92,4 +94,6 @@ def predict(program: Program) -> Prediction:
         return Prediction({}, fault)
     buffers = {name: x for name, x in arguments.items() if isinstance(x, memory.Buffer)}
     may_fault = any(each.saw_overflow for each in buffers.values())
-    return Prediction({name: each.data for name, each in buffers.items()}, may_fault=may_fault)
+    skipped = {name: each.skipped for name, each in buffers.items() if each.skipped}
+    guard = memory.OutOfBoundsError(guarded=True) if skipped else None
+    return Prediction({name: x.data for name, x in buffers.items()}, guard, may_fault, skipped)

@@ -26,8 +26,11 @@ def _to_index(value: Any) -> Tensor:
 
 
 class Buffer:
-    def __init__(self, data: Array, dtype: DType) -> None:
+    def __init__(self, data: Array, dtype: DType, overflows_fault: bool = False) -> None:
         self.data, self.dtype, self.shape = data, dtype, data.shape
+        self.overflows_fault = overflows_fault
+        #: The indices for which a guard has skipped an element.
+        self.skipped: set[int] = set()
         #: Whether an index of it was inside only because its arithmetic wrapped.
         self.saw_overflow = False
 
@@ -55,16 +58,20 @@ class Pointer:
         return replace(self, indices=(*self.indices[:-1], self.indices[-1] + _to_index(offset)))
 
     def select(self, mask: Any, guarded: bool) -> tuple[Array, tuple[Array, ...]]:
-        """Which elements are enabled, and the indices of those."""
+        """Which elements are enabled and pass their guards, and the indices of those."""
         enabled, *indices = np.broadcast_arrays(
             True if mask is None else mask.data, *(index.data for index in self.indices)
         )
-        self.buffer.saw_overflow |= any((x.overflowed & enabled).any() for x in self.indices)
-        chosen = tuple(index[enabled] for index in indices)
-        for index, extent in zip(chosen, self.data.shape, strict=True):
-            if ((index < 0) | (index >= extent)).any():
-                raise OutOfBoundsError(guarded or self.guarded)
-        return enabled, chosen
+        for given, index, extent in zip(self.indices, indices, self.data.shape, strict=True):
+            fails = enabled & ((index < 0) | (index >= extent))
+            if self.buffer.overflows_fault:
+                fails |= enabled & given.overflowed
+            self.buffer.saw_overflow |= (enabled & ~fails & given.overflowed).any()
+            if fails.any() and not (guarded or self.guarded):
+                raise OutOfBoundsError(guarded=False)
+            self.buffer.skipped.update(index[fails].tolist())
+            enabled = enabled & ~fails
+        return np.asarray(enabled), tuple(index[enabled] for index in indices)
 
 
 def local_alloc(shape: tuple[int, ...], dtype: DType) -> Buffer:
@@ -114,6 +121,8 @@ class Descriptor:
             at = index + int(start)
             pointer += Tensor(at * int(stride), dtypes.int64)
             inside = inside & (at >= 0) & (at < int(extent))
+        if (inside & (pointer.indices[0].data >= self.base.data.size)).any():
+            raise OutOfBoundsError(guarded=True)
         return pointer, Tensor(inside, dtypes.int1)
 
     def load(self, origin: tuple[Any, ...]) -> Tensor:
