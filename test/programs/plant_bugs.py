@@ -1,11 +1,13 @@
-"""Plants bugs in a scratch copy of the compiler, and expects the tests to fail for each.
+"""Plants bugs in a scratch copy of the compiler, and expects a test to fail for each.
 
-The copy is built once, with each bug behind an environment variable, and must pass the tests with
-none switched on. The checkout is never changed. This takes too long to be part of CI.
+The copy is built once, with each bug behind an environment variable. A test that fails must pass
+with the bug switched off. The checkout is never changed. This takes too long to be part of CI,
+which only runs `--check`.
 """
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,6 +17,19 @@ from pathlib import Path
 
 from support.locations import ROOT, find_llvm_folder
 
+#: What pytest runs for each suite but "lit" and "brute force".
+PYTEST_SUITES = {
+    "guards": [
+        "test/e2e/python/language/test_guards.py",
+        "test/e2e/python/launch/test_fallbacks.py",
+        "test/e2e/python/language/test_loading_ahead.py",
+    ],
+    "kernels that run": ["test/e2e/Checks", "test/e2e/Conversion/test_memory.py"],
+    "random kernels": ["test/e2e/test_random_kernels.py"],
+    "near misses": ["test/e2e/test_near_misses.py"],
+}
+SUITES = ["lit", *PYTEST_SUITES, "brute force"]
+
 
 @dataclass(frozen=True)
 class Bug:
@@ -23,10 +38,16 @@ class Bug:
     right: str
     #: What replaces `right`. PLANTED is true where the bug is switched on.
     wrong: str
+    #: The suite to try first.
+    suite: str = "lit"
 
     @property
     def switch(self) -> str:
         return f"KERNELOPT_BUG_{BUGS.index(self)}"
+
+    def applies(self) -> bool:
+        path = ROOT / self.path
+        return path.exists() and path.read_text().count(self.right) == 1
 
     def plant(self, copy: Path) -> None:
         path = copy / self.path
@@ -77,24 +98,64 @@ BUGS = [
         "lib/Analysis/SymbolicArithmetic.cpp",
         "-remainder(-a, size)",
         "(PLANTED ? remainder(-a, size) : -remainder(-a, size))",
+        "brute force",
     ),
     Bug(
         "the prover takes a reduction's value for its position",
         "lib/Analysis/SymbolicCollectives.cpp",
         "any->divisor, picked)",
         "any->divisor, PLANTED ? place : picked)",
+        "brute force",
     ),
     Bug(
         "a guard lets an index reach its extent",
         "lib/Checks/Guards.cpp",
-        "SubIOp>(extent, 1)",
-        "SubIOp>(extent, PLANTED ? 0 : 1)",
+        "SubIOp>(end, 1)",
+        "SubIOp>(end, PLANTED ? 0 : 1)",
+        "guards",
     ),
     Bug(
         "a guard reports an access and still makes it",
         "lib/Checks/Guards.cpp",
         "access.getMaskMutable().assign(",
         "if (!PLANTED) access.getMaskMutable().assign(",
+        "guards",
+    ),
+    Bug(
+        "a guard does not test a product for overflow",
+        "lib/Checks/OverflowTest.cpp",
+        "if (testsSums || isa<arith::MulIOp>(op))",
+        "if (isa<arith::MulIOp>(op) ? !PLANTED : testsSums)",
+        "guards",
+    ),
+    Bug(
+        "a guard's range may reach the extent",
+        "lib/Conversion/RangeTest.cpp",
+        "a.high, b.low));",
+        "a.high, lowering.apply<LLVM::AddOp>(b.low, int64_t(PLANTED))));",
+        "guards",
+    ),
+    Bug(
+        "a guard's range is only that of a thread's first element",
+        "lib/Conversion/RangeTest.cpp",
+        "if (isa<IotaOp>(op) && map.getReachedBits()) {",
+        "if (isa<IotaOp>(op) && map.getReachedBits()) { if (PLANTED) return scan(value, "
+        "LinearMap(SmallVector<uint32_t>(map.getInputBits())));",
+        "guards",
+    ),
+    Bug(
+        "a guard that runs ahead reports an iteration that never runs",
+        "lib/Schedule/Producer.cpp",
+        ".assign(passes);",
+        ".assign(PLANTED ? mapping.lookupOrDefault(guard.getPasses()) : passes);",
+        "guards",
+    ),
+    Bug(
+        "a launch check that a launch breaks is dropped, and no guard replaces it",
+        "lib/Checks/CheckBounds.cpp",
+        "if (!condition || !mayAssume(condition))\n    return false;",
+        "if (!condition || !mayAssume(condition))\n    return PLANTED && optimistic && condition;",
+        "guards",
     ),
     Bug(
         "an asynchronous read of shared memory has no proxy fence",
@@ -125,68 +186,96 @@ BUGS = [
         "lib/Conversion/LowerAccesses.cpp",
         "if (plan.getMask() == MaskShape::Interval)",
         "if (!PLANTED && plan.getMask() == MaskShape::Interval)",
+        "kernels that run",
     ),
     Bug(
         "lowering drops the elements of a vector that is partly masked",
         "lib/Conversion/LowerAccesses.cpp",
         "if (mask.empty() || vectors[0]",
         "if (PLANTED || mask.empty() || vectors[0]",
+        "kernels that run",
     ),
 ]
 
 
-def build(copy: Path) -> None:
-    targets = ["kernel-opt", "kernel-compile", "kernel-run"]
-    command = ["cmake", "--build", "build", "--target", *targets]
-    subprocess.run(command, cwd=copy, stdout=subprocess.DEVNULL, check=True)
-
-
-def find_failing_suite(tools: Path, bug: Bug | None) -> str | None:
-    """The first to fail, quickest first."""
-    pytest = [sys.executable, "-m", "pytest", "-x", f"--bin={tools}"]
-    suites = {
-        "lit": [str(find_llvm_folder() / "lit"), "test/lit", f"-Dbin={tools}"],
-        "random kernels": [*pytest, "test/e2e/test_random_kernels.py"],
-        "near misses": [*pytest, "test/e2e/test_near_misses.py"],
-        "kernels that run": [*pytest, "test/e2e/Checks", "test/e2e/Conversion"],
-    }
-    environment = os.environ | ({bug.switch: "1"} if bug else {})
-    for name, command in suites.items():
-        done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, check=False)
-        if done.returncode not in (0, 1):
-            sys.exit(f"{name} could not be run: status {done.returncode}")
+def build(copy: Path, bugs: list[Bug]) -> None:
+    ignored = shutil.ignore_patterns(".*", "build", "build-*", "dist", "*.so", "__pycache__")
+    shutil.copytree(ROOT, copy, symlinks=True, ignore=ignored)
+    (copy / ".venv").symlink_to(sys.prefix)
+    for bug in bugs:
+        bug.plant(copy)
+    targets = ["kernel-opt", "kernel-compile", "kernel-run", "KernelPython", "ProverTests"]
+    for command in (["--preset", "default"], ["--build", "build", "--target", *targets]):
+        done = subprocess.run(
+            ["cmake", *command], cwd=copy, capture_output=True, text=True, check=False
+        )
         if done.returncode:
-            return name
+            sys.exit(f"the copy could not be built:\n{done.stdout[-4000:]}{done.stderr}")
+
+
+def run_suite(copy: Path, suite: str, bug: Bug | None, test: str | None = None) -> str | None:
+    """The first test that fails, of the suite or of just `test`."""
+    if suite == "lit":
+        tests = f"test/lit/{test or ''}"
+        command = [str(find_llvm_folder() / "lit"), "--max-failures=1", tests]
+        failure = r"^FAIL: \w+ :: (\S+)"
+    elif suite == "brute force":
+        tests = f"--gtest_filter={test or '*'}"
+        command = ["build/test/ProverTests", "--gtest_fail_fast", tests]
+        failure = r"^\[  FAILED  \] ([\w./]+)"
+    else:
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-x",
+            *([test] if test else PYTEST_SUITES[suite]),
+        ]
+        failure = r"^FAILED (.+?)(?: - |$)"
+    environment = os.environ | {
+        "KERNELOPT_BIN": f"{copy}/build/bin",
+        "PYTHONPATH": f"{copy}/python",
+    }
+    environment |= {bug.switch: "1"} if bug else {}
+    done = subprocess.run(
+        command, cwd=copy, env=environment, capture_output=True, text=True, check=False
+    )
+    failed = re.search(failure, done.stdout, re.MULTILINE)
+    if done.returncode and not failed:
+        sys.exit(f"{suite} could not be run:\n{done.stdout[-4000:]}{done.stderr}")
+    return failed[1] if failed else None
+
+
+def find_catcher(copy: Path, bug: Bug) -> str | None:
+    for suite in dict.fromkeys([bug.suite, *SUITES]):
+        if test := run_suite(copy, suite, bug):
+            if run_suite(copy, suite, None, test):
+                sys.exit(f"with no bug switched on, this fails already: {test}")
+            return f"{suite}, in {test}"
     return None
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="?", default="", help="only the bugs described so")
-    words = parser.parse_args().words
-    bugs = [bug for bug in BUGS if words in bug.description]
+    parser.add_argument("--check", action="store_true", help="only see that each can be planted")
+    options = parser.parse_args()
+    bugs = [bug for bug in BUGS if options.words in bug.description]
     if not bugs:
-        parser.error(f"no bug's description holds '{words}'")
-    for bug in bugs:
-        if (ROOT / bug.path).read_text().count(bug.right) != 1:
-            sys.exit(f"{bug.path} no longer holds '{bug.right}' exactly once; update this script")
+        parser.error(f"no bug's description holds '{options.words}'")
+    if stale := [f"{x.path} must hold {x.right!r} exactly once" for x in bugs if not x.applies()]:
+        sys.exit("\n".join([*stale, "update this script"]))
+    if options.check:
+        return 0
 
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, "kernelopt")
-        shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "build-*", "dist"))
-        configure = ["cmake", "--preset", "default", "-DBUILD_TESTING=OFF"]
-        subprocess.run(configure, cwd=copy, capture_output=True, check=True)
-        for bug in bugs:
-            bug.plant(copy)
-        build(copy)
-        tools = copy / "build" / "bin"
-        if failing := find_failing_suite(tools, None):
-            sys.exit(f"with no bug switched on, this suite fails already: {failing}")
+        build(copy, bugs)
         missed = 0
         for bug in bugs:
-            failing = find_failing_suite(tools, bug)
-            print(f"{bug.description}: caught by {failing or 'NOTHING'}", flush=True)
-            missed += not failing
+            catcher = find_catcher(copy, bug)
+            print(f"{bug.description}: caught by {catcher or 'NOTHING'}", flush=True)
+            missed += not catcher
     return 1 if missed else 0
 
 
