@@ -287,17 +287,21 @@ Term BlockRaces::Meeting::compareBits(Operation *store, Value stored) {
       !all.isAgreed(values.getAnyElement(stored.getType())))
     return {};
 
-  // All that the value is made from must be the same in both.
+  // All that the value is made from must be the same in both. What is agreed
+  // holds in the store's own iteration, but a value that a loop carries to it
+  // is made in earlier ones. So each source comes with that loop, if any.
   Term condition = all.condition;
-  SetVector<Value> sources;
-  sources.insert(stored);
+  SetVector<std::pair<Value, Operation *>> sources;
+  sources.insert({stored, nullptr});
   for (size_t i = 0; i < sources.size(); ++i) {
-    Value value = sources[i];
+    auto [value, carrier] = sources[i];
     Operation *op = value.getDefiningOp();
     Operation *owner = op ? op : value.getParentBlock()->getParentOp();
     if (isa<FuncOp>(owner))
       continue;
-    if (value.getType().isInteger()) {
+    if (carrier && !carrier->isAncestor(owner))
+      carrier = nullptr;
+    if (!carrier && value.getType().isInteger()) {
       auto [term, proviso] = runs[0]->arithmetic->simplify(values.get(value));
       if (all.isAgreed(term)) {
         condition = condition & proviso;
@@ -311,13 +315,17 @@ Term BlockRaces::Meeting::compareBits(Operation *store, Value stored) {
             : isa<ProgramIdOp>(owner) ||
                   (!owner->getNumRegions() && !isPure(owner)))
       return {};
-    if (isLoop(owner) && owner->isAncestor(store) &&
-        !all.isAgreed(values.getIterationCount(owner, nullptr)))
-      return {};
-    sources.insert_range(owner->getOperands());
+    if (!carrier && isLoop(owner) && owner->isAncestor(store)) {
+      if (!all.isAgreed(values.getIterationCount(owner, nullptr)))
+        return {};
+      carrier = owner;
+    }
+    for (Value operand : owner->getOperands())
+      sources.insert({operand, carrier});
     for (Region &region : owner->getRegions())
       for (Block &block : region)
-        sources.insert_range(block.getTerminator()->getOperands());
+        for (Value operand : block.getTerminator()->getOperands())
+          sources.insert({operand, carrier});
   }
   return condition;
 }

@@ -113,6 +113,15 @@ def equal_bits(x, out, BAD: tl.constexpr):
     tl.store(out + row, tl.sum(tl.load(x + row * 64 + part * BAD + tl.arange(0, 32))))
 
 
+@pattern((3,), (3, 2), (4, 2))
+def equal_bits_of_earlier_steps(x, out, BAD: tl.constexpr):
+    total = 0.0
+    for step in range(out.shape[0]):
+        column = (tl.program_id(0) + 1) * step % 2
+        total += tl.load(x + (column if BAD else step % 2))
+        tl.store(out + 2 * step + column, total)
+
+
 @pattern((3,), (3, 32), (32,))
 def split_reduction(x, out, BAD: tl.constexpr):
     i = tl.arange(0, 32)
