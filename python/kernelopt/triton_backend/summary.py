@@ -27,7 +27,7 @@ from kernelopt.triton_backend import program, settings
 #: A kernel has the last of these that applies to any of its variants.
 _STATUSES = ("proved", "guarded", "unchecked", "faulted")
 _MOST_SHOWN = 10
-_FAULT = re.compile(r"(?:.*?:(\d+):\d+: )?.*?in block \([\d, ]+\) of kernel '(.*?)'", re.DOTALL)
+_FAULT = re.compile(r"(?:.*?:(\d+):\d+: )?.*?block \([\d, ]+\) of kernel '(.*?)'", re.DOTALL)
 
 #: The journal that this process began, if any, with the files that its summary is to go to.
 _own: dict[str, set[str]] = {}

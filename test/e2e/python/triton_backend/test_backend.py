@@ -56,6 +56,11 @@ def test_races_are_refused_on_request(beneath, no_gpu):
     assert "[race]" in beneath("--races=error", "--fallback", "racing.py", status=1).stderr
 
 
+def test_a_kernel_that_races_in_check_mode_has_faulted(beneath, no_gpu):
+    beneath("--check", "racing.py", status=1)
+    assert beneath.statuses == {"keep_last": "faulted"}
+
+
 def test_dropped_stages_are_listed_and_not_warned_of(beneath, no_gpu):
     assert "fewer stages than asked: accumulate" in beneath("in_place.py").stderr
     ((declined,),) = (each["declined"] for each in beneath.summary["kernels"])
