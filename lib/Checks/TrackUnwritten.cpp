@@ -69,6 +69,28 @@ static bool canBeMirrored(Value buffer) {
          });
 }
 
+/// The xor of each pair along an axis, if `op` swaps those pairs as `flip`
+/// does: by x ^ broadcast(reduce xor x).
+static ReduceOp matchSwap(Operation *op) {
+  if (!isa<arith::XOrIOp>(op))
+    return {};
+  Value pairs = op->getOperand(0), both = op->getOperand(1);
+  if (!isa_and_present<BroadcastOp, SplatOp>(both.getDefiningOp()))
+    return {};
+  both = both.getDefiningOp()->getOperand(0);
+  Type narrow = both.getType();
+  if (isa_and_present<ReshapeOp, SplatOp>(both.getDefiningOp()))
+    both = both.getDefiningOp()->getOperand(0);
+  auto sum = both.getDefiningOp<ReduceOp>();
+  if (!sum || sum.getKind() != CombineKind::Xor || sum->getOperand(0) != pairs)
+    return {};
+  SmallVector<int64_t> kept(getTileShape(pairs.getType()));
+  bool isPair = std::exchange(kept[sum.getAxis()], 1) == 2;
+  return isPair && (!isTile(narrow) || getTileShape(narrow) == ArrayRef(kept))
+             ? sum
+             : ReduceOp();
+}
+
 namespace {
 class Tracker {
 public:
@@ -108,7 +130,8 @@ private:
                ? builder.select(condition, taint, orZero({}, taint.getType()))
                : taint;
   }
-  Value reduce(Value taint, uint64_t axis);
+  Value reduce(Value taint, uint64_t axis, CombineKind kind = CombineKind::Max);
+  Value swapPairs(Value taint, uint64_t axis);
   Value getMirror(AccessOp access);
   void reportUse(Value taint, const Twine &what);
 
@@ -152,15 +175,27 @@ Value Tracker::joinOperands(Operation *op) {
   return taint;
 }
 
-Value Tracker::reduce(Value taint, uint64_t axis) {
+Value Tracker::reduce(Value taint, uint64_t axis, CombineKind kind) {
   SmallVector<int64_t> shape(getTileShape(taint.getType()));
   shape.erase(shape.begin() + axis);
   Type type = builder.getI32Type();
   return ReduceOp::create(
              builder, shape.empty() ? type : RankedTensorType::get(shape, type),
-             taint, CombineKindAttr::get(type.getContext(), CombineKind::Max),
-             axis)
+             taint, CombineKindAttr::get(type.getContext(), kind), axis)
       .getResult(0);
+}
+
+Value Tracker::swapPairs(Value taint, uint64_t axis) {
+  Value both = reduce(taint, axis, CombineKind::Xor);
+  if (isTile(both.getType())) {
+    SmallVector<int64_t> shape(getTileShape(taint.getType()));
+    shape[axis] = 1;
+    both = builder.createOrFold<ReshapeOp>(
+        RankedTensorType::get(shape, builder.getI32Type()), both);
+    both = builder.createOrFold<BroadcastOp>(taint.getType(), both);
+  }
+  return builder.apply<arith::XOrIOp>(taint,
+                                      builder.spread(both, taint.getType()));
 }
 
 /// Pointers to the taint of what `access` touches; null if none is kept.
@@ -357,6 +392,8 @@ void Tracker::visit(Operation *op) {
   Value taint;
   if (auto dot = dyn_cast<DotOp>(op)) {
     taint = followDot(dot);
+  } else if (ReduceOp pairs = matchSwap(op)) {
+    taint = swapPairs(get(op->getOperand(0)), pairs.getAxis());
   } else if (auto reduction = dyn_cast<ReduceOp>(op)) {
     taint = reduce(joinOperands(op), reduction.getAxis());
   } else if (auto scan = dyn_cast<ScanOp>(op)) {

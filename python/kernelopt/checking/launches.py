@@ -44,7 +44,7 @@ def find_gaps(itemsize: int, axes: Sequence[tuple[int, int]]) -> list[tuple[int,
     A view whose axes interleave has none, and is not checked.
     """
     levels, filled, whole = [], itemsize, itemsize
-    for stride, extent in sorted(each for each in axes if each[1] > 1):
+    for stride, extent in sorted(each for each in axes if each[0] and each[1] > 1):
         if stride < filled:
             return []
         if stride != whole:

@@ -55,6 +55,7 @@ def test_the_periods_give_exactly_a_views_elements(seed):
     whole = np.zeros([dice.randint(1, 6) for _ in range(dice.randint(1, 4))], "i2")
     view = whole[tuple(slice(0, dice.randint(1, n), dice.randint(1, 2)) for n in whole.shape)]
     view = view.transpose(dice.sample(range(view.ndim), view.ndim))
+    view = np.broadcast_to(view, (dice.randint(1, 2), *view.shape))
     levels = find_gaps(2, list(zip(view.strides, view.shape, strict=True)))
 
     def is_inside(offset):

@@ -117,6 +117,8 @@ def use_rows(x, out, n, HOW: tl.constexpr):
         tl.store(out + place, tl.dot(tile, tl.trans(tile)), (row < n) & (i < n))
     elif HOW == "gather":
         tl.store(out + place, tl.gather(tile, tl.broadcast_to(row % n, (16, 16)), 0))
+    elif HOW == "flip":
+        tl.store(out + place, tl.flip(tile, 0), 15 - row < n)
     elif HOW == "for":
         total = tl.zeros((16, 16), tl.float32)
         for step in range(n):
@@ -149,6 +151,7 @@ def use_rows(x, out, n, HOW: tl.constexpr):
         "scan",
         "dot",
         "gather",
+        "flip",
         "for",
         "while",
         "branch",
