@@ -11,6 +11,7 @@
 #include "InlineAsync.h"
 #include "InlineMatrices.h"
 #include "kernel/Conversion/Passes.h"
+#include "kernel/Dialect/Lowered.h"
 
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "mlir/IR/Matchers.h"
@@ -428,6 +429,8 @@ namespace {
 
 struct InlinePTX : kernel::impl::InlinePTXPassBase<InlinePTX> {
   void runOnOperation() override {
+    if (failed(kernel::expectLowered(getOperation(), getArgument())))
+      return signalPassFailure();
     DenseSet<Operation *> fenced = shareFences(getOperation());
     getOperation().walk([&](Operation *op) {
       if (!isa_and_present<ptx::PTXDialect>(op->getDialect()) ||

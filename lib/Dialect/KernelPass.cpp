@@ -3,6 +3,7 @@
 #include "kernel/Dialect/KernelPass.h"
 
 #include "kernel/Dialect/Diagnostics.h"
+#include "kernel/Dialect/Lowered.h"
 #include "kernel/Dialect/Target.h"
 
 using namespace mlir;
@@ -27,8 +28,52 @@ static LogicalResult refuseStage(FuncOp kernel, StringRef pass,
   return error;
 }
 
+/// The first function of that dialect. Those of `tt` come before every stage,
+/// and those of `llvm` after.
+static FunctionOpInterface findFunction(ModuleOp module, StringRef dialect) {
+  for (auto function : module.getOps<FunctionOpInterface>())
+    if (function->getName().getDialectNamespace() == dialect)
+      return function;
+  return {};
+}
+
+static LogicalResult refuseFunction(FunctionOpInterface function,
+                                    StringRef pass, StringRef state,
+                                    StringRef remedy) {
+  InFlightDiagnostic error =
+      report(function.getLoc(), Tag::Unsupported,
+             "--" + pass + " cannot take '" + function.getName() + "', which " +
+                 state);
+  error.attachNote() << remedy;
+  return error;
+}
+
+static LogicalResult expectImported(ModuleOp module, StringRef pass) {
+  FunctionOpInterface function = findFunction(module, "tt");
+  return function ? refuseFunction(function, pass, "is still Triton's IR",
+                                   "run --kernel-import-triton first")
+                  : success();
+}
+
+static LogicalResult expectNotLowered(ModuleOp module, StringRef pass) {
+  FunctionOpInterface function = findFunction(module, "llvm");
+  return function ? refuseFunction(function, pass, "has been lowered",
+                                   "start from the kernel's source")
+                  : success();
+}
+
+LogicalResult mlir::kernel::expectLowered(ModuleOp module, StringRef pass) {
+  FunctionOpInterface function = findFunction(module, "kernel");
+  return function ? refuseFunction(function, pass, "has not been lowered",
+                                   "run --kernel-lower first")
+                  : expectImported(module, pass);
+}
+
 void StagedPass::runOnOperation() {
   ModuleOp module = getOperation();
+  if (failed(expectImported(module, getArgument())) ||
+      failed(expectNotLowered(module, getArgument())))
+    return signalPassFailure();
   for (FuncOp kernel : module.getOps<FuncOp>()) {
     if (getStage(kernel) >= rule.first && getStage(kernel) <= rule.last)
       continue;

@@ -7,6 +7,8 @@
 
 #include "kernel/Driver/Pipelines.h"
 
+#include "kernel/Triton/Passes.h"
+
 #include "mlir/Pass/PassRegistry.h"
 
 using namespace mlir;
@@ -50,7 +52,9 @@ LogicalResult mlir::kernel::addPrerequisites(
   Stage stage = Stage::Scheduled;
   for (FuncOp kernel : module.getOps<FuncOp>())
     stage = std::min(stage, getStage(kernel));
-  if (module.getOps<FuncOp>().empty())
+  bool needsImport = llvm::any_of(
+      module.getOps(), [](Operation &op) { return isTritonKernel(&op); });
+  if (needsImport || module.getOps<FuncOp>().empty())
     stage = Stage::Source;
   SmallVector<std::string> given, completed;
   for (Pass &pass : passes.getPasses()) {
@@ -67,7 +71,10 @@ LogicalResult mlir::kernel::addPrerequisites(
                                               ? findTargetOption(given)
                                               : ""));
     };
+    needsImport &= flag != "kernel-import-triton";
     if (auto *staged = dynamic_cast<StagedPass *>(&pass)) {
+      if (std::exchange(needsImport, false))
+        add("kernel-import-triton");
       // A whole schedule is never made up.
       const StageRule &rule = staged->getRule();
       while (stage < rule.first && rule.first < Stage::Scheduled) {

@@ -18,6 +18,7 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/Timing.h"
 #include "mlir/Support/ToolUtilities.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -31,6 +32,18 @@ public:
   explicit OptTool(const CommandLine &commandLine) : commandLine(commandLine) {}
 
   Exit run() {
+    if (listPasses) {
+      printRegisteredPasses();
+      return Exit::Done;
+    }
+    if (showDialects) {
+      llvm::outs() << "Available Dialects: "
+                   << llvm::join(
+                          commandLine.createContext()->getAvailableDialects(),
+                          ",")
+                   << "\n";
+      return Exit::Done;
+    }
     kernelopt::Result<Source> source = Source::read(input);
     if (source.failed())
       return conclude(source.getError());
@@ -100,8 +113,13 @@ private:
       llvm::errs() << "kernel-opt: adding --" << needed << ", which --" << by
                    << " needs\n";
     };
-    if (!module || failed(addPrerequisites(passes, *module, announce)) ||
-        failed(passes.run(*module)))
+    if (!module || failed(addPrerequisites(passes, *module, announce)))
+      return failure();
+    if (dumpPipeline) {
+      passes.printAsTextualPipeline(llvm::errs());
+      llvm::errs() << "\n";
+    }
+    if (failed(passes.run(*module)))
       return failure();
     if (emitBytecode)
       return writeBytecodeToFile(*module, stream);
@@ -127,6 +145,13 @@ private:
                              cl::desc("Write bytecode rather than text")};
   cl::opt<bool> allowUnregistered{"allow-unregistered-dialect",
                                   cl::desc("Parse ops of unknown dialects")};
+  cl::opt<bool> listPasses{"list-passes", cl::desc("List the passes and exit")};
+  cl::opt<bool> showDialects{"show-dialects",
+                             cl::desc("List the dialects and exit")};
+  cl::opt<bool> dumpPipeline{"dump-pass-pipeline",
+                             cl::desc("Print the passes that will run")};
+  cl::opt<bool> isSerial{"mlir-disable-threading",
+                         cl::desc("Accepted; passes always run on one thread")};
   PassStatisticsFlags statistics;
   PassPipelineCLParser pipeline{"", "Passes and pipelines to run", "p"};
 };

@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "kernel/Dialect/Lowered.h"
 #include "kernel/Dialect/PTX.h"
 #include "kernel/Workarounds/Passes.h"
 
@@ -69,6 +70,8 @@ namespace {
 struct KeepLoadsTogether
     : kernel::impl::KeepLoadsTogetherPassBase<KeepLoadsTogether> {
   void runOnOperation() override {
+    if (failed(kernel::expectLowered(getOperation(), getArgument())))
+      return signalPassFailure();
     getOperation().walk([](Block *block) { keepLoadsTogether(*block); });
   }
 };

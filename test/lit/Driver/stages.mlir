@@ -10,6 +10,19 @@
 // RUN: not kernel-opt %s --kernel-lower 2>&1 | FileCheck %s --check-prefix=EARLY
 // EARLY: error: --kernel-lower takes stage 'scheduled', but 'copy' is at stage 'source'
 
+// RUN: not kernel-opt %t --kernel-lower --kernel-lower 2>&1 | FileCheck %s --check-prefix=TWICE
+// TWICE: error: --kernel-verify-schedule cannot take 'copy', which has been lowered
+// RUN: not kernel-opt %t --kernel-inline-ptx 2>&1 | FileCheck %s --check-prefix=UNLOWERED
+// RUN: not kernel-opt %t --kernel-keep-loads-together 2>&1 | FileCheck %s --check-prefix=UNLOWERED
+// UNLOWERED: cannot take 'copy', which has not been lowered
+
+// RUN: kernel-opt %s --kernel-simplify --dump-pass-pipeline --mlir-disable-threading 2>&1 | FileCheck %s --check-prefix=DUMP
+// DUMP: builtin.module(kernel-normalize,kernel-simplify)
+// RUN: kernel-opt --list-passes | FileCheck %s --check-prefix=PASSES
+// PASSES: --kernel-place-barriers
+// RUN: kernel-opt --show-dialects | FileCheck %s --check-prefix=DIALECTS
+// DIALECTS: ,kernel,
+
 // RUN: not kernel-opt %t --kernel-lower=arch=sm_80 2>&1 | FileCheck %s --check-prefix=TARGET
 // TARGET: error: --kernel-lower was asked for sm_80, but the module's target is sm_90a
 
