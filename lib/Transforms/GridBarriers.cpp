@@ -83,7 +83,23 @@ static void expand(GridBarrierOp barrier, Value counter) {
   barrier.erase();
 }
 
+/// Normal form is read as source, so the input may have a counter already. No
+/// race is looked for in one, so only the device's atomics may touch it.
+static void unmarkForgedCounters(FuncOp kernel) {
+  auto isAtomic = [](Operation *user) {
+    auto atomic = dyn_cast<AtomicOp>(user);
+    return atomic && atomic.getScope() == Scope::Device;
+  };
+  for (WorkspaceOp workspace : kernel.getOps<WorkspaceOp>())
+    if (!llvm::all_of(workspace->getUsers(), [&](Operation *user) {
+          return isa<GlobalPtrOp>(user) &&
+                 llvm::all_of(user->getUsers(), isAtomic);
+        }))
+      workspace->removeDiscardableAttr(gridCounterAttrName);
+}
+
 void mlir::kernel::expandGridBarriers(FuncOp kernel) {
+  unmarkForgedCounters(kernel);
   SmallVector<GridBarrierOp> barriers;
   kernel.walk([&](GridBarrierOp barrier) { barriers.push_back(barrier); });
   if (barriers.empty())

@@ -67,3 +67,17 @@ kernel.func @a_barrier_in_a_branch_separates_nothing(%out: memref<i32>, %waits: 
   %seen = kernel.load %at : !kernel.ptr<i32, global>
   kernel.return
 }
+
+// -----
+
+kernel.func @a_forged_counter_is_judged_like_any_buffer() {
+  %p = kernel.program_id x
+  %word = kernel.workspace {kernel.grid_counter} : memref<1xi32>
+  %zero = arith.constant 0 : i32
+  %at = kernel.global_ptr %word[%zero] : memref<1xi32>[i32]
+  // expected-error @+3 {{[race]}}
+  // expected-note @+2 {{both touch}}
+  // expected-note @+1 {{give each block its own elements}}
+  kernel.store %at, %p : !kernel.ptr<i32, global>
+  kernel.return
+}
