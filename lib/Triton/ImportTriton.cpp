@@ -110,7 +110,9 @@ static LogicalResult declareKernel(tt::FuncOp function, Importer &importer) {
   if (options.stages)
     kernel->setAttr(stagesAttrName, importer.getI64IntegerAttr(
                                         std::max<int64_t>(*options.stages, 1)));
-  kernel.setMaxRegisters(options.registers);
+  // Triton leaves the number to `ptxas`, which takes the nearest that it can.
+  if (options.registers)
+    kernel.setMaxRegisters(std::clamp<int64_t>(*options.registers, 24, 255));
   kernel.setMayAlias(options.mayAlias);
   if (options.overlapping)
     kernel->setAttr(overlappingAttrName,
