@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from kernelopt import _native
-from kernelopt.runtime.arguments import find_storage
+from kernelopt.runtime.arguments import find_storage, find_wrapped
 
 
 class Storage(NamedTuple):
@@ -31,9 +31,8 @@ class Storage(NamedTuple):
                 owner = base if isinstance(base, numpy.ndarray) else owner
             start, end = find_storage(tensor) or (0, 0)
             return Storage(owner, start, end, numpy)
-        # Triton's `reinterpret` keeps its tensor as `base`.
-        while torch and tensor is not None and not isinstance(tensor, torch.Tensor):
-            tensor = getattr(tensor, "base", None)
+        if torch and not isinstance(tensor, torch.Tensor):
+            tensor = find_wrapped(tensor)
         if not torch or tensor is None or tensor.device.type not in ("cpu", "cuda"):
             return None
         storage = tensor.untyped_storage()

@@ -11,6 +11,7 @@ import functools
 import itertools
 import numbers
 import sys
+import types
 from collections.abc import Hashable
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -27,6 +28,8 @@ _CPU, _CUDA, _PINNED = 1, 2, 3
 _CUDA_DEVICE_TYPES = (_CUDA, 13)
 #: DLPack's numbers for "do not synchronise" and for the default stream.
 _NO_STREAM, _DEFAULT_STREAM = -1, 1
+#: How deep inside an argument its tensor is looked for.
+_MOST_WRAPPINGS = 3
 _REFUSALS = (BufferError, RuntimeError, TypeError, ValueError)
 _JAX = ("jax", "jaxlib")
 
@@ -132,6 +135,36 @@ def _export(tensor: Any, stream: int | None) -> Export:
     return Export(_get_capsule(tensor, stream=stream or _DEFAULT_STREAM), None, own, is_jax)
 
 
+def find_wrapped(wrapper: Any) -> Any:
+    """The tensor of PyTorch's that an object with `data_ptr()` points into; None if it has none.
+
+    Libraries keep it under any name, perhaps inside another object.
+    """
+    torch = sys.modules.get("torch")
+    if not torch or not hasattr(wrapper, "data_ptr"):
+        return None
+    address, level, at_end = wrapper.data_ptr(), [wrapper], None
+    for _ in range(_MOST_WRAPPINGS + 1):
+        for tensor in (each for each in level if isinstance(each, torch.Tensor)):
+            with contextlib.suppress(RuntimeError):  # It may have no storage.
+                storage = tensor.untyped_storage()
+                if 0 <= (distance := address - storage.data_ptr()) < storage.nbytes():
+                    return tensor
+                # The end of one storage may be the start of another.
+                at_end = tensor if distance == storage.nbytes() else at_end
+        level = [member for each in level for member in _list_members(each)]
+    return at_end
+
+
+def _list_members(value: object) -> list[Any]:
+    if isinstance(value, tuple):
+        return list(value)
+    if callable(value) or isinstance(value, types.ModuleType):
+        return []
+    slots = (getattr(value, name, None) for name in getattr(value, "__slots__", ()))
+    return [*getattr(value, "__dict__", {}).values(), *slots]
+
+
 def _export_pointer(value: Any, stream: int | None) -> Export:
     """An object with `data_ptr()` and a `dtype`, and one of PyTorch's storages."""
     owner = value
@@ -139,8 +172,11 @@ def _export_pointer(value: Any, stream: int | None) -> Export:
     while owner is not None and not hasattr(owner, "untyped_storage"):
         owner = getattr(owner, "base", None)
     address = value.data_ptr()
-    if owner is None and address != 0:
-        raise TypeError("it has data_ptr() but no untyped_storage(), so its bounds are unknown")
+    if owner is None and address != 0 and (owner := find_wrapped(value)) is None:
+        raise TypeError(
+            "it has data_ptr(), but neither untyped_storage() nor a member that is the tensor at "
+            "that address, so its bounds are unknown"
+        )
     dtype = _name_element(getattr(value, "dtype", None))
     if owner is None:
         return Export(

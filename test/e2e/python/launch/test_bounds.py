@@ -62,7 +62,8 @@ def test_an_object_that_only_points_into_a_storage(torch):
         address = x.data_ptr() + 4 * offset
         return types.SimpleNamespace(dtype=x.dtype, data_ptr=lambda: address, **members)
 
-    for pointer in (point(9), point(9, base=x)):
+    inner = types.SimpleNamespace(other=torch.ones(16), data=x)
+    for pointer in (point(9), point(9, base=x), point(9, storage=inner)):
         out.zero_()
         copy[1](pointer, out, -1)
         assert out.tolist() == list(range(9, 1, -1))
@@ -71,6 +72,7 @@ def test_an_object_that_only_points_into_a_storage(torch):
     for kernel, arguments, complaint in [
         (copy, (point(17), out, 1), "points outside its storage"),
         (copy, (point(0, base=None), out, 1), "its bounds are unknown"),
+        (copy, (point(0, data=torch.ones(2)), out, 1), "its bounds are unknown"),
         (read_on, (point(0), out), "is only a pointer"),
     ]:
         with pytest.raises(kernelopt.LaunchError, match=complaint):
