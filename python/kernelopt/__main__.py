@@ -1,9 +1,13 @@
 """`python -m kernelopt`: runs a program with kernelopt as Triton's back end."""
 
 import argparse
+import builtins
 import os
+import pkgutil
 import runpy
 import sys
+import types
+from importlib.machinery import SourceFileLoader
 from typing import get_args
 
 from kernelopt import checking
@@ -49,9 +53,34 @@ def _make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _run(program: str, is_module: bool) -> None:
+    """The public functions of `runpy` would take `__main__` back when the program's last line has
+    run, while its threads, pools and exit handlers still look their classes up there."""
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(module)["__builtins__"] = builtins
+    run_module = runpy._run_module_as_main  # type: ignore[attr-defined]
+    path = os.path.abspath(program)
+    if is_module:
+        run_module(program)
+    elif pkgutil.get_importer(path):
+        # A folder or a zip file.
+        sys.path[: 0 if sys.flags.safe_path else 1] = [path]
+        run_module("__main__", alter_argv=False)
+    else:
+        if not sys.flags.safe_path:
+            sys.path[0] = os.path.dirname(os.path.realpath(path))
+        module.__file__, module.__loader__ = path, SourceFileLoader("__main__", path)
+        with open(path, "rb") as file:
+            code = pkgutil.read_code(file) if path.endswith(".pyc") else None
+            code = code or compile(file.read(), path, "exec", dont_inherit=True)
+        exec(code, vars(module))
+
+
 def main() -> None:
     parser = _make_parser()
     options = parser.parse_args()
+    if options.program[:1] == ["--"]:
+        del options.program[0]
     if not options.program:
         parser.error("name a script, or a module with -m")
     program = options.program[0]
@@ -71,12 +100,7 @@ def main() -> None:
     if options.check:
         checking.turn_on()
     sys.argv = options.program
-    if options.is_module:
-        runpy.run_module(program, run_name="__main__", alter_sys=True)
-        return
-    if not sys.flags.safe_path:
-        sys.path[0] = os.path.dirname(os.path.realpath(program))
-    runpy.run_path(os.path.abspath(program), run_name="__main__")
+    _run(program, options.is_module)
 
 
 if __name__ == "__main__":

@@ -65,6 +65,9 @@ class Backend(CUDABackend):  # type: ignore[misc]
 
     def hash(self) -> str:
         ours = f"kernelopt-{kernelopt.__version__}-{_native.BUILD_ID}-{self.target.arch}"
+        # The tuner's cache has this key too, and the simulator's choices must not reach a GPU.
+        if getattr(triton.runtime.driver._active, "is_simulated", False):
+            ours += "-simulated"
         return f"{ours}-{super().hash()}" if settings.get().fallback else ours
 
     def parse_options(self, given: dict[str, Any]) -> Any:

@@ -127,6 +127,8 @@ class _GpuUtils:
 
 
 class _SimulatorDriver(Driver):
+    is_simulated = True
+
     def __init__(self) -> None:
         """Triton's own would need the CUDA driver."""
         self.launcher_cls = self._make_launcher

@@ -41,7 +41,8 @@ def begin(path: str | os.PathLike[str] | None) -> str:
     """Has this process give a summary at its exit, also as JSON at `path`. Returns the journal."""
     paths = set() if path is None else {os.path.abspath(path)}
     for each in paths:
-        if os.path.isdir(each) or not os.access(os.path.dirname(each), os.W_OK):
+        changed = each if files.is_special(each) else os.path.dirname(each)
+        if os.path.isdir(each) or not os.access(changed, os.W_OK):
             raise OSError(errno.EACCES, "cannot write the summary", each)
     if not _own:
         descriptor, journal = tempfile.mkstemp(prefix="kernelopt-", suffix=".jsonl")
@@ -117,7 +118,11 @@ def _collect_pending_faults() -> None:
 def _finish() -> None:
     _collect_pending_faults()
     for journal, paths in _own.items():
-        events = _take_events(journal)
+        try:
+            events = _take_events(journal)
+        except FileNotFoundError:
+            print(f"kernelopt: there is no summary, since {journal} was deleted", file=sys.stderr)
+            continue
         if any(event["status"] == "unraised" for event in events):
             _native.fail_at_exit()
         summary = _summarize(event for event in events if event["status"] in _STATUSES)
@@ -161,6 +166,9 @@ def _spell(summary: dict[str, Any]) -> str:
             lines += [f"    {text.splitlines()[0]}" for text in kernel.get(field, ())[:1]]
         if len(shown) < len(kernels):
             lines.append(f"  {status}: {len(kernels) - len(shown)} more, which --summary lists")
+    faults = (text for kernel in summary["kernels"] for text in kernel["faults"])
+    if settings.get().bounds == "span" and any("leaves dimension" in text for text in faults):
+        lines.append("  if a kernel means to reach past a view, pass --bounds=storage")
     slowed = [kernel for kernel in summary["kernels"] if kernel["declined"]]
     for kernel in slowed[:_MOST_SHOWN]:
         lines += [f"  fewer stages than asked: {kernel['name']}", f"    {kernel['declined'][0]}"]

@@ -52,6 +52,24 @@ def test_children_are_reached_and_keep_their_own_start(beneath, no_gpu, tmp_path
     assert beneath.statuses == {"gather": "guarded"}
 
 
+@pytest.mark.parametrize("words", [("app/__main__.py",), ("--", "app"), ("-m", "app")])
+def test_a_program_stays_main_until_the_exit(beneath, tmp_path, words):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "__main__.py").write_text(
+        "import atexit, pickle, sys\n"
+        "class Own: pass\n"
+        "atexit.register(lambda: print(bool(pickle.dumps(Own())), sys.argv[1:]))\n"
+    )
+    assert beneath.python("-m", "kernelopt", *words, "-x").stdout == "True ['-x']\n"
+
+
+def test_a_summary_goes_into_a_pipe(beneath, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        beneath.python("-m", "kernelopt", "--summary=pipe", "-m", "keyword")
+        assert '"kernels": []' in pipe.read()
+
+
 def test_races_are_refused_on_request(beneath, no_gpu):
     assert "[race]" in beneath("--races=error", "--fallback", "racing.py", status=1).stderr
 

@@ -174,6 +174,12 @@ def test_the_tuner_passes_over_a_config_that_does_not_fit():
     assert copied.required > copied.limit and str(copied) == str(caught.value)
 
 
+def test_the_simulators_tuning_is_cached_apart():
+    active = triton.runtime.driver.active
+    key = triton.compiler.make_backend(active.get_current_target()).hash()
+    assert ("simulated" in key) != torch.cuda.is_available()
+
+
 def test_what_a_compiled_kernel_shows():
     compiled = add.warmup(torch.float32, torch.float32, torch.float32, 3, 256, grid=(1,))
     compiled._init_handles()

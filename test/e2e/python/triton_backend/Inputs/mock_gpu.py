@@ -62,6 +62,7 @@ x, ids, out = on_gpu(0x10000), on_gpu(0x20000, torch.int32), on_gpu(0x30000)
 
 kernel = gather[(1,)](x, ids, out, 64)
 assert len(compiles) == 1, "loading must find what Triton's compile has cached"
+assert "simulated" not in triton.compiler.make_backend(kernel.metadata.target).hash()
 assert (kernel.n_regs, kernel.n_spills) == (40, 2)
 assert (mock.mockCountLaunches(), mock.mockGetStream()) == (1, STREAM)
 
