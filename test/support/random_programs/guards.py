@@ -4,6 +4,7 @@ Each index is formed from its entry by signed sums and products alone. So the mo
 which elements overflow, as well as which are outside, and predicts all that a faulting launch does.
 """
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -36,15 +37,17 @@ class Guards:
         draft, shape = self.draft, (self.height, self.width)
         draft.head += [f"i, j = tl.arange(0, {self.height}), tl.arange(0, {self.width})"]
         draft.head += [f"total = tl.zeros({shape}, tl.float32)"]
-        draft.add_number("trips", self.trips, constant=draft.chance(0.3))
+        draft.add_number("trips", self.trips * draft.chance(0.95), constant=draft.chance(0.3))
+        draft.head += ["step = pid * 0"]
         if self.trips == 1 and draft.chance(0.7):
-            draft.write("step = pid * 0")
             self._write_body()
+        elif draft.chance(0.1):
+            self.advances.append("step += 1")
+            with draft.nest("while step < trips:"):
+                self._write_body()
         else:
-            steps = draft.pick(
-                ["range(trips)", f"tl.range(trips, num_stages={draft.pick([2, 4])})"]
-            )
-            with draft.nest(f"for step in {steps}:"):
+            stages = draft.pick(["", "", ", num_stages=2", ", num_stages=4"])
+            with draft.nest(f"for step in tl.range(trips{stages}):"):
                 self._write_body()
         draft.add_tensor("out", np.zeros((draft.blocks, *shape), np.float32))
         place = f"(pid * {self.height} + i[:, None]) * {self.width} + j[None, :]"
@@ -59,13 +62,36 @@ class Guards:
         if self.multiplies:
             self._write_product()
         writers = {self._write_gather: 3, self._write_scatter: 1, self._write_atomic: 1}
+        writers |= {self._write_two_loads: 1, self._write_narrow_gather: 1}
         for _ in range(draft.pick([0, 0, 1] if self.multiplies else [1, 1, 2])):
-            draft.pick(writers)()
+            with draft.nest("if step != 1:") if draft.chance(0.1) else nullcontext():
+                draft.pick(writers)()
         for line in self.advances:
             draft.write(line)
 
     def _write_gather(self) -> None:
         self.draft.write(f"total += {self._load(self.draft.pick(ELEMENTS))}.to(tl.float32)")
+
+    def _write_two_loads(self) -> None:
+        """They share a test of their indices, but not a mask."""
+        pointer, keywords = self._point("source", dtypes.float32)
+        name = self.draft.define("pointers", pointer)
+        other = self._draw_mask(self.draft.pick(["i[:, None] - 1", "2 - i[:, None]"]))
+        other += ", guarded=True" * ("guarded" in keywords)
+        self.draft.write(f"total += tl.load({name}{keywords}) * 3 + tl.load({name}{other})")
+
+    def _write_narrow_gather(self) -> None:
+        """A narrow offset for each element, from a scalar that moves."""
+        draft, dtype = self.draft, self.draft.pick(dtypes.SIGNED[:3])
+        offsets = draft.numbers.integers(-8, 100, (self.height, self.width)).astype(dtype.storage)
+        if draft.chance(self.bad_chance):
+            offsets.flat[draft.random.randrange(offsets.size)] = draft.pick([-9, *dtype.limits])
+        table = draft.add_tensor(draft.name("table"), offsets)
+        loaded = f"tl.load({table} + i[:, None] * {self.width} + j[None, :])"
+        name = draft.define("offsets", loaded, in_head=draft.chance(0.7))
+        start = self._look_up("step", self.trips, 4, 8, in_head=False)
+        source = draft.add_tensor(draft.name("source"), np.arange(132, dtype=np.float32))
+        draft.write(f"total += tl.load({source} + {start} * 8 + 8 + {name}{self._draw_mask(name)})")
 
     def _write_product(self) -> None:
         factor = f"((j[:, None] + 3 * j[None, :]) % 4).to({dtypes.float16})"
