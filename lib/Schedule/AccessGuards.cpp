@@ -6,6 +6,8 @@
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/TileBuilder.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 using namespace mlir::kernel;
 using enum arith::CmpIPredicate;
@@ -19,6 +21,10 @@ SmallVector<GuardOp, 1> mlir::kernel::findGuards(AccessOp access) {
       break;
   }
   return guards;
+}
+
+bool mlir::kernel::mayStopShort(Operation *loop) {
+  return contains<AssertOp, scf::WhileOp>(loop);
 }
 
 /// For each dimension, a power of two such that `load` enables its indices in

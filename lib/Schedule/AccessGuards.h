@@ -16,6 +16,10 @@ SmallVector<GuardOp, 1> findGuards(AccessOp access);
 /// ahead of the asserts on which its proof may rest.
 void confine(ArrayRef<LoadOp> loads, SymbolicValues &values);
 
+/// Whether `loop` has an assert, or a `while` that may never end. The proof of
+/// a load may rest on getting past either.
+bool mayStopShort(Operation *loop);
+
 } // namespace mlir::kernel
 
 #endif // KERNEL_LIB_SCHEDULE_ACCESSGUARDS_H

@@ -240,7 +240,7 @@ void Pipeliner::gatherLoops() {
       loops[op->getBlock()].push_back(*fetch);
   });
 
-  SmallVector<LoadOp> pastAsserts;
+  SmallVector<LoadOp> pastStops;
   for (auto &[body, group] : loops) {
     auto loop = cast<scf::ForOp>(body->getParentOp());
     // The producer needs a table's entries in its registers.
@@ -250,13 +250,13 @@ void Pipeliner::gatherLoops() {
     });
     for (LoadOp table : tables)
       table->removeAttr(declinedAttrName);
-    if (!contains<AssertOp>(loop))
+    if (!mayStopShort(loop))
       continue;
-    pastAsserts.append(tables);
-    pastAsserts.append(getCopiedLoads(group));
+    pastStops.append(tables);
+    pastStops.append(getCopiedLoads(group));
   }
   loops.remove_if([](const auto &entry) { return entry.second.empty(); });
-  confine(pastAsserts, values);
+  confine(pastStops, values);
 }
 
 void Pipeliner::addRing(Fetch &fetch, int64_t slots, Operation *before) {

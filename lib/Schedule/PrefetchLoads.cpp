@@ -14,6 +14,7 @@
 
 #include "PrefetchLoads.h"
 
+#include "AccessGuards.h"
 #include "Producer.h"
 #include "ThreadCopies.h"
 #include "kernel/Analysis/AccessPattern.h"
@@ -33,7 +34,7 @@ static constexpr Counter loadsPrefetched = {
 /// not do so across the stores and exchanges of a recurrence.
 static bool waitsForEachLoad(scf::ForOp loop) {
   constexpr int64_t fewestTrips = 5;
-  if (contains<AssertOp>(loop) || countPrologueTrips(loop))
+  if (mayStopShort(loop) || countPrologueTrips(loop))
     return false;
   if (loop->hasAttr(stagesAttrName) || multiplies(loop))
     return true;

@@ -121,6 +121,23 @@ def test_an_index_that_only_an_assert_bounds_is_not_followed_early(run):
         run(launch, x, np.int32([3, 1, 1 << 20, -9]), out)
 
 
+def test_an_index_that_only_a_wait_bounds_is_not_followed_early(run):
+    @kernelopt.jit(unproved="error")
+    def add_ready_rows(x, ids, ready, out):
+        tl.require(x.shape[1] == 512 and out.shape[0] == 512 and ready.shape[0] == 1, "whole rows")
+        d, total = tl.arange(0, 512), tl.zeros((512,), tl.float32)
+        for i in tl.range(ids.shape[0], num_stages=3):
+            row = tl.load(tl.global_ptr(ids, (i,)))
+            while row < 0 or row >= tl.minimum(tl.load(ready, volatile=True), x.shape[0]):
+                pass
+            total += tl.load(tl.global_ptr(x, (row, d)))
+        tl.store(tl.global_ptr(out, (d,)), total)
+
+    x, out = np.arange(2048, dtype=np.float32).reshape(4, 512), np.zeros(512, np.float32)
+    run(add_ready_rows[(1,)], x, np.int32([3, 1, 1, 0]), np.int32([4]), out)
+    np.testing.assert_array_equal(out, x[[3, 1, 1, 0]].sum(0))
+
+
 @kernelopt.jit
 def product_with_flag(a, flag, out, depth, WHEN: tl.constexpr):
     i, j = tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :]
