@@ -2,6 +2,7 @@
 
 #include "OverflowTest.h"
 
+#include "kernel/Analysis/Loops.h"
 #include "kernel/Analysis/TermWalks.h"
 #include "kernel/Dialect/Forms.h"
 #include "kernel/Prover/LaunchBounds.h"
@@ -12,7 +13,15 @@ using enum arith::CmpIPredicate;
 
 constexpr unsigned deepest = 64;
 
+/// Where `value` began, if a loop advances it by fixed steps; or null.
+static Value getStart(Value value) {
+  std::optional<Carried> carried = findCarried(value);
+  return carried && getIncrements(*carried) ? carried->initial : Value();
+}
+
 Value OverflowTest::build(Value index, bool testsSums, unsigned depth) {
+  if (Value start = testsSums ? getStart(index) : Value())
+    return build(start, testsSums, depth + 1);
   Operation *op = index.getDefiningOp();
   if (auto found = known.find({index, testsSums}); found != known.end())
     return found->second;
@@ -133,6 +142,8 @@ bool mlir::kernel::hidesOverflow(Value index, SymbolicValues &values) {
   SetVector<Value> parts;
   parts.insert(index);
   for (size_t i = 0; i < parts.size(); ++i) {
+    if (Value start = getStart(parts[i]))
+      parts.insert(start);
     Operation *op = parts[i].getDefiningOp();
     if (!isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp,
                          arith::ExtSIOp, SplatOp, ReshapeOp, BroadcastOp,

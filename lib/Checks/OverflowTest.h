@@ -3,7 +3,8 @@
 // An index that has wrapped can land inside its buffer, so a guard also tests
 // its offset arithmetic: the signed sums and products that directly form it.
 // Any other value is taken as it was computed: the result of a division, a
-// shift or a mask, and of an op that is marked `kernel.wraps`.
+// shift or a mask, and of an op that is marked `kernel.wraps`. Of a pointer
+// that a loop advances, only the start is tested.
 //
 // A difference is the distance between its sides, which is right however often
 // both have wrapped. So neither it nor the sums in it are tested. Its products

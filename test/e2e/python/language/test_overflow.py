@@ -128,6 +128,24 @@ def test_a_row_that_the_grid_overflows(run):
         run(call, np.zeros(512, np.int32))
 
 
+@pytest.mark.parametrize("side", [2**16, tl.constexpr(2**16)])
+def test_a_pointer_that_overflows_before_a_loop_advances_it(run, side):
+    @kernelopt.jit
+    def fill(x, side, steps):
+        pointers = x + tl.program_id(0) * side * side + tl.arange(0, 64)
+        for _ in range(steps):
+            tl.store(pointers, 1)
+            pointers += 64
+
+    def call(x, blocks):
+        fill[(blocks,)](x, side, 3)
+        kernelopt.synchronize()
+
+    run(call, np.zeros(192, np.int32), 1)
+    with pytest.raises(kernelopt.KernelFault, match="index overflows"):
+        run(call, np.zeros(192, np.int32), 2)
+
+
 def test_a_mask_may_wrap(run):
     @kernelopt.jit
     def drop_half(out, n):
