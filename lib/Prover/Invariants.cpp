@@ -6,6 +6,8 @@
 #include "kernel/Analysis/Budgets.h"
 #include "kernel/Dialect/Buffers.h"
 
+#include "mlir/IR/Matchers.h"
+
 using namespace mlir;
 using namespace mlir::kernel;
 using Role = Symbol::Role;
@@ -146,6 +148,52 @@ SmallVector<Invariants::Invariant> Invariants::guess(const Carried &subject) {
   return guesses;
 }
 
+/// Whether what follows the loop can learn that `flag` is set: it reads the
+/// flag, or nothing else ends the loop.
+static bool isKnownLater(BlockArgument flag) {
+  Operation *loop = flag.getOwner()->getParentOp();
+  if (auto counted = dyn_cast<scf::ForOp>(loop))
+    return !counted.getTiedLoopResult(flag).use_empty();
+  scf::ConditionOp test = cast<scf::WhileOp>(loop).getConditionOp();
+  for (auto [value, result] : llvm::zip(test.getArgs(), loop->getResults()))
+    if (value == flag && !result.use_empty())
+      return true;
+  return matchPattern(test.getCondition(),
+                      m_Op<arith::XOrIOp>(matchers::m_Val(flag), m_Constant()));
+}
+
+/// The booleans that may say that `subject` has lost its placeholder: those
+/// that start as false, if it starts as a constant and is no counter.
+static SmallVector<Value> findFlags(const Carried &subject) {
+  constexpr size_t mostFlags = 3;
+  if (!matchPattern(subject.initial, m_Constant()) || getIncrements(subject))
+    return {};
+  SmallVector<Value> flags;
+  for (const Carried &other : getCarried(getLoop(subject)))
+    if (other.argument.getType().isInteger(1) &&
+        matchPattern(other.initial, m_Zero()) && isKnownLater(other.argument) &&
+        flags.size() < mostFlags)
+      flags.push_back(other.argument);
+  return flags;
+}
+
+SmallVector<Invariants::Invariant>
+Invariants::sift(ArrayRef<Invariant> guesses,
+                 function_ref<bool(const Invariant &)> holds) {
+  SmallVector<Invariant> kept;
+  for (Invariant invariant : guesses) {
+    if (holds(invariant)) {
+      kept.push_back(invariant);
+    } else if (!invariant.flag) {
+      for (Value flag : findFlags(invariant.subject)) {
+        invariant.flag = flag;
+        kept.push_back(invariant);
+      }
+    }
+  }
+  return kept;
+}
+
 Term Invariants::state(const Invariant &invariant, Moment moment, Term element,
                        const LoopIteration *iteration) {
   Operation *loop = getLoop(invariant.subject);
@@ -162,9 +210,10 @@ Term Invariants::state(const Invariant &invariant, Moment moment, Term element,
     bound = bound + invariant.perIteration *
                         (prover.values.getIterationCount(loop, iteration) +
                          (moment == Moment::NextIteration ? 1 : 0));
-  return notNegative((bound - get(invariant.subject.argument)) *
-                         invariant.sign -
-                     invariant.gap);
+  Term holds =
+      notNegative((bound - get(invariant.subject.argument)) * invariant.sign -
+                  invariant.gap);
+  return invariant.flag ? implies(get(invariant.flag), holds) : holds;
 }
 
 /// A goal that implies `goal`: that it holds however the searches of `loop`
@@ -225,8 +274,8 @@ bool Invariants::infer(Term question, Effort effort) {
     SmallVector<Invariant> guesses = guess(subject);
     for (Invariant &invariant : guesses)
       invariant.run = checksOfRuns.size() - 1;
-    llvm::erase_if(guesses, [&](const Invariant &invariant) {
-      return !holds(invariant, Moment::Entry);
+    guesses = sift(guesses, [&](const Invariant &invariant) {
+      return holds(invariant, Moment::Entry);
     });
     bySubject[subject.argument] = std::move(guesses);
   }
@@ -236,11 +285,12 @@ bool Invariants::infer(Term question, Effort effort) {
     checksOfRuns.back().clear();
     for (const Carried &subject : subjects) {
       SmallVector<Invariant> kept = bySubject[subject.argument];
-      llvm::erase_if(kept, [&](const Invariant &invariant) {
-        return !holds(invariant, Moment::NextIteration) ||
-               !holds(invariant, Moment::Entry);
+      kept = sift(kept, [&](const Invariant &invariant) {
+        bool stands = holds(invariant, Moment::NextIteration) &&
+                      holds(invariant, Moment::Entry);
+        dropped |= !stands;
+        return stands;
       });
-      dropped |= kept.size() != bySubject[subject.argument].size();
       bySubject[subject.argument] = std::move(kept);
     }
   }

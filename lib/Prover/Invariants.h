@@ -5,6 +5,10 @@
 // (Houdini: Flanagan and Leino, FME 2001). For a binary search, 0 <= lo,
 // lo <= hi and hi <= n survive.
 //
+// What a search has found means nothing until it sets a flag, as `break` and
+// `return` do. So a guess that fails may still hold where a flag is
+// set.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef KERNEL_LIB_PROVER_INVARIANTS_H
@@ -38,6 +42,8 @@ private:
     Term fixed = {};
     /// Counted once for each iteration so far.
     Term perIteration = {};
+    /// If set, it holds only while this carried boolean is true.
+    Value flag = {};
     /// The run of `infer` that found it, whose launch checks it needs.
     size_t run = 0;
   };
@@ -45,6 +51,10 @@ private:
 
   SmallVector<Carried> findRelevant(Term question, Effort effort);
   SmallVector<Invariant> guess(const Carried &subject);
+  /// The guesses that hold, and the weaker ones that are left of the others.
+  static SmallVector<Invariant>
+  sift(ArrayRef<Invariant> guesses,
+       function_ref<bool(const Invariant &)> holds);
   Term state(const Invariant &invariant, Moment moment, Term element,
              const LoopIteration *iteration);
   bool check(const Invariant &invariant, Moment moment);

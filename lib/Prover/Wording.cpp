@@ -74,6 +74,8 @@ static std::string describe(const Symbol &symbol, const Int &value) {
                          describePlace(symbol.op), number,
                          value == 1 ? "" : "s");
   case Role::Carried:
+    if (isBooleans(symbol.value.getType()))
+      number = value == 0 ? "false" : "true";
     return describeCarried(symbol, number);
   case Role::Data:
     break;
