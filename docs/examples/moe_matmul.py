@@ -52,7 +52,7 @@ def moe_matmul(x, weights, choices, experts, out, tile=(64, 128, 64), num_warps=
     `choices` and `experts` are the `pos_to_token_topk` and `pos_to_expert` of a mapping whose
     alignment is a multiple of `tile[0]`.
     """
-    grid = (cdiv(out.shape[2], tile[1]), len(choices) // tile[0])
+    grid = (cdiv(out.shape[2], tile[1]), choices.shape[0] // tile[0])
     options = {"num_warps": num_warps, "num_stages": num_stages}
     return moe_matmul_kernel[grid](
         x, weights, choices, experts, out, out.shape[1], *tile, **options

@@ -72,5 +72,5 @@ def paged_decode(q, keys, values, table, lengths, out, tile=64, num_warps=4, num
     group, scale = q.shape[1] // heads, math.log2(math.e) / math.sqrt(width)
     sizes = (group, max(16, next_power_of_2(group)), page, width, tile)
     options = {"num_warps": num_warps, "num_stages": num_stages}
-    launch = paged_decode_kernel[len(q), heads]
+    launch = paged_decode_kernel[q.shape[0], heads]
     return launch(q, keys, values, table, lengths, out, scale, *sizes, **options)

@@ -59,7 +59,7 @@ def varlen_attention(q, k, v, offsets, longest, out, tile=(128, 64), num_warps=8
     Sequence `s` is the tokens from `offsets[s]` up to `offsets[s + 1]`, at most `longest` of them.
     """
     _, heads, width = q.shape
-    grid = (cdiv(longest, tile[0]), len(offsets) - 1, heads)
+    grid = (cdiv(longest, tile[0]), offsets.shape[0] - 1, heads)
     scale = math.log2(math.e) / math.sqrt(width)
     options = {"num_warps": num_warps, "num_stages": num_stages}
     return varlen_attention_kernel[grid](q, k, v, offsets, out, scale, width, *tile, **options)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import dataclasses
 import pkgutil
+import re
 import sys
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -202,10 +203,12 @@ class Autotuner(Chooser):
             if (tensor := named.get(name)) is not None:
                 tensor[...] = 0
         # A key holds what was timed, and where. An entry holds the place of the fastest config.
+        # Under other constexprs, the config that an earlier process chose may not even compile.
         stored = cache.make_key(
             _native.BUILD_ID,
             self.kernel.cache_key,
-            [each.all_kwargs() for each in configs],
+            [_spell(each.all_kwargs()) for each in configs],
+            _spell({name: x for name, x in named.items() if not self.takes_at_run_time(name)}),
             key,
             _identify_gpu(named.values()),
         )
@@ -237,6 +240,17 @@ class Autotuner(Chooser):
             raise refusals[0]
         self.configs_timings = timings
         return min(timings, key=timings.__getitem__), True
+
+
+def _spell(value: object) -> object:
+    """What stands for a constant in every process: it leaves out the addresses of objects."""
+    if isinstance(value, dict):
+        return sorted((str(name), _spell(each)) for name, each in value.items())
+    if isinstance(value, tuple | list):
+        return [_spell(each) for each in value]
+    if isinstance(value, JITFunction):
+        return value.cache_key
+    return re.sub(" at 0x[0-9a-f]+", "", repr(value))
 
 
 def _identify_gpu(values: Iterable[Any]) -> object:

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, overload
 from kernelopt import _native, forks
 from kernelopt.frontend import KernelFunction
 from kernelopt.frontend.constexpr import unwrap
-from kernelopt.runtime import arguments, assumptions
+from kernelopt.runtime import arguments, assumptions, serving
 from kernelopt.runtime.compiled import CompiledKernel
 from kernelopt.runtime.launchable import Grid, Launchable, Named
 from kernelopt.runtime.races import Races, expect_races
@@ -146,6 +146,8 @@ class JITFunction(KernelFunction, _native.Binder, Launchable):
             **{name: convert(name, value) for name, value in kwargs.items()},
         )
         compiled = specialization.compile(arch, guarded=guarded)
+        if arch is None and serving.is_warming_up():
+            serving.load_every_variant(specialization)
         if not specialization.is_shipped:
             compiled.warn_of_dropped_stages()
         return compiled
@@ -159,7 +161,7 @@ class JITFunction(KernelFunction, _native.Binder, Launchable):
 
     def compile_choice(self, args: tuple[Any, ...], choice: Named) -> CompiledKernel:
         specialization: Specialization = _native.bind_specialize(self)(*args, **choice)
-        return specialization.compile()
+        return specialization.find_loaded() or specialization.compile()
 
     @forks.cached_property
     def _dispatcher(self) -> _native.Dispatcher:

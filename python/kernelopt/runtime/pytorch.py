@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from kernelopt.errors import CompileError, LaunchError
+from kernelopt.errors import CompileError, CompileForbidden, LaunchError
 from kernelopt.frontend import dtypes
 from kernelopt.frontend.constexpr import constexpr
 from kernelopt.frontend.equality import fingerprint
@@ -162,14 +162,14 @@ def _list_written(compiled: CompiledKernel) -> Iterator[str]:
 
 
 def _find_written(kernel: Launchable, args: tuple[Any, ...], choices: list[Named]) -> set[str]:
-    """The tensors that any choice writes. As in tuning, a choice that is refused is passed over."""
+    """The tensors that any choice writes. One that cannot be compiled will not run either."""
     written: set[str] = set()
-    refusals = []
+    refusals: list[Exception] = []
     for choice in choices:
         try:
             compiled = kernel.compile_choice(*_map_call(_stand_in, kernel, args, choice))
             written.update(_list_written(compiled))
-        except CompileError as refusal:
+        except (CompileError, CompileForbidden) as refusal:
             refusals.append(refusal)
     if len(refusals) == len(choices):
         raise refusals[0]

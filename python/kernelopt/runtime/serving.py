@@ -33,10 +33,10 @@ def _count_warm_ups(change: int) -> None:
     global _warm_ups
     with _lock:
         _warm_ups += change
-        _native.observe_launches(_load_every_variant if _warm_ups else None)
+        _native.observe_launches(load_every_variant if _warm_ups else None)
 
 
-def _load_every_variant(specialization: Any) -> None:
+def load_every_variant(specialization: Any) -> None:
     for overlapping in (overlaps.NONE, overlaps.ALL):
         # A variant that is refused is an error only for a launch that needs it.
         with contextlib.suppress(CompileError):

@@ -127,6 +127,11 @@ class Specialization:
         request = Request(self._lowered.text, arch, optimistic=not guarded, shared_bytes=room)
         return CompiledKernel(request._replace(races=self._races), self._warned)
 
+    def find_loaded(self) -> CompiledKernel | None:
+        """Any one of the variants, if there is one."""
+        with self._lock.get():
+            return next((each.kernel for each in self._variants.values()), None)
+
     def load(self, overlapping: int, guarded: bool, launches: tuple[int, ...] = ()) -> Variant:
         """The variant makes no optimistic check that `launches` break."""
         with self._lock.get():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import kernelopt
+import kernelopt.language as tl
 from kernelopt import Config
 from support.launch_kernels import accumulate, blocks
 
@@ -58,12 +59,26 @@ def test_a_choice_lasts_on_disk_until_the_key_or_the_configs_change(monkeypatch,
         assert (tuned.best_config.kwargs["BLOCK"], len(timed)) == (64, trials)
 
 
+def test_a_choice_on_disk_is_not_taken_for_other_constexprs(monkeypatch, tmp_path):
+    @kernelopt.jit
+    def note(out, WIDTH: tl.constexpr, BLOCK: tl.constexpr):
+        tl.static_assert(WIDTH * BLOCK <= 256)
+        tl.store(out, BLOCK)
+
+    measure, out = note.measure, np.zeros(1, np.int32)
+    monkeypatch.setenv("KERNELOPT_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(note, "measure", lambda *a, **k: measure(*a, **k) or 1 / k["BLOCK"])
+    for width in (4, 8):
+        kernelopt.autotune(configs(32, 64), key=[])(note)[1](out, width)
+        assert out[0] == 256 // width
+
+
 def test_a_refused_config_is_passed_over():
-    tuned = kernelopt.autotune(configs(33, 64), key=[])(accumulate)
+    tuned = kernelopt.autotune(configs(-1, 64), key=[])(accumulate)
     assert (run(tuned)[1] == 2).all()
     assert tuned.best_config.kwargs == {"BLOCK": 64}
     with pytest.raises(kernelopt.CompileError):
-        run(kernelopt.autotune(configs(33, 65), key=[])(accumulate))
+        run(kernelopt.autotune(configs(-1, -2), key=[])(accumulate))
 
 
 def test_pruning_hooks_and_reset():

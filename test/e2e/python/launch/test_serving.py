@@ -88,6 +88,16 @@ def test_a_warm_up_covers_overlaps_and_faults():
             warm[1](x, x, target, 9)
 
 
+def test_tritons_warmup_counts_in_a_warm_up_and_runs_nothing():
+    add, x, out = make_add(), np.ones(8, np.float32), np.zeros(8, np.float32)
+    with kernelopt.warm_up():
+        add.warmup(x, x, out, 8, grid=(1,))
+    kernelopt.forbid_compiles()
+    assert not out.any()
+    add[1](x, x, out, 8)
+    assert (out == 2).all()
+
+
 def test_a_forbidden_compile_says_what_is_new():
     kernel = kernelopt.jit(fill)
     kernelopt.forbid_compiles()

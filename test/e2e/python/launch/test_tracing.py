@@ -66,6 +66,16 @@ def test_one_graph_serves_every_size(compile_, make, options):
         assert torch.equal(layer(make(256)), 3 * make(256) + 3)
 
 
+def test_a_warm_kernel_is_traced_while_compiles_are_forbidden(compile_, make):
+    with kernelopt.warm_up():
+        expected = Layer()(make(100))
+    kernelopt.forbid_compiles()
+    try:
+        assert torch.equal(compile_(Layer())(make(100)), expected)
+    finally:
+        kernelopt.forbid_compiles(False)
+
+
 def test_a_constexpr_that_changes_is_traced_again_and_writes_to_views_show(compile_, make):
     def in_place(x, block):
         scale[kernelopt.cdiv(50, block)](x[:50], x[50:], None, 3, 50, block)
