@@ -142,8 +142,12 @@ SmallVector<Value> PartBuilder::combine(Operation *collective,
     return copyCollective(collective, inputs, true)->getResults().drop_back();
   }
 
-  Value identity = arith::ConstantOp::create(
-      *this, getIdentity(*kind, getElementTypeOrSelf(first)));
+  TypedAttr neutral = getIdentity(*kind, getElementTypeOrSelf(first));
+  // A sum of negative zeros is negative.
+  if (auto zero = dyn_cast<FloatAttr>(neutral);
+      zero && kind == Add && !(scan && scan.getExclusive()))
+    neutral = FloatAttr::get(zero.getType(), -zero.getValue());
+  Value identity = arith::ConstantOp::create(*this, neutral);
   Value result =
       copyCollective(collective, select(mask, first, identity), false)
           ->getResult(0);

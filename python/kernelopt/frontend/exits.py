@@ -13,7 +13,7 @@ from typing import Any
 from kernelopt.frontend import checks, conditions, loops, ranges
 from kernelopt.frontend.builder import get_builder
 from kernelopt.frontend.counters import Counter, plan_counter
-from kernelopt.frontend.paths import Jumps, Path, make_stand_in
+from kernelopt.frontend.paths import Jumps, Path, can_stand_in, make_stand_in
 from kernelopt.frontend.structures import Unavailable
 from kernelopt.frontend.values import Value, tensor
 
@@ -41,9 +41,17 @@ class LoopWithExits:
         self._variables.update({self._stops: False, self._returns: False})
         #: Whether a `return` is the only jump out of the loop.
         self._only_returns = False
+        #: What the body may be the first to set, if it is sure to run.
+        self._firsts: list[str] = []
+        #: The variables that start from stand-ins, as a global that the loop assigns would.
+        self._stood_in: set[str] = set()
 
-    def write_while(self, lower_condition: Callable[[], Value]) -> None:
+    def write_while(self, lower_condition: Callable[[], Value], *, is_entered: bool) -> None:
+        """A loop that `is_entered` for sure gives the variables that each of its turns sets."""
         is_endless = False
+        if is_entered:
+            known = {*self._variables, *self._own}
+            self._firsts = [name for name in self._scope.assigned if name not in known]
 
         def lower_test() -> Value:
             nonlocal is_endless
@@ -123,14 +131,22 @@ class LoopWithExits:
         _, stops, returns = turn.jumps
         variables.update({self._stops: stops, self._returns: returns})
         self._only_returns = returns is not False and stops is returns
-        if returns is False or turn.value is None:
-            return
-        variables[self._result] = turn.value
+        read = self._scope.globals_read
+        firsts = [
+            name
+            for name in self._firsts
+            if name in variables and name not in read and can_stand_in(variables[name])
+        ]
+        if returns is not False and turn.value is not None:
+            variables[self._result] = turn.value
+            firsts.append(self._result)
+        self._stood_in.update(firsts)
         with builder.enter(self._path.region):
-            self._scope.globals_read[self._result] = make_stand_in(turn.value)
+            read.update({name: make_stand_in(variables[name]) for name in firsts})
 
     def _finish(self) -> None:
-        self._scope.globals_read.pop(self._result, None)
+        for name in self._stood_in:
+            self._scope.globals_read.pop(name, None)
         _, returns, result, _ = [self._variables.pop(name, None) for name in self._own]
         self._path.jumps = Jumps(returns, returns, returns)
         self._path.value = None if isinstance(result, Unavailable) else result

@@ -190,9 +190,14 @@ class Evaluator:
                 "use tl.store to write memory, and tl.where to change elements",
                 tag="unsupported",
             )
-        if not isinstance(value, tuple) or len(value) != len(target.elts):
-            raise SourceError(f"cannot unpack {value!r} into {len(target.elts)} names")
-        for each, member in zip(target.elts, value, strict=True):
+        names, members = list(target.elts), value
+        for at, each in enumerate(target.elts):
+            if isinstance(each, ast.Starred) and isinstance(value, tuple):
+                end = max(at, len(value) - (len(names) - at - 1))
+                names[at], members = each.value, (*value[:at], value[at:end], *value[end:])
+        if not isinstance(members, tuple) or len(members) != len(names):
+            raise SourceError(f"cannot unpack {value!r} into {len(names)} names")
+        for each, member in zip(names, members, strict=True):
             self.bind(each, member, is_static=is_static)
 
     def evaluate_whole(self, node: ast.expr) -> Any:

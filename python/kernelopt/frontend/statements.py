@@ -126,7 +126,8 @@ class Interpreter(Evaluator):
 
         loop = LoopWithExits(path, self._get_scope(node), lambda body: self._run(node.body, body))
         if isinstance(node, ast.While):
-            loop.write_while(lambda: self.evaluate(node.test))
+            is_entered = isinstance(node.test, ast.Constant) and bool(node.test.value)
+            loop.write_while(lambda: self.evaluate(node.test), is_entered=is_entered)
         elif isinstance(node.target, ast.Name):
             loop.write_for(items, node.target.id)
         else:

@@ -108,9 +108,15 @@ def trans(input: tensor, *dims: object) -> tensor:
     return permute(input, *(dims or swapped))
 
 
+def _match_types(a: Value, b: Value) -> list[tensor]:
+    if isinstance(a, tensor) and isinstance(b, tensor) and a.dtype == b.dtype:
+        return [a, b]
+    return promote(a, b)
+
+
 def join(a: Value, b: Value) -> tensor:
     """Stacks two tensors along a new last axis."""
-    first, second = (expand_dims(x, -1) for x in tiles.broadcast(*promote(a, b)))
+    first, second = (expand_dims(x, -1) for x in tiles.broadcast(*_match_types(a, b)))
     return tiles.concatenate(first, second, len(first.dims) - 1)
 
 
@@ -131,12 +137,18 @@ def interleave(a: Value, b: Value) -> tensor:
 
 def cat(input: tensor, other: tensor, can_reorder: bool = False, dim: int = 0) -> tensor:
     """One tile and then another along `dim`, always in that order."""
-    first, second = promote(input, other)
+    first, second = _match_types(input, other)
     axis = expect_axis(dim, len(first.dims))
     if len(second.dims) != len(first.dims) or any(
         second.dims[each] != extent for each, extent in enumerate(first.dims) if each != axis
     ):
         raise SourceError(f"{first} and {second} must have one shape, except along axis {axis}")
+    if first.dtype.is_ptr() and first.dims != second.dims:
+        raise SourceError(
+            f"tiles of pointers must have one shape, unlike {first} and {second}",
+            "concatenate their indices, or what they load",
+            tag="unsupported",
+        )
     return tiles.concatenate(first, second, axis)
 
 

@@ -71,7 +71,7 @@ def _subscript(value: tensor, key: object) -> tensor:
             axis += 1
         elif not _is_whole(entry):  # As in Triton, a spare ':' does nothing.
             raise SourceError(
-                f"{value} has {rank} axes, and no more subscripts",
+                f"{value} has rank {rank}, and takes no more subscripts",
                 "use tl.load to read memory" if value.dtype.is_ptr() else "leave one out",
             )
     return tiles.reshape(value, tuple(dims))

@@ -256,3 +256,25 @@ def test_loops_and_branches_carry_every_part():
     x, out = draw((3, 112), np.float32) / 10, np.zeros(112, np.float32)
     normalize[(1,)](x, out, 3)
     assert_allclose(out, (np.exp(x) / np.exp(x).sum(1, keepdims=True))[::2].sum(0), 1e-5)
+
+
+def test_padding_keeps_the_sign_of_a_sum_of_zeros():
+    @kernelopt.jit
+    def invert(x):
+        return (1 / tl.sum(x, 1),)
+
+    check(invert, np.full((1, 7), -0.0, np.float32), [[-np.inf]])
+
+
+def test_pointers_are_joined_and_concatenated():
+    @kernelopt.jit
+    def mix(x, y, out, N: tl.constexpr):
+        i = tl.arange(0, 6)
+        both = tl.load(tl.interleave(x + i, y + i)) + 10 * tl.load(tl.cat(x + i, (y + i)[:N]))
+        tl.store(out + tl.arange(0, 12), both)
+
+    (x, y), out = draw((2, 6)), np.zeros(12, np.int32)
+    mix[(1,)](x, y, out, 6)
+    assert_array_equal(out, np.stack([x, y], 1).ravel() + 10 * np.r_[x, y])
+    with pytest.raises(kernelopt.CompileError, match="concatenate their indices"):
+        mix[(1,)](x, y, out, 5)

@@ -198,3 +198,68 @@ def test_shapes_compare_as_tuples():
     assert out.tolist() == [0, 1, 0, 1, 1, 0]
     with pytest.raises(kernelopt.LaunchError, match="rows of one length"):
         compare[(1,)](np.zeros((2, 3)), np.zeros((2, 4)), out)
+
+
+@pytest.mark.parametrize("slip", [0, 1])
+def test_what_a_search_finds_keeps_its_bounds(slip):
+    @kernelopt.jit(unproved="error")
+    def mark(keys, out, SLIP: tl.constexpr):
+        tl.require(out.shape[0] == keys.shape[0] - SLIP, "a mark for each key")
+        at = find(keys, 7)
+        if at >= 0:
+            tl.store(tl.global_ptr(out, (at,)), 1)
+
+    @kernelopt.jit(unproved="error")
+    def mark_last(keys, out, SLIP: tl.constexpr):
+        tl.require(out.shape == keys.shape, "a mark for each key")
+        at, found = 0, False
+        for i in range(keys.shape[0]):
+            if tl.load(tl.global_ptr(keys, (i,))) == 7:
+                at, found = i, True
+        if found or SLIP:
+            tl.store(tl.global_ptr(out, (at,)), 1)
+
+    keys, out = np.int32([5, 7, 7]), np.zeros(3, np.int32)
+    for kernel in (mark, mark_last):
+        if slip:
+            with pytest.raises(kernelopt.CompileError, match="can leave dimension 0"):
+                kernel[(1,)](keys, out, slip)
+        else:
+            kernel[(1,)](keys, out, slip)
+    assert slip or out.tolist() == [0, 1, 1]
+
+
+STEP = 5
+
+
+def test_an_endless_loop_gives_the_variables_that_each_turn_sets():
+    @kernelopt.jit
+    def climb(out, x, READS_LATE: tl.constexpr):
+        while True:
+            double = 2 * x
+            x += STEP  # noqa: F823
+            STEP = 1  # noqa: F841
+            if double > 20:
+                break
+            late = x
+        tl.store(out, late if READS_LATE else double + x)
+
+    out = np.zeros(1, np.int32)
+    climb[(1,)](out, 7, False)
+    assert out[0] == 24 + 13
+    with pytest.raises(kernelopt.CompileError, match="'late' is set only inside the loop"):
+        climb[(1,)](out, 7, True)
+
+
+def test_a_starred_name_takes_the_rest_of_a_shape():
+    @kernelopt.jit
+    def measure(x, out):
+        first, *middle, last = x.shape
+        tl.store(out, 100 * first + 10 * sum(middle) + last)
+
+    out = np.zeros(1, np.int32)
+    for shape, expected in (((2, 3, 4, 5), 275), ((2, 5), 205)):
+        measure[(1,)](np.zeros(shape), out)
+        assert out[0] == expected
+    with pytest.raises(kernelopt.CompileError, match="cannot unpack"):
+        measure[(1,)](np.zeros(3), out)
