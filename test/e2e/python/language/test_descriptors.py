@@ -221,7 +221,7 @@ def test_a_descriptor_in_a_global_does_not_compile():
     [
         (((8, 8), (8, 1)), (0, 0), "needs a block_shape"),
         (((8, 8), (8, 1), (8,)), (0,), "has rank 2"),
-        (((8,), (1,), (6,)), (0,), "power"),
+        (((8,), (1,), (0,)), (0,), "must be positive"),
         ((None, None, (8,)), (0,), "cannot describe"),
         (((8,), (1,), (8,)), (0, 0), "1 scalar"),
         (((8,), (1,), (8,)), (1 << 40,), "int32"),
