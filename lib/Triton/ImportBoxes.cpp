@@ -3,12 +3,14 @@
 // Both are a base, extents and strides. An access through a block pointer is a
 // masked one through flat pointers. A descriptor that is used where it was made
 // also has a view, whose boxes TMA can move; once it has passed through a loop
-// or a branch, it is accessed as a block pointer is.
+// or a branch, it is accessed as a block pointer is. So is one whose addresses
+// wrap around, since its shape says nothing about what it reaches.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Importer.h"
 #include "kernel/Dialect/Buffers.h"
+#include "kernel/Dialect/Forms.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -78,6 +80,18 @@ static Value getAllInside(const Window &window, ArrayRef<Value> lines,
   return mask;
 }
 
+/// Whether this is the first stride of a descriptor that the option `wrapping`
+/// names. A kernel may make descriptors of its own with that stride.
+static bool wraps(Value stride, Importer &importer) {
+  return llvm::any_of(importer.options.wrapping, [&](int64_t position) {
+    auto argument = dyn_cast<BlockArgument>(stride);
+    Type descriptor = importer.function.getArgumentTypes()[position];
+    return argument && argument.getOwner() == &importer.kernel.front() &&
+           argument.getArgNumber() ==
+               position + 1 + tt::getBox(descriptor).getRank();
+  });
+}
+
 static Value getPointers(const Window &window, ArrayRef<Value> lines,
                          ArrayRef<int64_t> shape, Importer &importer) {
   Value pointers = importer.reshape(window.getBase(), shape);
@@ -85,6 +99,8 @@ static Value getPointers(const Window &window, ArrayRef<Value> lines,
     Value distance = importer.resize(line, 64);
     if (!matchPattern(stride, m_One()))
       distance = importer.apply<arith::MulIOp>(distance, stride);
+    if (wraps(stride, importer))
+      distance.getDefiningOp()->setAttr(wrapsAttrName, importer.getUnitAttr());
     pointers = AddPtrOp::create(importer, pointers.getType(), pointers,
                                 importer.broadcast(distance, shape));
   }
@@ -156,6 +172,9 @@ static void makeView(Value descriptor, Importer &importer) {
       importer.findSources(descriptor).size() != 1)
     return;
   Window window(descriptor, importer);
+  if (llvm::any_of(window.getStrides(),
+                   [&](Value stride) { return wraps(stride, importer); }))
+    return;
   auto separate = [](ArrayRef<Value> measures, SmallVector<Value> &dynamic) {
     return llvm::map_to_vector(measures, [&](Value measure) {
       APInt known;

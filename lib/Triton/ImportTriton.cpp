@@ -154,16 +154,23 @@ static void importArgument(BlockArgument argument, Importer &importer) {
     importer.define(argument, value);
 }
 
-static LogicalResult importFunction(tt::FuncOp function,
-                                    const TritonOptions &options) {
-  if (failed(checkTypes(function)))
-    return failure();
-  Importer importer(function, options);
-  for (int64_t position : options.nanPadding)
+static LogicalResult expectDescriptors(tt::FuncOp function, StringRef option,
+                                       ArrayRef<int64_t> positions) {
+  for (int64_t position : positions)
     if (position >= function.getNumArguments() ||
         !isa<tt::DescriptorType>(function.getArgumentTypes()[position]))
-      return function.emitError() << "'nan_padding' names argument " << position
-                                  << ", which is not a descriptor";
+      return function.emitError() << "'" << option << "' names argument "
+                                  << position << ", which is not a descriptor";
+  return success();
+}
+
+static LogicalResult importFunction(tt::FuncOp function,
+                                    const TritonOptions &options) {
+  if (failed(checkTypes(function)) ||
+      failed(expectDescriptors(function, "nan_padding", options.nanPadding)) ||
+      failed(expectDescriptors(function, "wrapping", options.wrapping)))
+    return failure();
+  Importer importer(function, options);
   if (failed(declareKernel(function, importer)))
     return failure();
   for (BlockArgument argument : function.getArguments()) {

@@ -59,7 +59,8 @@ static bool readOption(NamedAttribute option, TritonOptions &options) {
          read("fp_fusion", options.fuses) ||
          read("cooperative", options.isCooperative) ||
          read("pdl", options.startsEarly) ||
-         read("nan_padding", options.nanPadding);
+         read("nan_padding", options.nanPadding) ||
+         read("wrapping", options.wrapping);
 }
 
 FailureOr<TritonOptions> TritonOptions::read(ModuleOp module) {

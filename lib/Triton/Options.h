@@ -18,6 +18,8 @@ struct TritonOptions {
   bool isCooperative = false;
   bool startsEarly = false;
   SmallVector<int64_t> nanPadding;
+  /// Those of the descriptors whose addresses wrap around.
+  SmallVector<int64_t> wrapping;
 
   /// From the module's `kernel.triton`.
   static FailureOr<TritonOptions> read(ModuleOp module);

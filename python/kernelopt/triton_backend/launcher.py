@@ -37,6 +37,7 @@ _TYPES = {
 }
 _DESCRIPTOR = re.compile(r"tensordesc<(\w+)\[([\d, ]+)\]>")
 _PADDINGS = ("zero", "nan")
+_FITS, _WRAPS = "fits", "wraps"
 
 
 class TooLarge(CompileError, OutOfResources):  # type: ignore[misc]
@@ -134,7 +135,8 @@ class _Specialization:
         self._function, self._device = function, device
         self._operands: list[tuple[int, Form, int]] = []
         offsets: list[Offset] = []
-        nan_padding: list[int] = []
+        # For each word that may come before a descriptor, the positions of those that it does.
+        marked: dict[str, list[int]] = {word: [] for word in (*_PADDINGS, _FITS, _WRAPS)}
         for number, (kind, *fields) in enumerate(nodes):
             position = len(self._operands) - len(offsets)
             if kind == "scalar":
@@ -146,11 +148,11 @@ class _Specialization:
                     offsets.append(Offset(position, divisor))
                     self._operands.append((number, Form.OFFSET, 0))
                 self._operands.append((number, Form.SPAN, 0))
-            elif fields[0] not in _PADDINGS:
+            elif isinstance(fields[0], str) and fields[0] in marked:
+                marked[fields[0]].append(position)
+            else:
                 raise LaunchError(f"the kernel takes a number, and is given {fields[0]!r}")
-            elif fields[0] == "nan":
-                nan_padding.append(position)
-        self._passing = Passing(tuple(offsets), tuple(nan_padding))
+        self._passing = Passing(tuple(offsets), tuple(marked["nan"]), tuple(marked[_WRAPS]))
 
     def load(self, overlapping: int, guarded: bool, launches: tuple[int, ...] = ()) -> Variant:
         variant = self._function.load(self._device, self._passing, overlapping, guarded, launches)
@@ -192,6 +194,7 @@ def _describe(
         axes = range(descriptor[2].count(",") + 1)
         members = [
             NativeParameter(f"{name}.padding", Role.CONSTEXPR),
+            NativeParameter(f"{name}.addressing", Role.CONSTEXPR),
             _describe_pointer(f"{name}.base", Role.BASE, descriptor[1]),
             *(NativeParameter(f"{name}.shape[{axis}]", Role.ANY, "int32") for axis in axes),
             *(NativeParameter(f"{name}.strides[{axis}]", Role.ANY, "int64") for axis in axes),
@@ -222,4 +225,7 @@ def _name_type(name: str, kind: str) -> str:
 def _unpack_descriptor(descriptor: Any) -> tuple[object, ...]:
     if getattr(descriptor, "round_f32_to_tf32", False):
         raise LaunchError("a descriptor cannot round_f32_to_tf32", tag="unsupported")
-    return descriptor.padding, descriptor.base, *descriptor.shape, *descriptor.strides
+    shape, strides = descriptor.shape, descriptor.strides
+    # `triton.tools.ragged_tma` puts an axis in front whose stride only makes sense modulo 2^64.
+    addressing = _WRAPS if int(shape[0]) * int(strides[0]) >> 63 else _FITS
+    return descriptor.padding, addressing, descriptor.base, *shape, *strides

@@ -40,6 +40,12 @@ class Passing(NamedTuple):
     offsets: tuple[Offset, ...] = ()
     #: The positions of the descriptors that pad with NaN.
     nan_padding: tuple[int, ...] = ()
+    #: The positions of those whose addresses wrap around.
+    wrapping: tuple[int, ...] = ()
+
+    def move(self, positions: tuple[int, ...]) -> list[int]:
+        """Where those arguments are once the offsets stand among them."""
+        return [at + sum(each.position < at for each in self.offsets) for at in positions]
 
 
 class Program(NamedTuple):
@@ -57,11 +63,9 @@ class Program(NamedTuple):
         return Program(**json.loads(binary))
 
     def make_request(self, passing: Passing, overlapping: int, guarded: bool) -> Request:
-        padded = [
-            position + sum(each.position < position for each in passing.offsets)
-            for position in passing.nan_padding
-        ]
-        options = {**self.options, "nan_padding": padded}
+        options = {**self.options, "nan_padding": passing.move(passing.nan_padding)}
+        if passing.wrapping:
+            options["wrapping"] = passing.move(passing.wrapping)
         if overlapping:
             options |= {"may_alias": True, "overlapping": overlapping}
         spelled = ", ".join(f"{name} = {json.dumps(value)}" for name, value in options.items())

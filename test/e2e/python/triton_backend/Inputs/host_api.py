@@ -10,6 +10,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from triton.tools.ragged_tma import create_ragged_descriptor, load_ragged, store_ragged
 from triton.tools.tensor_descriptor import TensorDescriptor
 from triton_kernels import add, copy, find_planted_line, follow, gather, square
 
@@ -157,6 +158,23 @@ def test_a_host_descriptor(padding, value):
     read_box[(1,)](Strided(out, 4), TensorDescriptor.from_tensor(x, [8, 16], padding))
     wanted = torch.nn.functional.pad(x, (0, 0, 0, 4), value=value)
     torch.testing.assert_close(out[4:].view(8, 16), wanted, equal_nan=True)
+
+
+@triton.jit
+def move_rows(source, out, start, count):
+    first, second = source.strides[0], source.strides[1]
+    target = tl.make_tensor_descriptor(out, source.shape, [first, second, 16, 1], [1, 1, 8, 16])
+    store_ragged(target, 1, count, [0, 0], load_ragged(source, start, count, [0, 0]))
+
+
+def test_ragged_descriptors():
+    x, out = count_up(256).view(16, 16), count_up(256).view(16, 16) * 0
+    rows = create_ragged_descriptor(x, [8, 16])
+    move_rows[(1,)](rows, out, 9, 5)
+    assert torch.equal(out[1:6], x[9:14]) and not out[0].any() and not out[6:].any()
+    with pytest.raises(kernelopt.KernelFault, match="index 256, extent 256"):
+        move_rows[(1,)](rows, out, 12, 5)
+        kernelopt.synchronize()
 
 
 def test_the_tuner_passes_over_a_config_that_does_not_fit():
