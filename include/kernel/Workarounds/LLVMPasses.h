@@ -29,6 +29,14 @@ struct AwaitPreviousKernelPass : llvm::PassInfoMixin<AwaitPreviousKernelPass> {
                                      llvm::FunctionAnalysisManager &analyses);
 };
 
+/// Makes the lanes of a warp that call a function together wait for each other
+/// after it.
+struct RejoinAfterCallsPass : llvm::PassInfoMixin<RejoinAfterCallsPass> {
+  static llvm::StringRef name() { return "kernel-rejoin-after-calls"; }
+  static llvm::PreservedAnalyses run(llvm::Function &entry,
+                                     llvm::FunctionAnalysisManager &analyses);
+};
+
 /// The back end's pass manager, without those of its passes whose time is
 /// quadratic in a kernel's length.
 struct SkipQuadraticPasses : llvm::legacy::PassManager {
