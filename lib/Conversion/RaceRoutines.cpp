@@ -98,6 +98,8 @@ static constexpr Field siteField = {24, 11}, epochField = {35, 14};
 static constexpr Field repeatedField = {49, 1};
 /// Of a store: that its block stored other bits in the same epoch.
 static constexpr Field variedField = {50, 1};
+/// Of a load: that some store had come before it.
+static constexpr Field followsField = {49, 1};
 static constexpr Field hashField = {51, 13};
 
 static Value readAxis(GridAxis axis, bool size, RoutineBuilder &b) {
@@ -273,6 +275,13 @@ LLVM::LLVMFuncOp CheckRoutines::getTestRace(const CellForm &form,
                     blockField.differs(other, mark, b));
     };
 
+    SmallVector<Value> own(granules.size(), mark);
+    if (kind == Load && form.findWords(Store))
+      for (unsigned granule : granules)
+        own[granule] = b.select(
+            b.compare(ne, b.load(types.i64, getWord(granule, Store)), 0),
+            b.apply<LLVM::OrOp>(mark, followsField.getMask()), mark);
+
     // All granules' atomics are under way before the first result is needed.
     SmallVector<std::pair<Value, Value>> marks;
     for (unsigned granule : granules) {
@@ -283,9 +292,9 @@ LLVM::LLVMFuncOp CheckRoutines::getTestRace(const CellForm &form,
         marks.push_back(
             {b.compareAndSwap(getWord(granule, Store), b.i64(0), mine), mine});
       } else if (form.findWords(kind)) {
-        marks.push_back(
-            {b.update(LLVM::AtomicBinOp::xchg, getWord(granule, kind), mark),
-             mark});
+        marks.push_back({b.update(LLVM::AtomicBinOp::xchg,
+                                  getWord(granule, kind), own[granule]),
+                         own[granule]});
       }
     }
     for (unsigned granule : llvm::seq<unsigned>(marks.size())) {
@@ -310,12 +319,19 @@ LLVM::LLVMFuncOp CheckRoutines::getTestRace(const CellForm &form,
                  other});
     for (auto [rival, granule, other] : rivals) {
       b.when(isForeign(rival), [&] {
-        // A load is right if it follows any one of several equal stores.
-        Value store = kind == Load && other == Store ? rival
-                      : kind == Store && other == Load
-                          ? b.load(types.i64, getWord(granule, Store))
-                          : Value();
-        b.when(store ? b.negate(repeatedField.isSet(store, b)) : Value(),
+        // A load is right if it follows any one of several equal stores. One
+        // that came before them all is not, as when two blocks add the same.
+        auto isExposed = [&](Value load, Value store) {
+          return b.negate(b.both(followsField.isSet(load, b),
+                                 repeatedField.isSet(store, b)));
+        };
+        Value condition;
+        if (kind == Load && other == Store)
+          condition = isExposed(own[granule], rival);
+        else if (kind == Store && other == Load)
+          condition =
+              isExposed(rival, b.load(types.i64, getWord(granule, Store)));
+        b.when(condition,
                [&] { b.run(getReportRace(), describe(rival, granule)); });
       });
     }

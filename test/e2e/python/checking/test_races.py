@@ -125,6 +125,17 @@ def test_the_last_block_may_reset_a_relaxed_counter(method, launch, place):
     assert not launch(count_and_reset, (9,), place(np.zeros(1, "i4")), place(np.zeros(1, "i4")))
 
 
+def read_and_fill(out, seen):
+    if tl.program_id(0) == 0:
+        tl.store(seen, tl.load(out))
+    tl.store(out, 1)
+
+
+def test_a_load_before_equal_stores_races_with_them(method, launch, place):
+    fault = launch(read_and_fill, (2,), place(np.zeros(1, "i4")), place(np.zeros(1, "i4")))
+    assert fault.tag == "race"
+
+
 def clear_and_add(out):
     i = tl.arange(0, 32)
     if tl.program_id(0) == 0:
@@ -163,6 +174,12 @@ def test_the_gpus_code_assembles(ptxas, arch):
     every_test = " ".join(["0,2,1"] * 5)
     request = Request(source, arch, check=every_test, cubin=True, ptxas=str(ptxas))
     assert CompiledKernel(request).description["check"]["finds_races"]
+
+
+def test_a_warp_rejoins_after_each_call():
+    source = kernelopt.jit(scan).compile(*[np.int32] * 5, "acquire").source
+    entry = CompiledKernel(Request(source, "sm_90a", check="")).ptx.partition(".entry")[2]
+    assert entry.count("activemask") == entry.count("call.uni") > 0
 
 
 def test_a_malformed_option_is_refused():
