@@ -6,8 +6,8 @@ without `--device=cuda`. Each `call` below takes no arguments and calls one or m
 """
 
 import contextlib
-import copy
 import sys
+from unittest import mock
 
 import ml_dtypes  # noqa: F401
 import numpy as np
@@ -146,9 +146,10 @@ def assert_refused(call, function, old, new, tag="out-of-bounds"):
         call()
     with _edited(function, old, new), pytest.raises(kernelopt.CompileError) as refusal:
         for each in launches:
-            uncompiled = copy.copy(each.kernel)
-            vars(uncompiled).pop("_dispatcher", None)
-            each._replace(kernel=uncompiled).compile()
+            # A dispatcher keeps what it has lowered, so the edit gets one of its own.
+            with mock.patch.dict(vars(each.kernel)):
+                vars(each.kernel).pop("_dispatcher", None)
+                each.compile()
     assert refusal.value.tag == tag, str(refusal.value)
 
 
