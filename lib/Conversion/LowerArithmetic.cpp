@@ -17,34 +17,31 @@ struct Division {
 };
 } // namespace
 
-/// x / 0 is 0 and x % 0 is x; the lowest integer over -1 is itself.
+/// x / 0 is 0 and x % 0 is x; the lowest integer over -1 is itself. Only `b`
+/// decides what the hardware divides by, so that the elements of a tile share
+/// one reciprocal.
 static Division divide(Value a, Value b, bool isSigned,
                        ThreadBuilder &builder) {
+  auto divideBy = [&](Value divisor) {
+    return isSigned ? builder.apply<LLVM::SDivOp>(a, divisor)
+                    : builder.apply<LLVM::UDivOp>(a, divisor);
+  };
   APInt known;
-  bool isSafe = matchPattern(b, m_ConstantInt(&known)) && !known.isZero() &&
-                !(isSigned && known.isAllOnes());
-  Value isZero, divisor = b;
-  if (!isSafe) {
-    Value isBad = isZero = builder.compare(eq, b, 0);
-    if (isSigned) {
-      unsigned bits = a.getType().getIntOrFloatBitWidth();
-      Value lowest = builder.constant(
-          builder.getIntegerAttr(a.getType(), APInt::getSignedMinValue(bits)));
-      isBad = builder.apply<LLVM::OrOp>(
-          isZero, builder.both(builder.compare(eq, a, lowest),
-                               builder.compare(eq, b, -1)));
-    }
-    divisor = builder.select(isBad, builder.constant(b.getType(), 1), b);
-  }
-  Division result = isSigned
-                        ? Division{builder.apply<LLVM::SDivOp>(a, divisor),
-                                   builder.apply<LLVM::SRemOp>(a, divisor)}
-                        : Division{builder.apply<LLVM::UDivOp>(a, divisor),
-                                   builder.apply<LLVM::URemOp>(a, divisor)};
-  if (isSafe)
-    return result;
-  return {builder.select(isZero, builder.zero(a.getType()), result.quotient),
-          builder.select(isZero, a, result.remainder)};
+  if (matchPattern(b, m_ConstantInt(&known)) && !known.isZero() &&
+      !(isSigned && known.isAllOnes()))
+    return {divideBy(b), isSigned ? builder.apply<LLVM::SRemOp>(a, b)
+                                  : builder.apply<LLVM::URemOp>(a, b)};
+  Value isSpecial = builder.compare(eq, b, 0);
+  if (isSigned)
+    isSpecial =
+        builder.apply<LLVM::OrOp>(isSpecial, builder.compare(eq, b, -1));
+  // Dividing by 0 or by -1 is multiplying by it.
+  Value one = builder.constant(b.getType(), 1);
+  Value quotient =
+      builder.apply<LLVM::MulOp>(divideBy(builder.select(isSpecial, one, b)),
+                                 builder.select(isSpecial, b, one));
+  return {quotient, builder.apply<LLVM::SubOp>(
+                        a, builder.apply<LLVM::MulOp>(quotient, b))};
 }
 
 static Value divideRounding(Value a, Value b, bool isSigned, bool up,

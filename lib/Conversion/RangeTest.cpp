@@ -77,7 +77,7 @@ bool RangeTest::isInvariant(Value value, unsigned depth) {
     return found->second;
   Operation *op = value.getDefiningOp();
   bool result =
-      op && isPure(op) && !op->getNumRegions() && depth < deepest &&
+      op && isMemoryEffectFree(op) && !op->getNumRegions() && depth < deepest &&
       llvm::all_of(
           op->getOperands(),
           [&](Value operand) { return isInvariant(operand, depth + 1); });

@@ -5,7 +5,7 @@
 // a signed remainder takes -16 and -15 to 0 and -15. So where a launch check
 // can rule out negative operands, the remainder becomes unsigned, and accesses
 // through it can be vectors. Likewise a quotient, which is then the same for
-// all 16.
+// all 16. An unsigned division also takes fewer instructions.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,15 +22,40 @@
 using namespace mlir;
 using namespace mlir::kernel;
 
-/// The signed divisions of tiles that global accesses' indices are made of.
+static Value getUnspread(Value value) {
+  auto splat = value.getDefiningOp<SplatOp>();
+  return splat ? splat.getSource() : value;
+}
+
+/// Rewrites `a - a / b * b` as `a % b`, whose bounds are plain to see.
+static void recognizeRemainder(arith::SubIOp difference) {
+  auto product = difference.getRhs().getDefiningOp<arith::MulIOp>();
+  for (unsigned side = 0; product && side < 2; ++side) {
+    auto quotient = product->getOperand(side).getDefiningOp<arith::DivSIOp>();
+    if (!quotient || quotient.getLhs() != difference.getLhs() ||
+        getUnspread(quotient.getRhs()) !=
+            getUnspread(product->getOperand(1 - side)))
+      continue;
+    difference.replaceAllUsesWith(
+        TileBuilder(difference)
+            .apply<arith::RemSIOp>(quotient.getLhs(), quotient.getRhs()));
+    return difference.erase();
+  }
+}
+
+/// The signed divisions of tiles that indices and masks are made of.
 static SmallVector<Operation *> findDivisions(FuncOp kernel) {
   SetVector<Value> parts;
   kernel.walk(
       [&](GlobalPtrOp pointer) { parts.insert_range(pointer.getIndices()); });
+  kernel.walk([&](AccessOp access) {
+    if (access.getMask())
+      parts.insert(access.getMask());
+  });
   SmallVector<Operation *> found;
   for (size_t i = 0; i < parts.size(); ++i) {
     Operation *op = parts[i].getDefiningOp();
-    if (!op || !isTile(parts[i].getType()) || !isPure(op))
+    if (!op || !isTile(parts[i].getType()) || !isMemoryEffectFree(op))
       continue;
     parts.insert_range(op->getOperands());
     if (isa<arith::DivSIOp, arith::RemSIOp>(op))
@@ -40,6 +65,7 @@ static SmallVector<Operation *> findDivisions(FuncOp kernel) {
 }
 
 void mlir::kernel::assumeSigns(FuncOp kernel, const KnownLaunches &launches) {
+  kernel.walk([](arith::SubIOp difference) { recognizeRemainder(difference); });
   TermBuilder terms;
   SymbolicValues values(kernel, terms);
   SmallVector<std::pair<Operation *, Term>> settled;
@@ -47,19 +73,22 @@ void mlir::kernel::assumeSigns(FuncOp kernel, const KnownLaunches &launches) {
     Term element = values.getAnyElement(op->getResult(0).getType());
     Term dividend = values.get(op->getOperand(0), element);
     Term divisor = values.get(op->getOperand(1), element);
-    if (dividend->range.low >= 0 || divisor->divisor == 1)
-      continue;
-    Term first = getNotNegativeCondition(dividend);
-    Term second = first ? getNotNegativeCondition(divisor) : Term();
+    auto ensure = [&](Term operand) {
+      return operand->range.low >= 0 ? terms.truth(true)
+                                     : getNotNegativeCondition(operand);
+    };
+    Term first = ensure(dividend);
+    Term second = first ? ensure(divisor) : Term();
     if (second && launches.allow(first & second))
       settled.push_back({op, first & second});
   }
 
   LaunchCheckWriter writer(kernel);
   for (auto [op, condition] : settled)
-    writer.write(condition, op->getLoc(),
-                 "the operands of a division are not negative",
-                 /*optimistic=*/true);
+    if (!condition->isTrue())
+      writer.write(condition, op->getLoc(),
+                   "the operands of a division are not negative",
+                   /*optimistic=*/true);
   for (Operation *op : llvm::make_first_range(settled)) {
     TileBuilder builder(op);
     Value a = op->getOperand(0), b = op->getOperand(1);

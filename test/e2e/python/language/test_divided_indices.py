@@ -42,3 +42,21 @@ def test_a_divisor_that_turns_negative_late_in_the_grid_faults():
     assert not mark[(8,)](out, 5, 2).report["guards"]
     with pytest.raises(kernelopt.KernelFault, match="out-of-bounds"):
         mark[(14,)](out, 5, 2)
+
+
+@kernelopt.jit
+def replace_row(x, row, out, chosen, height, width):
+    i = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    line = i // width
+    column, is_chosen = i // (height * width) * width + (i - line * width), line % height == chosen
+    tl.store(out + i, tl.where(is_chosen, tl.load(row + column, is_chosen), tl.load(x + i)))
+
+
+def test_quotients_in_a_mask_and_a_remainder_by_subtraction_keep_vectors(run):
+    x, row = np.zeros((32, 64), np.float32), np.arange(128, dtype=np.float32)
+    out, ran = np.ones_like(x), []
+    run(lambda *args: ran.append(replace_row[(2,)](*args, 3, 16, 64)), x, row, out)
+    x[3::16] = row.reshape(2, 64)
+    np.testing.assert_array_equal(out, x)
+    assert {each["vector"] for each in ran[0].report["accesses"]} == {4}
+    assert not ran[0].report["guards"]
