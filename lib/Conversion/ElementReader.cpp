@@ -22,6 +22,26 @@ static bool isRecomputed(Operation *op) {
          llvm::all_of(op->getOperandTypes(), isInteger);
 }
 
+/// Each source stays in registers until the report, so a tile with many is
+/// better held itself.
+ElementReader::Sources ElementReader::findSources(Value tile, unsigned depth) {
+  constexpr size_t mostSources = 6;
+  if (!isTile(tile.getType()) || llvm::all_equal(lowering.registers.at(tile)))
+    return {};
+  if (auto found = sources.find(tile); found != sources.end())
+    return found->second;
+  Sources all;
+  bool isHeld = !isRecomputed(tile.getDefiningOp()) || depth >= deepest;
+  if (!isHeld)
+    for (Value operand : tile.getDefiningOp()->getOperands())
+      all.insert_range(findSources(operand, depth + 1));
+  if (isHeld || all.size() > mostSources) {
+    all.clear();
+    all.insert(tile);
+  }
+  return sources[tile] = all;
+}
+
 Value ElementReader::getNumber(const LinearLayout &layout,
                                const LinearMap &map) {
   Value number = lowering.getElement(layout, 0);
@@ -56,29 +76,27 @@ Value ElementReader::pick(Value tile, const LinearMap &map) {
   return left[0];
 }
 
-Value ElementReader::compute(OpResult tile, const LinearMap &map,
-                             unsigned depth) {
+Value ElementReader::compute(OpResult tile, const LinearMap &map) {
   Operation *op = tile.getOwner();
   if (isa<IotaOp>(op))
     return lowering.resize(getNumber(lowering.layoutOf(tile), map),
                            getElementTypeOrSelf(tile).getIntOrFloatBitWidth());
   if (!isElementwise(op))
-    return read(op->getOperand(0), map.then(getOperandElements(op)), depth + 1);
-  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-    return read(operand, map, depth + 1);
-  });
+    return read(op->getOperand(0), map.then(getOperandElements(op)));
+  auto operands = llvm::map_to_vector(
+      op->getOperands(), [&](Value operand) { return read(operand, map); });
   return lowerArithmetic(op, operands, lowering)[tile.getResultNumber()];
 }
 
-Value ElementReader::read(Value tile, const LinearMap &map, unsigned depth) {
+Value ElementReader::read(Value tile, const LinearMap &map) {
   if (!isTile(tile.getType()))
     return lowering.getScalar(tile);
   for (const auto &[other, value] : known.lookup(tile))
     if (other == map)
       return value;
-  bool isHeld = !isRecomputed(tile.getDefiningOp()) || depth >= deepest;
-  Value value =
-      isHeld ? pick(tile, map) : compute(cast<OpResult>(tile), map, depth);
+  bool isHeld = llvm::all_equal(lowering.registers.at(tile)) ||
+                findSources(tile, 0).contains(tile);
+  Value value = isHeld ? pick(tile, map) : compute(cast<OpResult>(tile), map);
   known[tile].push_back({map, value});
   return value;
 }

@@ -28,14 +28,18 @@ public:
       : layout(layout), elements(elements), counter(counter),
         lowering(lowering) {}
 
-  Value read(Value tile) { return read(tile, elements, 0); }
+  Value read(Value tile) { return read(tile, elements); }
   /// Its row-major number, as an i32.
   Value getNumber() { return getNumber(layout, elements); }
 
 private:
+  using Sources = llvm::SmallSetVector<Value, 4>;
+
+  /// The tiles whose registers are read to compute one element of `tile`.
+  Sources findSources(Value tile, unsigned depth);
   /// `map` takes the counter to the register part of the element's number.
-  Value read(Value tile, const LinearMap &map, unsigned depth);
-  Value compute(OpResult tile, const LinearMap &map, unsigned depth);
+  Value read(Value tile, const LinearMap &map);
+  Value compute(OpResult tile, const LinearMap &map);
   Value pick(Value tile, const LinearMap &map);
   Value getNumber(const LinearLayout &layout, const LinearMap &map);
 
@@ -44,6 +48,7 @@ private:
   Value counter;
   Lowering &lowering;
   DenseMap<Value, SmallVector<std::pair<LinearMap, Value>, 1>> known;
+  DenseMap<Value, Sources> sources;
 };
 
 } // namespace mlir::kernel

@@ -65,6 +65,7 @@ namespace {
 struct Source {
   unsigned node;
   LinearMap elements;
+  bool isReduced;
   bool operator==(const Source &other) const = default;
 };
 
@@ -175,6 +176,12 @@ unsigned Planner::getNode(Value bound) {
   return entry->second;
 }
 
+static bool isReduced(Value tile) {
+  while (auto reshape = tile.getDefiningOp<ReshapeOp>())
+    tile = reshape.getOperand();
+  return tile.getDefiningOp<ReduceOp>();
+}
+
 bool Planner::addIfFree(Operation *op) {
   if (!isElementwise(op) && !isa<arith::ConstantOp, IotaOp, SplatOp, ReshapeOp,
                                  TransposeOp, BroadcastOp>(op))
@@ -190,13 +197,20 @@ bool Planner::addIfFree(Operation *op) {
       depth = std::max(depth, depths.lookup(operand) + 1);
     LinearMap elements = getOperandElements(op);
     if (!isFree(operand))
-      all.push_back({getNode(operand), elements});
-    constexpr size_t mostSources = 4;
+      all.push_back({getNode(operand), elements, isReduced(operand)});
     for (const Source &source : sources.lookup(operand))
-      if (Source next = {source.node, elements.then(source.elements)};
-          all.size() < mostSources && !llvm::is_contained(all, next))
+      if (Source next = {source.node, elements.then(source.elements),
+                         source.isReduced};
+          !llvm::is_contained(all, next))
         all.push_back(next);
   }
+  // A tile that many reductions have changed, as in a sorting network, keeps
+  // one layout for them all.
+  constexpr size_t mostSources = 4;
+  if (llvm::count_if(all, std::mem_fn(&Source::isReduced)) >=
+      ptrdiff_t(mostSources))
+    return false;
+  all.truncate(std::min(all.size(), mostSources));
   // Numbers that take this long to make, as random ones do, are made once.
   constexpr unsigned deepest = 16;
   if (depth > deepest && getElementTypeOrSelf(op->getResult(0)).isFloat())

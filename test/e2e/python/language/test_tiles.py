@@ -205,3 +205,22 @@ def test_split_keeps_every_bit():
     outputs = np.zeros(2, np.int32), np.zeros(2, np.int32)
     transform[(1,)](bits.view(np.float32), outputs, function, (2, 2), ((2,), (2,)))
     assert_array_equal(outputs, bits.T)
+
+
+def test_a_network_of_exchanges_keeps_one_layout():
+    @kernelopt.jit
+    def exchange(out):
+        x, side = tl.arange(0, 512) * 37 % 512, tl.arange(0, 2)[None, :, None]
+        for step in tl.static_range(18):
+            pairs = x.reshape(256 >> step % 9, 2, 1 << step % 9)
+            low, high = tl.min(pairs, 1)[:, None], tl.max(pairs, 1)[:, None]
+            x ^= (pairs ^ tl.where(side == 0, low, high)).reshape(512)
+        tl.store(out + tl.arange(0, 512), x)
+
+    out, expected = np.zeros(512, np.int32), np.arange(512) * 37 % 512
+    compiled = exchange[(1,)](out)
+    for step in range(18):
+        expected = np.sort(expected.reshape(-1, 2, 1 << step % 9), 1).ravel()
+    assert_array_equal(out, expected)
+    # Only the first two steps may be repeated in other layouts.
+    assert compiled.ir().count("arith.xori") <= 2 * (18 + 2 * 2)
