@@ -17,7 +17,7 @@ SmallVector<GuardOp, 1> mlir::kernel::findGuards(AccessOp access) {
   for (Operation *op = access->getPrevNode(); op; op = op->getPrevNode()) {
     if (isa<GuardOp>(op) && op->getLoc() == access.getLoc())
       guards.insert(guards.begin(), cast<GuardOp>(op));
-    else if (op->getNumRegions() || !isPure(op))
+    else if (op->getNumRegions() || !isMemoryEffectFree(op))
       break;
   }
   return guards;
@@ -55,12 +55,16 @@ void mlir::kernel::confine(ArrayRef<LoadOp> loads, SymbolicValues &values) {
     TileBuilder builder(load);
     Value mask = load.getMask();
     for (auto [dimension, given] : llvm::enumerate(getIndices(load))) {
-      Value index = builder.resize(given, 64);
+      Value end = builder.extent(getBuffer(load), dimension);
       // With the end at a whole run, the test is the same throughout each.
-      Value end = builder.apply<arith::AndIOp>(
-          builder.extent(getBuffer(load), dimension), -runs[dimension]);
-      mask = builder.both(mask, builder.compare(sge, index, 0));
-      mask = builder.both(mask, builder.compare(slt, index, end));
+      end = builder.apply<arith::AndIOp>(end, -runs[dimension]);
+      // Read as unsigned, a negative i32 is at least 2^31.
+      bool isNarrow = getElementTypeOrSelf(given).isInteger(32);
+      if (isNarrow)
+        end = builder.resize(
+            builder.apply<arith::MinSIOp>(end, int64_t(1) << 31), 32);
+      Value index = isNarrow ? given : builder.resize(given, 64);
+      mask = builder.both(mask, builder.compare(ult, index, end));
     }
     if (mask)
       load.getMaskMutable().assign(builder.spread(mask, load.getType()));

@@ -105,9 +105,8 @@ static Packing packTightly(const std::vector<Allocation> &allocations) {
   return best;
 }
 
-/// The blocks that fit on one multiprocessor, registers aside.
-static int64_t getOccupancy(int64_t bytes, FuncOp kernel,
-                            const Architecture &target) {
+int64_t mlir::kernel::getOccupancy(int64_t bytes, FuncOp kernel,
+                                   const Architecture &target) {
   constexpr int64_t reservedBytes = 1024, mostBlocks = 32;
   return std::min(
       {mostBlocks,

@@ -126,7 +126,7 @@ static void eraseIfUnused(Operation *op) {
 }
 
 /// Makes the readers of the loaded tile wait for a slot, and read that.
-static void consume(const Fetch &fetch) {
+static SlotOp consume(const Fetch &fetch) {
   TileBuilder builder(fetch.load);
   RankedTensorType tile = fetch.getTile();
   bool isPlain =
@@ -160,6 +160,18 @@ static void consume(const Fetch &fetch) {
   sink(slot);
   builder.setInsertionPoint(slot);
   RingWaitOp::create(builder, fetch.ring, fetch.slots, /*all=*/false);
+  return slot;
+}
+
+/// The threads' copies for one iteration arrive together. If their waits stand
+/// together too, one proxy fence serves them all.
+static void waitTogether(MutableArrayRef<SlotOp> slots) {
+  llvm::sort(slots, [](SlotOp a, SlotOp b) { return a->isBeforeInBlock(b); });
+  for (size_t i = 1; i < slots.size(); ++i) {
+    Operation *wait = slots[i]->getPrevNode();
+    slots[i]->moveAfter(slots[i - 1]);
+    wait->moveAfter(slots[i - 1]);
+  }
 }
 
 namespace {
@@ -182,7 +194,9 @@ private:
   void addRing(Fetch &fetch, int64_t slots, Operation *before);
   void fill(const Fetch &fetch, TileBuilder &builder, IRMapping &mapping,
             Value enabled);
+  int64_t measureOthers(Operation *scope, ArrayRef<Fetch> group);
   int64_t countFitting(Operation *scope, ArrayRef<Fetch> group);
+  bool crowdsOutBlocks(Operation *scope, ArrayRef<Fetch> group, int64_t slots);
   void pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group, bool isAlone);
   SmallVector<Operation *> chooseVectors();
 
@@ -298,16 +312,20 @@ void Pipeliner::fill(const Fetch &fetch, TileBuilder &builder,
     op->setAttr(declinedAttrName, reason);
 }
 
-/// How many slots for each of `group` fit beside the buffers that are live in
-/// `scope`. Scratch that later steps add is left to --kernel-fit-stages.
-int64_t Pipeliner::countFitting(Operation *scope, ArrayRef<Fetch> group) {
-  int64_t slotBytes = 0;
+static int64_t measureStage(ArrayRef<Fetch> group) {
+  int64_t bytes = 0;
+  for (const Fetch &fetch : group)
+    bytes += fetch.getBytes();
+  return bytes;
+}
+
+/// The bytes that are live in `scope` beside the slots of `group`. Scratch that
+/// later steps add is left to --kernel-fit-stages.
+int64_t Pipeliner::measureOthers(Operation *scope, ArrayRef<Fetch> group) {
   DenseSet<Operation *> replaced;
-  for (Fetch fetch : group) {
-    slotBytes += fetch.getBytes();
+  for (Fetch fetch : group)
     if (fetch.staging)
       replaced.insert(getBuffer(fetch.staging).getDefiningOp());
-  }
   auto isBefore = [](Operation *a, Operation *b) {
     while (!a->getBlock()->findAncestorOpInBlock(*b))
       a = a->getParentOp();
@@ -324,9 +342,29 @@ int64_t Pipeliner::countFitting(Operation *scope, ArrayRef<Fetch> group) {
     else if (!isBefore(life.last, scope) && !isBefore(scope, life.first))
       throughout += bytes;
   }
-  int64_t count = (target.sharedBytes - throughout - largestInside) / slotBytes;
+  return throughout + largestInside;
+}
+
+/// How many slots for each of `group` there is room for.
+int64_t Pipeliner::countFitting(Operation *scope, ArrayRef<Fetch> group) {
+  int64_t count =
+      (target.sharedBytes - measureOthers(scope, group)) / measureStage(group);
   auto limit = kernel->getAttrOfType<IntegerAttr>(stageLimitAttrName);
   return limit ? std::min(count, limit.getInt()) : count;
+}
+
+/// Whether the last of `slots` takes the room of another block, whose warps
+/// would hide more of the waiting than that slot does.
+bool Pipeliner::crowdsOutBlocks(Operation *scope, ArrayRef<Fetch> group,
+                                int64_t slots) {
+  // Few loops with a matmul leave registers for more warps than these.
+  constexpr int64_t enoughWarps = 24;
+  int64_t others = measureOthers(scope, group);
+  auto countBlocks = [&](int64_t count) {
+    return getOccupancy(others + count * measureStage(group), kernel, target);
+  };
+  return countBlocks(slots) * int64_t(kernel.getNumWarps()) < enoughWarps &&
+         countBlocks(slots) < countBlocks(slots - 1);
 }
 
 void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
@@ -371,17 +409,25 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
     slots = std::clamp<int64_t>(*trips, 2, slots);
 
   bool overlaps = overlapMatmuls(loop, group);
+  // N stages are N - 1 iterations ahead, for which N - 1 slots are then enough.
+  if (!overlaps && slots > 2 && slots == getAskedStages(loop) &&
+      getCopiedLoads(group).size() == group.size() &&
+      crowdsOutBlocks(scope, group, slots))
+    --slots;
   Operation *after = scope->getNextNode();
   while (isa<DotWaitOp>(after))
     after = after->getNextNode();
   OpBuilder builder(after);
+  SmallVector<SlotOp> copied;
   for (Fetch &fetch : group) {
     fetches.erase(fetch.load);
     addRing(fetch, slots, scope);
     RingWaitOp::create(builder, fetch.load->getLoc(), fetch.ring, fetch.slots,
                        /*all=*/true);
-    consume(fetch);
+    if (SlotOp slot = consume(fetch); !fetch.map)
+      copied.push_back(slot);
   }
+  waitTogether(copied);
   producer.emit(slots - overlaps, [&](TileBuilder &builder, IRMapping &mapping,
                                       Value runs) {
     for (const Fetch &fetch : group) {

@@ -11,6 +11,9 @@ namespace mlir::kernel {
 void remarkOnDeclined(FuncOp kernel);
 /// The bytes of shared memory that the tightest packing of its buffers needs.
 int64_t getLeastSharedBytes(FuncOp kernel);
+/// The blocks of so much shared memory that fit on one multiprocessor,
+/// registers aside.
+int64_t getOccupancy(int64_t bytes, FuncOp kernel, const Architecture &target);
 
 /// Replaces a matmul by a loop of multiply-adds.
 void expandDot(DotOp dot);

@@ -179,3 +179,21 @@ def test_a_recurrence_loads_its_next_step_first(run, steps):
         expected[step] = expected[step - 1] * gates[step] + x[step]
     np.testing.assert_array_equal(out, expected)
     assert [part.count("kernel.load") for part in ran[0].ir().split("scf.for")] == [2, 2]
+
+
+@kernelopt.jit
+def chain(q, k, v, out, trips, WIDTH: tl.constexpr):
+    at = tl.arange(0, 64)[:, None] * WIDTH + tl.arange(0, WIDTH)
+    left, sums = tl.load(q + at), tl.zeros((64, WIDTH), tl.float32)
+    for trip in range(trips):
+        weights = tl.dot(left, tl.load(k + trip * 64 * WIDTH + at).T).to(tl.float16)
+        sums = tl.dot(weights, tl.load(v + trip * 64 * WIDTH + at), sums)
+    tl.store(out + at, sums)
+
+
+@pytest.mark.parametrize(("width", "slots"), [(16, 3), (64, 2)])
+def test_a_slot_gives_way_to_another_block_and_one_fence_serves_all(width, slots):
+    compiled = chain.compile(*[np.float16] * 3, np.float32, 8, width, num_stages=3)
+    copies = [each for each in compiled.report["accesses"] if "stages" in each]
+    assert {(each["stages"], each.get("declined")) for each in copies} == {(slots, None)}
+    assert compiled.ir().rpartition("scf.for")[2].count("proxy_fence") == 1

@@ -102,7 +102,7 @@ def test_a_loop_loads_ahead_or_says_why_not(run, how, pitch, reason):
     x = np.random.default_rng(0).integers(9, size=(7, pitch)).astype(np.float16)
     expected = np.pad(x.sum(0), (0, 256 - pitch), constant_values=0 if "box" in how else 7)
     out, limits = np.zeros(256, np.float32), np.array([9], np.int32)
-    compiled = launch(run, add_rows, (1,), x, out, limits, 7, pitch, HOW=how, num_warps=2)
+    compiled = launch(run, add_rows, (1,), x, out, limits, 7, pitch, HOW=how, num_warps=1)
     np.testing.assert_array_equal(out, expected)
     assert (3 in get_stages(compiled)) == (reason is None)
     assert (reason or "") in get_declined(compiled)
