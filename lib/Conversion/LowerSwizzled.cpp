@@ -10,6 +10,7 @@
 #include "Pairs.h"
 #include "kernel/Dialect/Buffers.h"
 #include "kernel/Dialect/Forms.h"
+#include "kernel/Dialect/Matmuls.h"
 #include "kernel/Dialect/PTX.h"
 
 using namespace mlir;
@@ -51,10 +52,14 @@ void mlir::kernel::lowerMatrixAccess(AccessOp access, Lowering &lowering) {
   SmallVector<uint32_t, 10> others =
       splitBits(layout.getRegisterBits() & ~word.getReachedBits());
   // A fragment's registers are neighbours along K or across 8 lines, and ptxas
-  // need not move them if one instruction gives them all.
+  // need not move them if one instruction gives them all, in their order. In
+  // `a` that is across the lines first (PTX manual, "Matrix Fragments").
+  bool isLeft = llvm::any_of(access->getUses(), [](OpOperand &use) {
+    return Matmul::is(use.getOwner()) && use.getOperandNumber() == 0;
+  });
+  uint32_t first = 2 * layout.getLanes()[isLeft ? laneBits - 1 : 1];
   auto distance = [&](uint32_t bit) {
-    uint32_t lanes = layout.getLaneBits();
-    return std::pair(!(bit / 2 & lanes), bit);
+    return std::tuple(bit != first, !(bit / 2 & layout.getLaneBits()), bit);
   };
   llvm::sort(others,
              [&](uint32_t a, uint32_t b) { return distance(a) < distance(b); });

@@ -21,10 +21,20 @@ using namespace mlir;
 
 constexpr unsigned predicateRegisters = 7;
 
+/// Loads whose results take more registers are left alone.
+constexpr int64_t mostRegisters = 128;
+
 /// Results past this many registers might spill, if all were live at once. Such
-/// loads, up to twice as many, are only kept from sinking past the next store
-/// or barrier.
-constexpr int64_t mostRegisters = 64;
+/// loads are only kept from sinking past the next store or barrier.
+static int64_t countSpareRegisters(Operation *op) {
+  constexpr int64_t registerFile = 65536, fewest = 64;
+  auto function = op->getParentOfType<LLVM::LLVMFuncOp>();
+  auto threads = function->getAttrOfType<DenseI32ArrayAttr>(
+      NVVM::NVVMDialect::getReqntidAttrName());
+  if (!threads || function->hasAttr(NVVM::NVVMDialect::getMaxnregAttrName()))
+    return fewest;
+  return std::max(fewest, registerFile / threads[0] / 2);
+}
 
 static bool readsGlobal(ptx::LoadOp load) {
   return cast<LLVM::LLVMPointerType>(load.getAddress().getType())
@@ -41,10 +51,11 @@ static void endRun(ArrayRef<ptx::LoadOp> loads, Operation *end) {
     auto vector = dyn_cast<VectorType>(load.getType());
     registers += vector ? vector.getNumElements() : 1;
   }
-  if (predicates.size() < predicateRegisters || registers > 2 * mostRegisters)
+  if (predicates.size() < predicateRegisters || registers > mostRegisters)
     return;
   Operation *last = loads.back();
-  OpBuilder builder(registers > mostRegisters ? end : last->getNextNode());
+  OpBuilder builder(registers > countSpareRegisters(end) ? end
+                                                         : last->getNextNode());
   Value events = LLVM::ConstantOp::create(builder, last->getLoc(),
                                           builder.getI16Type(), 1);
   LLVM::CallIntrinsicOp::create(
