@@ -228,6 +228,11 @@ static uint64_t convertFromInteger(const Opcode &op, Operands x) {
 
 /// Of two operands, the first goes to the high lane.
 static uint64_t convertFloats(const Opcode &op, Operands x) {
+  // The hardware keeps the sign and the payload of a NaN here, as far as they
+  // fit.
+  constexpr uint64_t tf32Bits = 0xffffe000;
+  if (op.has("rna") && read(op, x[0], 0).isNaN())
+    return x[0] & tf32Bits;
   const OperandType &type = op.getDestination();
   uint64_t result = 0;
   for (unsigned lane = 0; lane < type.lanes; ++lane) {

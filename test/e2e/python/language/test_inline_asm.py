@@ -168,11 +168,15 @@ def test_the_gpu_agrees_with_the_models(gpu, run):
     x = np.where(rng.random(shape) < 0.4, rng.choice(edges, shape), x)
     statements = [statement for statement, _, _ in EXACT]
     real, modelled = compute(run, statements, x), compute(lambda f, *a: f(*a), statements, x)
+    wrong = []
     for row, statement in enumerate(statements):
         differs = real[row] != modelled[row]
         if ".f64" in statement:  # Which NaN comes out is not specified.
             differs &= ~np.isnan(modelled[row].view(np.float64))
-        assert not differs.any(), (statement, x[row][:, differs][:, 0], real[row][differs][0])
+        for at in np.flatnonzero(differs)[:2]:
+            numbers = (*x[row, :, at].view(np.uint64), real[row, at], modelled[row, at])
+            wrong.append(" ".join([statement, *map(hex, numbers)]))
+    assert not wrong, "\n".join(wrong)
 
 
 @pytest.mark.parametrize(("arch", "cases"), [("sm_80", PORTABLE), ("sm_90a", EXACT)])
