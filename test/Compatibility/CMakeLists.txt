@@ -7,4 +7,6 @@ target_include_directories(BinaryOf0.1 BEFORE PRIVATE Headers/0.1)
 
 foreach(host SourceOf0.1 BinaryOf0.1)
   add_dependencies(${host} kernelopt-server)
+  # It knows nothing of the fields that later releases have added.
+  target_compile_options(${host} PRIVATE -Wno-missing-field-initializers)
 endforeach()

@@ -16,5 +16,6 @@ endfunction()
 
 kernel_fuzzer(npy-fuzzer NpyFuzzer.cpp Tools/Npy.cpp)
 kernel_fuzzer(description-fuzzer DescriptionFuzzer.cpp
-    Runtime/AcceptedValues.cpp Runtime/Argument.cpp Runtime/Description.cpp Runtime/DescriptionJSON.cpp
-    Runtime/Error.cpp Runtime/Expression.cpp Runtime/Fault.cpp Runtime/LaunchChecks.cpp)
+    Runtime/AcceptedValues.cpp Runtime/Argument.cpp Runtime/CheckMode.cpp Runtime/Description.cpp
+    Runtime/DescriptionJSON.cpp Runtime/Error.cpp Runtime/Expression.cpp Runtime/Fault.cpp
+    Runtime/LaunchChecks.cpp)

@@ -32,8 +32,13 @@ protected:
   }
 
   std::unique_ptr<Kernel> loadFaulty() {
-    description.faultSites = {
-        {"out-of-bounds", "load leaves 'x'", {"a.py", 7, 3}, true, {4, 8}, {}}};
+    description.faultSites = {{"out-of-bounds",
+                               "load leaves 'x'",
+                               {"a.py", 7, 3},
+                               true,
+                               {4, 8},
+                               {},
+                               {}}};
     description.parameters = {{Kind::FaultRecord}};
     return load();
   }
