@@ -24,16 +24,17 @@ static bool paysToTestRanges(GuardOp guard, SymbolicValues &values) {
   constexpr int fewestInLoop = 4, fewest = 16, most = 64;
   Type type = guard.getIndex().getType();
   LinearLayout layout = getLayout(type, values.getKernel().getNumWarps());
-  int tests = 1 << std::popcount(getDistinctRegisterBits(guard, layout));
+  uint32_t tested = layout.getRegisterBits() & getVaryingBits(guard);
+  int tests = 1 << std::popcount(tested);
   auto loop = guard->getParentOfType<LoopLikeOpInterface>();
   if (tests < (loop ? fewestInLoop : fewest) || tests > most)
     return false;
   // Finding the range of a table's entries costs as much as testing them,
-  // unless each serves several elements, or many iterations.
+  // unless each serves several of many elements, or many iterations.
   Term index = values.get(guard.getIndex(), getBitwiseElement(type, values));
   return llvm::none_of(getVariables(index), [&](Term variable) {
-    return variable->hasData &&
-           !(layout.getRegisterBits() & ~variable->elementBits) &&
+    uint32_t own = tested & variable->elementBits;
+    return variable->hasData && (tests < fewest ? own != 0 : own == tested) &&
            (!loop || isDefinedInside(variable->symbol.value, loop));
   });
 }

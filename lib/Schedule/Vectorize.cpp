@@ -14,12 +14,24 @@ namespace mlir::kernel {
 using namespace mlir;
 using namespace mlir::kernel;
 
+/// A vector that its mask may break needs a second, scalar path. That does not
+/// pay for the few entries of a table that a thread loads several times over.
+static bool isBetterScalar(AccessOp access, const AccessPattern &pattern,
+                           const LinearLayout &layout, unsigned width) {
+  return isa<LoadOp>(access) && access.getMask() &&
+         pattern.getMaskShape(width) != MaskShape::Uniform &&
+         llvm::any_of(layout.getRegisters().getBases(), [&](uint32_t bit) {
+           return pattern.getExactStep(bit) == 0;
+         });
+}
+
 static void vectorize(AccessOp access, SymbolicValues &values, unsigned warps) {
   AccessPattern pattern(access, values);
   LinearLayout layout = getLayout(access.getPointer().getType(), warps);
   uint64_t widest = pattern.getWidestVector(layout);
+  bool isScalar = widest > 1 && isBetterScalar(access, pattern, layout, widest);
   // Layout assignment has honoured any demand, and the re-check sees to it.
-  uint64_t width = access.getVector().value_or(widest);
+  uint64_t width = access.getVector().value_or(isScalar ? 1 : widest);
   access.setVector(width);
   access->removeAttr(planAttrName);
 
