@@ -192,6 +192,9 @@ Status GpuKernel::load() {
 
 Result<CudaDevice::Usage> GpuKernel::getUsage() {
   const Driver &driver = gpu.driver;
+  if (!driver.cuFuncGetAttribute)
+    return makeError(ErrorKind::Device,
+                     "the CUDA driver cannot count a kernel's registers");
   ContextScope scope = gpu.enter();
   Result<Handle> function = getFunction(scope);
   if (function.failed())

@@ -72,7 +72,6 @@ struct LaunchConfiguration {
   X(cuModuleLoadDataEx, , Handle *, const void *, unsigned, int *, void **)    \
   X(cuModuleUnload, , Handle)                                                  \
   X(cuModuleGetFunction, , Handle *, Handle, const char *)                     \
-  X(cuFuncGetAttribute, , int *, int, Handle)                                  \
   X(cuFuncSetAttribute, , Handle, int, int)                                    \
   X(cuLaunchKernel, , Handle, unsigned, unsigned, unsigned, unsigned,          \
     unsigned, unsigned, unsigned, Handle, void **, void **)                    \
@@ -100,6 +99,7 @@ struct LaunchConfiguration {
   X(cuCtxGetDevice, , int *)                                                   \
   X(cuCtxGetId, , Handle, unsigned long long *)                                \
   X(cuDriverGetVersion, , int *)                                               \
+  X(cuFuncGetAttribute, , int *, int, Handle)                                  \
   X(cuLaunchKernelEx, , const LaunchConfiguration *, Handle, void **, void **) \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, , int *, Handle, int, size_t) \
   X(cuOccupancyMaxActiveClusters, , int *, Handle,                             \
