@@ -58,6 +58,18 @@ def multiply(run):
     run(ops.matmul, a[:, 1:], b[1:])
     run(ops.gemm_quantize, a, b, tap_dtype="float32")
     run(ops.gemm_quantize, a, b, tap_dtype="bfloat16", activation="swish", axis=-2)
+    a, b = draw(40, 8200), draw(8200, 96)
+    run(ops.matmul, a, b)
+    run(ops.gemm_quantize, a, b)
+    experts = np.int32([0, -1, 1]).repeat(128)
+    a, b = draw(384, 272), draw(2, 200, 272).swapaxes(1, 2)
+    run(ops.grouped_matmul, a, b, experts)
+    scales = draw(384, 3, dtype="float32"), draw(2, 3, 2, dtype="float32")
+    run(
+        ops.grouped_matmul,
+        *zip((x.astype("float8_e4m3fn") for x in (a, b)), scales, strict=True),
+        experts,
+    )
 
 
 FAMILIES = {"selection": select, "moe": dispatch, "mxfp8": quantize, "products": multiply}

@@ -1,6 +1,7 @@
 """The kernels that ship with kernelopt, for PyTorch tensors and NumPy arrays. See docs/ops.md."""
 
 from kernelopt.ops.exports import compile_kernels, export
+from kernelopt.ops.grouped_matmuls import grouped_matmul
 from kernelopt.ops.matmuls import matmul
 from kernelopt.ops.moe import (
     FusedMapping,
@@ -26,6 +27,7 @@ __all__ = [
     "get_fused_mapping",
     "group_dequantize",
     "group_quantize",
+    "grouped_matmul",
     "matmul",
     "reduce_fused",
     "top_k_per_row_decode",

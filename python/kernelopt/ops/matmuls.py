@@ -1,37 +1,37 @@
-"""The matmul, and the choice of tiles for every op that shares its main loop."""
+"""The matmul, and the launches of every op that shares its main loop."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from kernelopt.errors import LaunchError
-from kernelopt.ops.kernels.matmuls import Plan, matmul_kernel
+from kernelopt.ops.kernels.matmuls import (
+    SUMMED_SIDE,
+    Plan,
+    matmul_kernel,
+    pad_rows_kernel,
+    sum_splits_kernel,
+)
 from kernelopt.ops.operators import Out, launch, operator
 from kernelopt.ops.plans import planned
 from kernelopt.ops.tensors import (
     Tensor,
     check_choice,
     check_tensor,
-    count_multiprocessors,
     empty,
     get_dtype,
-    get_shared_bytes,
     get_strides,
-    multiplies_float8,
+    starts_aligned,
 )
+from kernelopt.ops.tilings import EPILOGUE_BYTES, Problem, Tiling, choose_tiling, describe_card
 from kernelopt.sizes import cdiv
 
-_FLOAT8 = ("float8_e4m3fn", "float8_e5m2")
-_FLOATS = ("bfloat16", "float16", "float32")
-
-#: Rows, columns and warps; and the share of the tensor cores' rate that such tiles reach.
-_TILES = {(128, 256, 8): 1.0, (128, 128, 8): 0.8, (64, 128, 4): 0.6, (64, 64, 4): 0.4}
-#: One step along K takes this much of each row, which is the widest swizzle.
-_INNER_BYTES = 128
-_MOST_STAGES = 6
-#: Shared memory for an epilogue's tiles, and for barriers and alignment.
-EPILOGUE_BYTES, _SPARE_BYTES = 32 << 10, 3 << 10
+FLOAT8 = ("float8_e4m3fn", "float8_e5m2")
+FLOATS = ("bfloat16", "float16", "float32")
+#: The rows of a padded copy begin at cache lines, and a block copies a box of this shape.
+_LINE_BYTES, _PADDED_BOX = 128, (16, 256)
 
 
 class MatmulLaunch(NamedTuple):
@@ -40,14 +40,17 @@ class MatmulLaunch(NamedTuple):
     a: Tensor
     b: Tensor
     plan: Plan
-    grid: int
-    options: dict[str, Any]
+    tiling: Tiling
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"num_warps": self.tiling.tile.warps, "num_stages": self.tiling.stages}
 
 
 def check_operands(a: Tensor, b: Tensor) -> tuple[int, ...]:
     """Refuses operands that do not go together, and gives the shape of the result."""
-    check_tensor("a", a, None, (*_FLOATS, *_FLOAT8, "int8"))
-    check_tensor("b", b, None, _FLOAT8 if get_dtype(a) in _FLOAT8 else get_dtype(a), like=a)
+    check_tensor("a", a, None, (*FLOATS, *FLOAT8, "int8"))
+    check_tensor("b", b, None, FLOAT8 if get_dtype(a) in FLOAT8 else get_dtype(a), like=a)
     for name, operand in (("a", a), ("b", b)):
         if operand.ndim not in (2, 3):
             raise LaunchError(
@@ -63,55 +66,91 @@ def is_aligned(tensor: Tensor) -> bool:
     return all(stride * tensor.itemsize % 16 == 0 for stride in get_strides(tensor)[:-1])
 
 
-def _orient(operand: Tensor) -> tuple[Tensor, bool]:
+def orient(operand: Tensor) -> tuple[Tensor, bool]:
     """The operand, or its transpose if that makes the last dimension the contiguous one."""
     *_, down, across = get_strides(operand)
-    if down == 1 and across != 1:
+    if down == 1 and (across != 1 or operand.shape[-1] == 1):
         return operand.swapaxes(-1, -2), True
     return operand, False
 
 
-def plan_matmul(
-    a: Tensor, b: Tensor, *, epilogue_bytes: int = EPILOGUE_BYTES, tf32: bool = False
+def _is_ragged(operand: Tensor) -> bool:
+    """Whether its address or its strides rule out TMA, and every other load of 16 bytes."""
+    return not (starts_aligned(operand) and is_aligned(operand) and get_strides(operand)[-1] == 1)
+
+
+def _as_batch(tensor: Tensor) -> Tensor:
+    return tensor if tensor.ndim == 3 else tensor[None]
+
+
+def align_rows(x: Tensor) -> Tensor:
+    """`x`, or if it is ragged a copy, whose rows zeros fill up to a multiple of 16 elements."""
+    if not _is_ragged(x):
+        return x
+    length, line = x.shape[-1], _LINE_BYTES // x.itemsize
+    padded = empty(x, (*x.shape[:-1], cdiv(length, line) * line))[..., : cdiv(length, 16) * 16]
+    out = _as_batch(padded)
+    blocks = len(out) * math.prod(map(cdiv, out.shape[1:], _PADDED_BOX))
+    launch(pad_rows_kernel, blocks, _as_batch(x), out, *_PADDED_BOX, num_warps=8)
+    return padded
+
+
+def prepare_matmul(
+    a: Tensor, b: Tensor, *, tf32: bool = False, least: tuple[int, int] = (1, 1)
 ) -> MatmulLaunch:
-    """Chooses the tiles that finish soonest. No extent may be zero."""
-    batches = math.prod(a.shape[:-2] or b.shape[:-2])
-    multiprocessors = count_multiprocessors(a)
-    room = get_shared_bytes(a) - _SPARE_BYTES
+    """Chooses tiles of at least `least` rows and columns, and copies the operands that gain by it.
 
-    def count_tiles(tile: tuple[int, int, int]) -> int:
-        return int(batches * cdiv(a.shape[-2], tile[0]) * cdiv(b.shape[-1], tile[1]))
-
-    def count_stages(tile: tuple[int, int, int]) -> int:
-        stage = (tile[0] + tile[1]) * _INNER_BYTES
-        # The main loop's scratch is free again by the time of the epilogue.
-        scratch = 0
-        if get_dtype(a) == "float32" and not tf32:
-            scratch = tile[0] * tile[1] * a.itemsize  # As large as the accumulator.
-        elif get_dtype(a) in _FLOAT8 and not multiplies_float8(a):
-            scratch = 2 * stage  # The operands, as float16.
-        return min((room - max(scratch, epilogue_bytes)) // stage, _MOST_STAGES)
-
-    def estimate(tile: tuple[int, int, int]) -> tuple[bool, float]:
-        waves = cdiv(count_tiles(tile), multiprocessors)
-        return count_stages(tile) < 3, waves * tile[0] * tile[1] / _TILES[tile]
-
-    rows, columns, warps = tile = min(_TILES, key=estimate)
-    (left, transposed_a), (right, transposed_b) = _orient(a), _orient(b)
+    No extent may be zero.
+    """
+    (left, transposed_a), (right, transposed_b) = orient(a), orient(b)
+    problem = Problem(
+        batches=math.prod(a.shape[:-2] or b.shape[:-2]),
+        m=a.shape[-2],
+        n=b.shape[-1],
+        k=a.shape[-1],
+        dtype=get_dtype(a),
+        itemsize=a.itemsize,
+        tf32=tf32,
+        transposed_b=transposed_b,
+        ragged_a=_is_ragged(left),
+        ragged_b=_is_ragged(right),
+        least=least,
+    )
+    tiling = choose_tiling(problem, describe_card(a))
+    if tiling.pads:
+        left, right = align_rows(left), align_rows(right)
     plan = Plan(
-        rows=rows,
-        columns=columns,
-        inner=_INNER_BYTES // a.itemsize,
+        rows=tiling.tile.rows,
+        columns=tiling.tile.columns,
+        inner=tiling.tile.inner_bytes // a.itemsize,
         transposed_a=transposed_a,
         transposed_b=transposed_b,
         aligned_a=is_aligned(left),
         aligned_b=is_aligned(right),
         precision="tf32" if tf32 else "ieee",
     )
-    options = {"num_warps": warps, "num_stages": max(count_stages(tile), 1)}
-    # The fewest blocks that need no extra wave: they share more of their operands.
-    blocks = cdiv(count_tiles(tile), cdiv(count_tiles(tile), multiprocessors))
-    return MatmulLaunch(left, right, plan, blocks, options)
+    return MatmulLaunch(left, right, plan, tiling)
+
+
+def choose_store_width(rows: int, columns: int, itemsize: int) -> int:
+    """The widest power of two that divides a tile, and fits the epilogue's shared memory."""
+    return math.gcd(columns, EPILOGUE_BYTES // (rows * itemsize))
+
+
+def _multiply(matmul: MatmulLaunch, out: Out, steps: int | None) -> None:
+    a, b, plan, tiling = matmul
+    width = choose_store_width(plan.rows, plan.columns, out.itemsize)
+    aligned = out.shape[-1] * out.itemsize % 16 == 0
+    launch(matmul_kernel, tiling.blocks, a, b, out, steps, plan, width, aligned, **matmul.options)
+
+
+def multiply_splits(matmul: MatmulLaunch, shape: Sequence[int]) -> tuple[Tensor, int]:
+    """The products of the splits of K, and the grid of a kernel that calls `sum_splits` on them."""
+    batches, rows, columns = math.prod(shape[:-2]), shape[-2], cdiv(shape[-1], 16) * 16
+    dtype = "int32" if get_dtype(matmul.a) == "int8" else "float32"
+    parts = empty(matmul.a, (batches, matmul.tiling.splits, rows, columns), dtype)
+    _multiply(matmul, parts.reshape(-1, rows, columns), matmul.tiling.steps)
+    return parts, batches * cdiv(rows, SUMMED_SIDE) * cdiv(columns, SUMMED_SIDE)
 
 
 @operator
@@ -121,10 +160,12 @@ def _matmul(a: Tensor, b: Tensor, out: Out, tf32: bool) -> None:
     if a.shape[-1] == 0:
         out[...] = 0
         return
-    a, b, plan, grid, options = plan_matmul(a, b, tf32=tf32)
-    width = min(plan.columns, EPILOGUE_BYTES // (plan.rows * out.itemsize))
-    aligned = out.shape[-1] * out.itemsize % 16 == 0
-    launch(matmul_kernel, grid, a, b, out, plan, width, aligned, **options)
+    matmul = prepare_matmul(a, b, tf32=tf32)
+    if matmul.tiling.splits == 1:
+        _multiply(matmul, out, None)
+    else:
+        parts, grid = multiply_splits(matmul, out.shape)
+        launch(sum_splits_kernel, grid, parts, _as_batch(out), num_warps=8)
 
 
 @planned
@@ -137,7 +178,7 @@ def matmul(a: Tensor, b: Tensor, *, out_dtype: Any = None, tf32: bool = False) -
     """
     shape = check_operands(a, b)
     dtype = get_dtype(a)
-    choices = ("int32",) if dtype == "int8" else _FLOATS
+    choices = ("int32",) if dtype == "int8" else FLOATS
     result = (
         (dtype if dtype in choices else choices[0]) if out_dtype is None else get_dtype(out_dtype)
     )

@@ -1,8 +1,9 @@
 """Checking an op's arguments and choosing its launches once for each kind of call.
 
-Two calls are of one kind if their tensors have the same types, shapes, strides and devices, and
-their other arguments are equal. The second call of a kind is recorded, and later ones only repeat
-its allocations, views and launches. So a shape that comes just once costs no recording.
+Two calls are of one kind if their tensors have the same types, shapes, strides, devices and
+alignments, and their other arguments are equal. The second call of a kind is recorded, and later
+ones only repeat its allocations, views and launches. So a shape that comes just once costs no
+recording.
 """
 
 from __future__ import annotations
@@ -71,7 +72,7 @@ def _describe(torch: Any, values: Iterable[Any], parts: list[Any], tensors: list
         if kind is torch.Tensor or kind is torch.nn.Parameter:
             if value.layout is not torch.strided or value.is_meta:
                 return False
-            parts += value.dtype, value.shape, value.stride(), value.device
+            parts += value.dtype, value.shape, value.stride(), value.device, value.data_ptr() % 16
             tensors.append(value)
         elif kind in _PLAIN_TYPES or kind is torch.dtype:
             parts += kind, value

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 from kernelopt.errors import LaunchError
+from kernelopt.ops.kernels.matmuls import SUMMED_SIDE
 from kernelopt.ops.kernels.quantized_matmuls import (
     ATOM_BLOCKS,
     ATOM_LINES,
     Recipe,
     gemm_quantize_kernel,
+    quantize_splits_kernel,
 )
-from kernelopt.ops.matmuls import EPILOGUE_BYTES, check_operands, plan_matmul
+from kernelopt.ops.matmuls import check_operands, multiply_splits, prepare_matmul
 from kernelopt.ops.operators import Out, launch, operator
 from kernelopt.ops.plans import planned
 from kernelopt.ops.tensors import (
@@ -22,6 +25,7 @@ from kernelopt.ops.tensors import (
     get_dtype,
     reinterpret,
 )
+from kernelopt.ops.tilings import EPILOGUE_BYTES
 from kernelopt.sizes import cdiv, previous_power_of_2
 
 ACTIVATIONS = (None, "relu", "swish", "gelu")
@@ -98,7 +102,7 @@ def choose_width(rows: int, columns: int, tap_bytes: int, along_rows: bool) -> i
     """The widest part of a tile that fits the epilogue's shared memory."""
     # A column's block spans two warps, so its values may pass through there as well.
     room = EPILOGUE_BYTES // (rows * (tap_bytes + 1 + (0 if along_rows else tap_bytes or 4)))
-    return min(columns, max(previous_power_of_2(room), *BLOCK_SIZES))
+    return math.gcd(columns, max(previous_power_of_2(room), *BLOCK_SIZES))
 
 
 @operator
@@ -131,8 +135,15 @@ def _gemm_quantize(
     if data.ndim == 2:
         tap, data = None if tap is None else tap[None], data[None]
 
-    a, b, plan, grid, options = plan_matmul(a, b)
-    width = choose_width(plan.rows, plan.columns, 0 if tap is None else tap.itemsize, along_rows)
+    matmul = prepare_matmul(a, b, least=(1 if along_rows else block_size, SUMMED_SIDE))
+    plan, tiling = matmul.plan, matmul.tiling
+    tile = (plan.rows, plan.columns) if tiling.splits == 1 else (SUMMED_SIDE, SUMMED_SIDE)
+    width = choose_width(*tile, 0 if tap is None else tap.itemsize, along_rows)
     recipe = Recipe(activation, format, scale_format, block_size, int(along_rows), swizzle, width)
-    aligned = data.shape[-1] % 16 == 0
-    launch(gemm_quantize_kernel, grid, a, b, tap, data, scales, plan, recipe, aligned, **options)
+    outputs, aligned = (tap, data, scales), data.shape[-1] % 16 == 0
+    if tiling.splits == 1:
+        arguments = (matmul.a, matmul.b, *outputs, plan, recipe, aligned)
+        launch(gemm_quantize_kernel, tiling.blocks, *arguments, **matmul.options)
+    else:
+        parts, grid = multiply_splits(matmul, (len(data), a.shape[-2], b.shape[-1]))
+        launch(quantize_splits_kernel, grid, parts, *outputs, recipe, aligned, num_warps=8)

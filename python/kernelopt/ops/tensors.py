@@ -138,6 +138,15 @@ def _find_dtype(like: Tensor, name: str) -> Any:
     return sys.modules["numpy"].dtype(name)
 
 
+def starts_aligned(tensor: Tensor) -> bool:
+    """Whether the first element lies at a multiple of 16 bytes."""
+    if not is_torch(tensor):
+        return bool(tensor.ctypes.data % 16 == 0)
+    # A recorder would take this to differ between the calls of one plan, but it does not.
+    with sys.modules["torch"]._C.DisableTorchFunction():
+        return bool(tensor.data_ptr() % 16 == 0)
+
+
 def check_apart(name: str, result: Tensor, source_name: str, source: Tensor) -> None:
     """Refuses a result whose span meets that of a source which other blocks may still read."""
 

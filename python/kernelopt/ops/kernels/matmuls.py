@@ -1,9 +1,13 @@
-"""The main loop of a matmul, and its plain epilogue."""
+"""The main loop of a matmul, its plain epilogue, and the passes that may go before and after."""
 
 from typing import NamedTuple
 
 import kernelopt
 import kernelopt.language as tl
+from kernelopt.sizes import is_power_of_2
+
+#: The side of the square that a block sums over the splits, and how many it loads at a time.
+SUMMED_SIDE, _SPLITS_AT_ONCE = 32, 8
 
 
 class Plan(NamedTuple):
@@ -59,11 +63,14 @@ def locate_tile(number, batches, down, across, GROUP: tl.constexpr):
 
 
 @kernelopt.jit
-def multiply_tiles(a, b, finish: tl.constexpr, outputs, PLAN: tl.constexpr):
+def multiply_tiles(a, b, finish: tl.constexpr, outputs, PLAN: tl.constexpr, steps=None):
     """Calls `finish(acc, batch, row, column, outputs)` for this block's tiles of `a @ b`.
 
     Either operand may have a batch dimension. `row` and `column` are the tile's corner, which
     is inside the result; the accumulator is zero beyond its edges.
+
+    With `steps`, K is cut into splits of that many steps. The product of each split then counts
+    as a member of the batch, and those of one matmul are adjacent.
     """
     m, k = (a.shape[-1], a.shape[-2]) if PLAN.transposed_a else (a.shape[-2], a.shape[-1])
     n = b.shape[-2] if PLAN.transposed_b else b.shape[-1]
@@ -71,6 +78,13 @@ def multiply_tiles(a, b, finish: tl.constexpr, outputs, PLAN: tl.constexpr):
     tl.require(m > 0 and n > 0 and k > 0, "the matrices are not empty")
     if batches is not None:
         tl.require(batches > 0, "the batch is not empty")
+    if not is_power_of_2(PLAN.columns):
+        tl.require(n <= 2**30, "every part of the last tile has 32-bit coordinates")
+    depth = k
+    if steps is not None:
+        tl.require(0 < steps <= tl.cdiv(k, PLAN.inner), "a split is a part of K")
+        depth, splits = steps * PLAN.inner, tl.cdiv(k, steps * PLAN.inner)
+        batches = splits if batches is None else batches * splits
     a_box: tl.constexpr = (PLAN.rows, PLAN.inner)[:: -1 if PLAN.transposed_a else 1]
     b_box: tl.constexpr = (PLAN.inner, PLAN.columns)[:: -1 if PLAN.transposed_b else 1]
     a_tiles, b_tiles = describe(a, *a_box, PLAN.aligned_a), describe(b, *b_box, PLAN.aligned_b)
@@ -80,12 +94,13 @@ def multiply_tiles(a, b, finish: tl.constexpr, outputs, PLAN: tl.constexpr):
     for number in range(tl.program_id(0), count, tl.num_programs(0)):
         batch, row, column = locate_tile(number, batches, down, across, PLAN.group)
         row, column = row * PLAN.rows, column * PLAN.columns
+        member, first = (batch, 0) if steps is None else (batch // splits, batch % splits * depth)
         acc = tl.zeros(
             (PLAN.rows, PLAN.columns), tl.int32 if a_tiles.dtype.is_int() else tl.float32
         )
-        for start in range(0, k, PLAN.inner):
-            left = load_tile(a_tiles, batch, row, start, PLAN.transposed_a)
-            right = load_tile(b_tiles, batch, start, column, PLAN.transposed_b)
+        for start in range(0, depth, PLAN.inner):
+            left = load_tile(a_tiles, member, row, first + start, PLAN.transposed_a)
+            right = load_tile(b_tiles, member, first + start, column, PLAN.transposed_b)
             acc = tl.dot(left, right, acc, PLAN.precision, out_dtype=acc.dtype)
         finish(acc, batch, row, column, outputs)
 
@@ -93,18 +108,61 @@ def multiply_tiles(a, b, finish: tl.constexpr, outputs, PLAN: tl.constexpr):
 @kernelopt.jit
 def store_tile(acc, batch, row, column, out):
     """Stores in as many parts as the descriptor's boxes need, so as to take less shared memory."""
-    width: tl.constexpr = acc.shape[1] // 2
-    if width >= out.block_shape[-1]:
-        left, right = acc.reshape(acc.shape[0], 2, width).permute(0, 2, 1).split()
-        store_tile(left, batch, row, column, out)
-        store_tile(right, batch, row, column + width, out)
-    else:
-        origin = (batch, row, column)[-len(out.shape) :]
-        out.store(origin, acc.to(out.dtype).reshape(out.block_shape))
+    width: tl.constexpr = out.block_shape[-1]
+    for first in tl.static_range(0, acc.shape[1], width):
+        part = acc[:, first : first + width].to(out.dtype).reshape(out.block_shape)
+        out.store((batch, row, column + first)[-len(out.shape) :], part)
 
 
-@kernelopt.jit(unproved="error")
-def matmul_kernel(a, b, out, PLAN: tl.constexpr, WIDTH: tl.constexpr, ALIGNED: tl.constexpr):
+@kernelopt.jit(unproved="error", do_not_specialize=["steps"], dynamic={"a": -2, "out": -2})
+def matmul_kernel(a, b, out, steps, PLAN: tl.constexpr, WIDTH: tl.constexpr, ALIGNED: tl.constexpr):
     if ALIGNED:
         tl.require(out.shape[-1] % (16 // out.dtype.element_ty.itemsize) == 0, "rows are whole")
-    multiply_tiles(a, b, store_tile, describe(out, PLAN.rows, WIDTH, ALIGNED), PLAN)
+    multiply_tiles(a, b, store_tile, describe(out, PLAN.rows, WIDTH, ALIGNED), PLAN, steps)
+
+
+@kernelopt.jit
+def locate_box(batches, rows, columns, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    """The batch and the corner of this block's box, where there is a block for each."""
+    tl.require(batches > 0 and rows > 0 and columns > 0, "the matrices are not empty")
+    down, across = tl.cdiv(rows, ROWS), tl.cdiv(columns, COLUMNS)
+    line, column = tl.program_id(0) // across, tl.program_id(0) % across
+    return confine(line // down, batches), line % down * ROWS, column * COLUMNS
+
+
+@kernelopt.jit
+def sum_splits(parts):
+    """This block's square of the sum of `parts`, [batch, splits, M, N], and where it lies.
+
+    The splits are added in their order, so the sum is the same on every run.
+    """
+    batches, splits, m, n = parts.shape
+    batch, row, column = locate_box(batches, m, n, SUMMED_SIDE, SUMMED_SIDE)
+    rows, columns = row + tl.arange(0, SUMMED_SIDE)[:, None], column + tl.arange(0, SUMMED_SIDE)
+    inside = (rows < m) & (columns < n)
+    acc = tl.zeros((SUMMED_SIDE, SUMMED_SIDE), parts.dtype.element_ty)
+    for first in range(0, splits, _SPLITS_AT_ONCE):
+        for split in [first + i for i in range(_SPLITS_AT_ONCE)]:
+            source = tl.global_ptr(parts, (batch, split, rows, columns))
+            acc += tl.load(source, inside & (split < splits))
+    return acc, batch, row, column
+
+
+@kernelopt.jit(unproved="error", dynamic={"parts": (0, 1, 2), "out": (0, 1)})
+def sum_splits_kernel(parts, out):
+    tl.require(out.shape[0] == parts.shape[0], "each matmul has its result")
+    acc, batch, row, column = sum_splits(parts)
+    rows, columns = row + tl.arange(0, SUMMED_SIDE)[:, None], column + tl.arange(0, SUMMED_SIDE)
+    inside = (rows < out.shape[1]) & (columns < out.shape[2])
+    tl.store(tl.global_ptr(out, (batch, rows, columns)), acc, inside)
+
+
+@kernelopt.jit(unproved="error", do_not_specialize=["x"], dynamic={"out": (0, 1)})
+def pad_rows_kernel(x, out, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    """Copies a batch of matrices into one whose rows are longer, and end in zeros."""
+    tl.require(x.shape[:2] == out.shape[:2], "only the rows' lengths differ")
+    batch, row, column = locate_box(*out.shape, ROWS, COLUMNS)
+    rows, columns = row + tl.arange(0, ROWS)[:, None], column + tl.arange(0, COLUMNS)
+    index, live = (batch, rows, columns), rows < out.shape[1]
+    values = tl.load(tl.global_ptr(x, index), live & (columns < x.shape[2]))
+    tl.store(tl.global_ptr(out, index), values, live & (columns < out.shape[2]))

@@ -11,7 +11,7 @@ from kernelopt.ops.kernels.block_scales import (
     max_of_blocks,
     spread,
 )
-from kernelopt.ops.kernels.matmuls import describe, multiply_tiles
+from kernelopt.ops.kernels.matmuls import SUMMED_SIDE, describe, multiply_tiles, sum_splits
 
 #: Swizzled scales come in atoms of so many lines and blocks.
 ATOM_LINES, ATOM_BLOCKS = 128, 4
@@ -82,13 +82,9 @@ def finish_part(acc, batch, row, column, tap, data, scales, RECIPE: tl.constexpr
 
 @jit
 def finish_tile(acc, batch, row, column, outputs):
-    half: tl.constexpr = acc.shape[1] // 2
-    if half < outputs.recipe.width:
-        finish_part(acc, batch, row, column, *outputs)
-    else:
-        left, right = acc.reshape(acc.shape[0], 2, half).permute(0, 2, 1).split()
-        finish_tile(left, batch, row, column, outputs)
-        finish_tile(right, batch, row, column + half, outputs)
+    width: tl.constexpr = outputs.recipe.width
+    for first in tl.static_range(0, acc.shape[1], width):
+        finish_part(acc[:, first : first + width], batch, row, column + first, *outputs)
 
 
 @jit
@@ -100,16 +96,30 @@ def describe_output(out, ROWS: tl.constexpr, COLUMNS: tl.constexpr, ALIGNED: tl.
     return describe(out, ROWS, COLUMNS, ALIGNED)
 
 
-@jit(unproved="error")
-def gemm_quantize_kernel(
-    a, b, tap, data, scales, PLAN: tl.constexpr, RECIPE: tl.constexpr, ALIGNED: tl.constexpr
+@jit
+def describe_outputs(
+    tap, data, scales, batches, ROWS: tl.constexpr, RECIPE: tl.constexpr, ALIGNED: tl.constexpr
 ):
     """Every output has a batch dimension. `data` and `scales` are bytes."""
-    batches = a.shape[0] if a.ndim == 3 else b.shape[0] if b.ndim == 3 else 1
     tl.require(scales.shape[0] == batches, "each matmul has its scales")
     if RECIPE.swizzle:
         tl.require(scales.shape[3] == ATOM_LINES * ATOM_BLOCKS, "atoms are whole")
     per_byte: tl.constexpr = 2 if RECIPE.format == "float4_e2m1fn" else 1
-    tap = describe_output(tap, PLAN.rows, RECIPE.width, ALIGNED)
-    data = describe_output(data, PLAN.rows, RECIPE.width // per_byte, ALIGNED)
-    multiply_tiles(a, b, finish_tile, Outputs(tap, data, scales, RECIPE), PLAN)
+    tap = describe_output(tap, ROWS, RECIPE.width, ALIGNED)
+    data = describe_output(data, ROWS, RECIPE.width // per_byte, ALIGNED)
+    return Outputs(tap, data, scales, RECIPE)
+
+
+@jit(unproved="error", dynamic={"a": -2, "tap": 1, "data": 1, "scales": 1})
+def gemm_quantize_kernel(
+    a, b, tap, data, scales, PLAN: tl.constexpr, RECIPE: tl.constexpr, ALIGNED: tl.constexpr
+):
+    batches = a.shape[0] if a.ndim == 3 else b.shape[0] if b.ndim == 3 else 1
+    outputs = describe_outputs(tap, data, scales, batches, PLAN.rows, RECIPE, ALIGNED)
+    multiply_tiles(a, b, finish_tile, outputs, PLAN)
+
+
+@jit(unproved="error", dynamic={"parts": (0, 1, 2), "tap": 1, "data": 1, "scales": 1})
+def quantize_splits_kernel(parts, tap, data, scales, RECIPE: tl.constexpr, ALIGNED: tl.constexpr):
+    outputs = describe_outputs(tap, data, scales, parts.shape[0], SUMMED_SIDE, RECIPE, ALIGNED)
+    finish_tile(*sum_splits(parts), outputs)

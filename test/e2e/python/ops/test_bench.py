@@ -36,7 +36,7 @@ def test_drawn_cases_follow_their_seed_and_are_right(torch):
     from kernelopt.bench.run import draw_cases
     from kernelopt.bench.timing import measure
 
-    families = ["gemm_quantize", "matmul", "moe", "mxfp8", "ported", "selection"]
+    families = ["gemm_quantize", "grouped_matmul", "matmul", "moe", "mxfp8", "ported", "selection"]
 
     def draw(seed, count, small=False):
         cases = draw_cases([*families, "examples"], "", small, seed, count)

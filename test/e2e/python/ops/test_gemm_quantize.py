@@ -7,7 +7,7 @@ import pytest
 
 import kernelopt
 from kernelopt import ops
-from kernelopt.ops import matmuls, quantized_matmuls
+from kernelopt.ops import quantized_matmuls, tensors
 from kernelopt.ops.kernels.quantized_matmuls import store_scales
 from kernelopt.ops.operators import record_launches
 from kernelopt.ops.quantized_matmuls import BLOCK_SIZES, E2M1, FORMATS, SCALE_FORMATS, TAPS
@@ -95,6 +95,22 @@ def test_shapes(run, shape, options):
     check_exact(run, *draw_integers(*shape), **options)
 
 
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((5, 48, 6000), {"block_size": 16, "q_dtype": E2M1, "swizzle": True}),
+        ((32, 20, 6001, (2,)), {"axis": 1, "tap_dtype": "bfloat16"}),
+    ],
+    ids=str,
+)
+def test_a_long_k_is_split(run, tools, shape, options):
+    a, b = draw_integers(*shape)
+    kernels = ops.compile_kernels(ops.gemm_quantize, a, b, **options)
+    assert kernels[-1].name == "quantize_splits_kernel"
+    check_exact(run, a, b, **options)
+    assert_proved(lambda: ops.gemm_quantize(a, b, **options), tools)
+
+
 def test_an_empty_product_launches_nothing():
     assert ops.compile_kernels(ops.gemm_quantize, *draw_integers(0, 32, 16)) == []
 
@@ -168,7 +184,7 @@ def test_it_is_proved_and_its_mask_is_needed(tools):
 def test_the_largest_tiles_assemble_cleanly(ptxas, monkeypatch, architecture):
     kib = {"sm_80": 163, "sm_89": 99, "sm_120": 99}.get(architecture, 227)
     monkeypatch.undo()
-    monkeypatch.setattr(matmuls, "get_shared_bytes", lambda _: kib << 10)
+    monkeypatch.setattr(tensors, "SIMULATED_SHARED_BYTES", kib << 10)
     large = np.empty((4096, 4096), "bfloat16")
     with record_launches() as launches:
         ops.gemm_quantize(large, large.T)

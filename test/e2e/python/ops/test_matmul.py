@@ -5,7 +5,7 @@ import pytest
 
 import kernelopt
 from kernelopt import ops
-from kernelopt.ops import matmuls
+from kernelopt.ops import matmuls, tensors, tilings
 from kernelopt.ops.operators import record_launches
 from kernelopt.ops.reference import matmuls as reference
 from support.assembly import assert_assembles
@@ -81,6 +81,58 @@ def test_views_may_be_unaligned_strided_or_broadcast(run):
     check(run, np.broadcast_to(a[0], (2, 70, 80)), b)
 
 
+def list_kernels(*operands):
+    with record_launches() as launches:
+        ops.matmul(*operands)
+    return [each.kernel.__name__ for each in launches]
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "batches"),
+    [((3, 20, 6000), "bfloat16", ((2,), ())), ((33, 16, 8192), "int8", ((), ()))],
+)
+def test_a_long_k_is_split(run, shape, dtype, batches):
+    a, b = make_operands(*shape, dtype, "CF", batches)
+    assert list_kernels(a, b) == ["matmul_kernel", "sum_splits_kernel"]
+    check(run, a, b, "int32" if dtype == "int8" else None)
+
+
+def test_ragged_rows_are_padded(run):
+    a, b = make_operands(130, 130, 260, orders="CF")
+    assert list_kernels(a, b) == ["pad_rows_kernel"] * 2 + ["matmul_kernel"]
+    check(run, a, b)
+    a, b = make_operands(130, 130, 264, orders="CF")
+    assert list_kernels(a[:, 1:], b[:-1]) == ["pad_rows_kernel", "matmul_kernel"]
+
+
+@pytest.mark.parametrize("tile", tilings.TILES, ids=lambda tile: "-".join(map(str, tile)))
+def test_every_tile(run, monkeypatch, tile):
+    monkeypatch.setattr(matmuls, "choose_tiling", lambda *x: tilings.make_tiling(*x, tile, 1, True))
+    check(run, *make_operands(tile.rows + 1, tile.columns + 16, tile.inner_bytes, orders="CF"))
+
+
+def plan_for_an_h100(monkeypatch, m, n, k):
+    monkeypatch.setattr(tensors, "SIMULATED_MULTIPROCESSORS", 132)
+    with record_launches() as launches:
+        ops.matmul(np.empty((m, k), "bfloat16"), np.empty((n, k), "bfloat16").T)
+    return launches
+
+
+@pytest.mark.parametrize("shape", [(4096, 4096, 4096), (8192, 8192, 8192), (4096, 7168, 2048)])
+def test_large_shapes_take_the_largest_tile_whole(monkeypatch, shape):
+    (only,) = plan_for_an_h100(monkeypatch, *shape)
+    assert (only.grid, only.args[4][:3], only.kwargs["num_stages"]) == (128, (128, 256, 64), 4)
+
+
+def test_a_small_result_with_a_long_k_fills_the_card(monkeypatch):
+    assert plan_for_an_h100(monkeypatch, 128, 128, 65536)[0].grid >= 64
+
+
+def test_the_number_of_rows_causes_no_compile():
+    kernels = [ops.compile_kernels(ops.matmul, *make_operands(m, 32, 32))[0] for m in (1, 7, 16)]
+    assert len({each.source for each in kernels}) == 1
+
+
 @pytest.mark.parametrize("shape", [(0, 8, 8), (8, 0, 8), (8, 8, 0)])
 def test_empty_operands(run, shape):
     check(run, *make_operands(*shape))
@@ -106,7 +158,8 @@ def test_errors_name_the_argument(args, options, message):
 
 
 def test_its_accesses_are_proved(tools):
-    assert_proved(lambda: (ops.matmul(A, B), ops.matmul(A[:, 1:], B[1:, 1:])), tools)
+    cases = (A, B), (A[:, 1:], B[1:, 1:]), make_operands(130, 130, 260), make_operands(3, 20, 6000)
+    assert_proved(lambda: [ops.matmul(*each) for each in cases], tools)
 
 
 def test_torch_compile_takes_it_whole(device, torch):
@@ -119,7 +172,7 @@ def test_it_assembles_with_no_spill_and_no_serialised_product(ptxas, monkeypatch
     large = np.empty((4096, 4096), "bfloat16")
     with record_launches() as launches:
         ops.matmul(large, large.T)
-        monkeypatch.setattr(matmuls, "get_shared_bytes", lambda _: kib << 10)
+        monkeypatch.setattr(tensors, "SIMULATED_SHARED_BYTES", kib << 10)
         ops.matmul(large, large)
     as_exported, as_planned = (each.compile(architecture).ptx for each in launches)
     assert "mma" in as_exported
@@ -128,6 +181,7 @@ def test_it_assembles_with_no_spill_and_no_serialised_product(ptxas, monkeypatch
 
 def test_streams_and_graphs_run_at_once(gpu):
     assert_repeatable(ops.matmul, make_operands(512, 768, 256), make_operands(768, 512, 320))
+    assert_repeatable(ops.matmul, make_operands(64, 256, 16384), make_operands(130, 70, 9001))
 
 
 def test_a_result_past_two_to_the_31_elements(gpu):

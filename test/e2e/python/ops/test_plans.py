@@ -34,6 +34,7 @@ def quantize(draw):
 
 CALLS = {
     "matmul": lambda draw: (draw(20, 32).half(), draw(24, 32).half().T),
+    "grouped_matmul": lambda draw: (draw(20, 30).half(), draw(2, 30, 8).half(), draw(20, below=1)),
     "gemm_quantize": lambda draw: (draw(20, 0).half(), draw(0, 32).half()),
     "get_fused_mapping": lambda draw: (draw(6, 2, below=3), 3, 24, 4),
     "expand_to_fused_with_sf": lambda draw: ((draw(6, 32), draw(6, 1)), 32, *scatter(draw), True),
@@ -48,7 +49,7 @@ def test_each_call_has_its_own_results_and_the_third_checks_nothing(draw, monkey
     op, calls = getattr(ops, name), [CALLS[name](draw) for _ in range(4)]
     expected = [op.__wrapped__(*each) for each in calls]
     results = [op(*each) for each in calls[:2]]
-    for module in (moe, ops.matmuls, ops.mxfp8):
+    for module in (moe, ops.matmuls, ops.grouped_matmuls, ops.mxfp8):
         monkeypatch.delattr(module, "check_tensor")
     results += [op(*each) for each in calls[2:]]
     assert list(map(type, results)) == list(map(type, expected))

@@ -45,6 +45,17 @@ def test_products(assert_fits, architecture, dtype):
     assert_fits(architecture, multiply)
 
 
+def test_grouped_and_thin_products_on_the_smallest(assert_fits):
+    a, b = np.empty((4096, 512), ml_dtypes.float8_e4m3fn), np.empty((1, 4096, 512), np.float16)
+    scaled = (a, np.empty((4096, 4), "f4")), (a.T[None], np.empty((1, 4, 32), "f4"))
+
+    def multiply():
+        ops.grouped_matmul(*scaled, np.empty(4096, np.int32))
+        ops.matmul(b[0, :1], b[0].T)
+
+    assert_fits("sm_120", multiply)
+
+
 @pytest.mark.parametrize(("rows", "width", "k"), [(1, 200_000, 16384), (1, 200_000, 4096)])
 def test_top_k_on_the_smallest(assert_fits, rows, width, k):
     bounds = np.empty(rows, np.int32)
