@@ -8,6 +8,8 @@ from kernelopt.sizes import is_power_of_2
 
 #: The side of the square that a block sums over the splits, and how many it loads at a time.
 SUMMED_SIDE, _SPLITS_AT_ONCE = 32, 8
+#: All the dimensions but the last, of a matrix or of a batch. No access gains by their extents.
+LEADING = (0, -2)
 
 
 class Plan(NamedTuple):
@@ -114,7 +116,11 @@ def store_tile(acc, batch, row, column, out):
         out.store((batch, row, column + first)[-len(out.shape) :], part)
 
 
-@kernelopt.jit(unproved="error", do_not_specialize=["steps"], dynamic={"a": -2, "out": -2})
+@kernelopt.jit(
+    unproved="error",
+    do_not_specialize=["steps"],
+    dynamic={"a": LEADING, "b": LEADING, "out": LEADING},
+)
 def matmul_kernel(a, b, out, steps, PLAN: tl.constexpr, WIDTH: tl.constexpr, ALIGNED: tl.constexpr):
     if ALIGNED:
         tl.require(out.shape[-1] % (16 // out.dtype.element_ty.itemsize) == 0, "rows are whole")

@@ -11,7 +11,7 @@ from kernelopt.ops.kernels.block_scales import (
     max_of_blocks,
     spread,
 )
-from kernelopt.ops.kernels.matmuls import SUMMED_SIDE, describe, multiply_tiles, sum_splits
+from kernelopt.ops.kernels.matmuls import LEADING, SUMMED_SIDE, describe, multiply_tiles, sum_splits
 
 #: Swizzled scales come in atoms of so many lines and blocks.
 ATOM_LINES, ATOM_BLOCKS = 128, 4
@@ -110,7 +110,7 @@ def describe_outputs(
     return Outputs(tap, data, scales, RECIPE)
 
 
-@jit(unproved="error", dynamic={"a": -2, "tap": 1, "data": 1, "scales": 1})
+@jit(unproved="error", dynamic={"a": LEADING, "b": LEADING, "tap": 1, "data": 1, "scales": 1})
 def gemm_quantize_kernel(
     a, b, tap, data, scales, PLAN: tl.constexpr, RECIPE: tl.constexpr, ALIGNED: tl.constexpr
 ):
