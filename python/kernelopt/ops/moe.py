@@ -28,6 +28,8 @@ from kernelopt.sizes import cdiv, next_power_of_2
 #: Rows and choices are numbered in 32 bits, with room for a tile past the last.
 _MOST_ROWS = 2**31 - 2**24
 _MOST_EXPERTS = 1024
+#: The rows that a block writes, where one launch routes all the choices.
+_ROUTED_SPAN = 1024
 #: TMA writes rows of whole lines, if they are long enough to gain by it.
 _LINE_BYTES, _SHORTEST_BULK_ROW = 128, 1024
 _FLOATS = ("float32", "bfloat16", "float16", "float8_e4m3fn", "float8_e5m2")
@@ -111,12 +113,20 @@ def _route(
 ) -> None:
     bins = max(32, next_power_of_2(len(counts)))
     choices, most_blocks = math.prod(topk_idx.shape), count_multiprocessors(topk_idx)
+    maps, ranges = (to_expert, to_token, to_choice), (starts, ends, counts)
     # tl.rank takes tile * bins / 8 bytes of shared memory.
+    tile = next(each for each in (256, 1024, 2048, choices) if choices <= each)
+    if tile <= 2048 and tile * bins <= 2**19:
+        blocks = max(1, cdiv(len(to_expert), _ROUTED_SPAN))
+        shape = {"BINS": bins, "TILE": tile, "SPAN": _ROUTED_SPAN, "num_warps": min(16, tile // 32)}
+        launch(routing.route_tile, blocks, topk_idx, maps, positions, ranges, alignment, **shape)
+        return
     tile = min(512 if choices <= 512 * most_blocks else 1024, 2**18 // bins)
     tiles = max(1, cdiv(choices, tile))
     tiles_in_slice = cdiv(tiles, most_blocks)
     blocks, span = cdiv(tiles, tiles_in_slice), tiles_in_slice * tile
-    maps, ranges = (to_expert, to_token, to_choice), (starts, ends, counts)
+    # Even a block that has no choices marks some of the padding.
+    blocks = max(blocks, min(cdiv(len(to_expert), 2048), 32, most_blocks))
     by_block = empty(counts, (blocks, bins))
     shape = {"BINS": bins, "TILE": tile, "num_warps": 8}
     launch(routing.count, blocks, topk_idx, maps, by_block, len(counts), span, **shape)

@@ -16,7 +16,7 @@ SLOTS, EXPERTS = 8, 256
 
 
 def get_cases(small: bool) -> Iterator[Case]:
-    for tokens in (40,) if small else (4096, 32768):
+    for tokens in (40,) if small else (1, 16, 128, 4096, 32768):
         yield _make_routing(tokens)
     shapes = [(8, 576)] if small else [(4096, 7168), (4096, 576), (32768, 576)]
     for scales in (None, "fp32", "packed"):

@@ -3,6 +3,8 @@
 The choices, token after token, are cut into one slice of `span` for each block. Blocks count the
 experts in their slices. From all the counts, each block then knows where its own share of every
 expert begins, and places its choices there in order.
+
+Choices that fit in one tile take one launch: each block sorts them all, and writes a span of rows.
 """
 
 import kernelopt
@@ -66,11 +68,9 @@ def place(
     ROWS: tl.constexpr,
 ):
     """`maps` get each row's expert, token and choice; `ranges` an expert's start, end and size."""
-    rows, experts, slots = maps[0].shape[0], ranges[0].shape[0], topk_idx.shape[1]
+    rows, experts = check_results(topk_idx, maps, positions, ranges)
     tl.require(counts.shape[0] == tl.num_programs(0) and counts.shape[1] == BINS)
-    tl.require(positions.shape[0] == topk_idx.shape[0] and positions.shape[1] == slots)
-    for n in tl.static_range(1, 3):
-        tl.require(maps[n].shape[0] == rows and ranges[n].shape[0] == experts)
+    slots = topk_idx.shape[1]
     block, e = tl.program_id(0), tl.arange(0, BINS)
 
     before, total = sum_counts(counts, BINS, ROWS)
@@ -91,6 +91,52 @@ def place(
         tl.store(tl.global_ptr(positions, (token, slot)), row, exists, unordered=True)
         store_each(maps, row, (expert, token, token * slots + slot), (row >= 0) & (row < rows))
     tl.device_assert(end <= rows, "num_expanded_tokens has room for every expert's padded rows")
+
+
+@kernelopt.jit(unproved="error")
+def route_tile(
+    topk_idx,
+    maps,
+    positions,
+    ranges,
+    alignment,
+    BINS: tl.constexpr,
+    TILE: tl.constexpr,
+    SPAN: tl.constexpr,
+):
+    """As `count` and then `place`. Each block writes `SPAN` rows of the maps."""
+    rows, experts = check_results(topk_idx, maps, positions, ranges)
+    tl.require(topk_idx.shape[0] * topk_idx.shape[1] <= TILE, "the tile holds every choice")
+    block, e = tl.program_id(0), tl.arange(0, BINS)
+    token, slot, exists, expert = load_choices(topk_idx, 0, TILE)
+    own = block * SPAN + tl.arange(0, SPAN)
+    store_each(maps, own, (-1, -1, -1), (own >= 0) & (own < rows))
+
+    rank, total = tl.rank(expert, BINS)
+    size = tl.cdiv(total, alignment) * alignment
+    end = tl.cumsum(size)
+    store_each(ranges, e, (end - size, end, size), (block == 0) & (e < experts))
+    first_rows = tl.local_alloc((BINS,), tl.int32)
+    tl.store(tl.local_ptr(first_rows, (e,)), end - size)
+    row = tl.load(tl.local_ptr(first_rows, (expert,)), (expert >= 0) & (expert < BINS), -1) + rank
+
+    tl.store(tl.global_ptr(positions, (token, slot)), row, exists & (block == 0), unordered=True)
+    # The padding has been written, and some of it is now replaced.
+    tl.debug_barrier()
+    is_own = (row >= 0) & (row < rows) & (row // SPAN == block)
+    store_each(maps, row, (expert, token, tl.arange(0, TILE)), is_own)
+    tl.device_assert((expert >= -1) & (expert < experts), "topk_idx holds only experts and -1")
+    tl.device_assert(end <= rows, "num_expanded_tokens has room for every expert's padded rows")
+
+
+@kernelopt.jit
+def check_results(topk_idx, maps, positions, ranges):
+    """Gives the numbers of rows and of experts."""
+    rows, experts = maps[0].shape[0], ranges[0].shape[0]
+    tl.require(positions.shape == topk_idx.shape)
+    for n in tl.static_range(1, 3):
+        tl.require(maps[n].shape[0] == rows and ranges[n].shape[0] == experts)
+    return rows, experts
 
 
 @kernelopt.jit

@@ -1,9 +1,9 @@
 """Exact top-k of each row, in a fixed amount of shared memory.
 
-A short row sits in registers, and is cut there. A long row is read once: a sample of it suggests
-a threshold that a few more than k values exceed, those candidates are listed, and the list is cut
-in registers. The list can turn out too short or too long, and then the row itself is cut, with
-one pass for each digit. So the sample decides only how long the answer takes.
+A short range sits in registers, and is cut there. A long one is read once: a sample of it suggests
+a threshold that a few more than k values exceed, those candidates are listed, and the list is cut.
+The list can turn out too short or too long, and then the row itself is cut, with one pass for each
+digit. So the sample decides only how long the answer takes.
 
 Where rows are few, the blocks of a cluster share the reading, and the first of them finishes.
 """
@@ -17,7 +17,6 @@ from kernelopt.ops.kernels.radix_select import (
     begin_cut_near,
     count_digits,
     cut_tiles,
-    from_key,
     get_floor,
     is_open,
     make_histogram,
@@ -25,78 +24,39 @@ from kernelopt.ops.kernels.radix_select import (
     narrow,
     to_key,
 )
-
-NOTHING = float("-inf")
-#: A sample is made of runs of this many neighbours, which is the least that memory delivers.
-RUN = 8
+from kernelopt.ops.kernels.rows import NOTHING, get_columns, make_row, read_tile
+from kernelopt.ops.kernels.thresholds import guess_threshold, read_sample
 
 
 class Plan(NamedTuple):
-    """The compile-time sizes, all powers of two."""
+    """The compile-time sizes. All but the capacity are powers of two."""
 
     #: At least k.
     padded_k: int
-    #: The values that a block reads at once.
-    tile: int
     digit_bits: int
-    #: Whether one tile and the tail cover any row.
-    is_short: bool
-    #: For long rows, the values in the sample.
-    sample: int = 0
-    #: For long rows, the length of the list of candidates; 0 for none.
+    #: Sets of tiles, each longer than the last. A range takes the first set that covers it.
+    covers: tuple[tuple[int, ...], ...]
+    #: The values of a longer range that a block reads at once; 0 if there is no longer one.
+    tile: int = 0
+    #: The length of the list of candidates; 0 for none.
     capacity: int = 0
-    #: For short rows, the values of a second tile; 0 for none.
-    tail: int = 0
-
-
-class Row(NamedTuple):
-    """Columns `start` to `end` of one row of `x`."""
-
-    x: tl.tensor
-    number: tl.tensor
-    start: tl.tensor
-    end: tl.tensor
+    #: How many of those stay in registers while the list is cut.
+    head: int = 0
+    #: The sample has up to `pieces` tiles of `piece` values.
+    piece: int = 0
+    pieces: int = 0
 
 
 class Chosen(NamedTuple):
-    columns: tl.tensor
+    positions: tl.tensor
     count: tl.tensor
 
 
 class Candidates(NamedTuple):
-    #: Each a value and its column.
+    #: Each a value and its position.
     entries: tl.tensor
     #: How many were found, which may be more than the list holds.
     count: tl.tensor
-
-
-@kernelopt.jit
-def _read(row, columns):
-    live = (columns >= row.start) & (columns < row.end)
-    return tl.load(tl.global_ptr(row.x, (row.number, columns)), live, NOTHING)
-
-
-@kernelopt.jit
-def _read_tile(row, first, TILE: tl.constexpr):
-    columns = first + tl.arange(0, TILE)
-    if first >= row.start and first <= row.end - TILE:
-        # The cache should rather keep the samples, which are read again.
-        values = tl.load(tl.global_ptr(row.x, (row.number, columns)), eviction_policy="evict_first")
-    else:
-        values = _read(row, columns)
-    return values
-
-
-@kernelopt.jit
-def _holds(row, columns):
-    """Only a tie needs to know: nothing else can mistake a missing value for minus infinity."""
-    return (columns - row.start).to(tl.uint32) < (row.end - row.start).to(tl.uint32)
-
-
-@kernelopt.jit
-def _align(column):
-    """Tiles begin at whole vectors, wherever the row does."""
-    return column & -4
 
 
 @kernelopt.jit
@@ -108,101 +68,99 @@ def _claim(counter, wants, capacity):
 
 
 @kernelopt.jit
-def _choose(chosen, columns, wants):
-    slot, fits = _claim(chosen.count, wants, chosen.columns.shape[0])
-    tl.store(tl.local_ptr(chosen.columns, (slot,)), columns, fits, unordered=True)
+def _choose(chosen, positions, wants):
+    slot, fits = _claim(chosen.count, wants, chosen.positions.shape[0])
+    tl.store(tl.local_ptr(chosen.positions, (slot,)), positions, fits, unordered=True)
 
 
 @kernelopt.jit
 def _choose_ties(chosen, tiles):
     """They come last, so that those without a slot are the surplus.
 
-    Each of `tiles` is columns, and which of them tie. A thread's ties take slots that follow each
+    Each of `tiles` is positions, and which of them tie. A thread's ties take slots that follow each
     other. A gap after every 32 spreads a warp's over the banks.
     """
-    SLOTS: tl.constexpr = chosen.columns.shape[0]
+    SLOTS: tl.constexpr = chosen.positions.shape[0]
     if SLOTS > 2048:
         # Not every GPU has room for a second list.
         tl.debug_barrier()
-        for columns, wants in tiles:
-            _choose(chosen, columns, wants)
+        for positions, wants in tiles:
+            _choose(chosen, positions, wants)
         return
-    ties, every = tl.local_alloc((SLOTS // 32 * 33,), tl.int32), tl.arange(0, SLOTS)
-    spaced = tl.local_ptr(ties, (every + (every >> 5),))
-    tl.store(spaced, tl.load(tl.local_ptr(chosen.columns, (every,))))
-    tl.debug_barrier()
-    for columns, wants in tiles:
+    ties, every = make_zeros(SLOTS // 32 * 33), tl.arange(0, SLOTS)
+    is_free = every >= tl.load(tl.local_ptr(chosen.count, (0,)))
+    for positions, wants in tiles:
         slot, fits = _claim(chosen.count, wants, SLOTS)
-        tl.store(tl.local_ptr(ties, (slot + (slot >> 5),)), columns, fits, unordered=True)
-    tl.store(tl.local_ptr(chosen.columns, (every,)), tl.load(spaced))
+        tl.store(tl.local_ptr(ties, (slot + (slot >> 5),)), positions, fits, unordered=True)
+    spaced = tl.load(tl.local_ptr(ties, (every + (every >> 5),)))
+    tl.store(tl.local_ptr(chosen.positions, (every,)), spaced, is_free)
 
 
 @kernelopt.jit
-def _choose_in_tiles(chosen, histogram, cut, tiles, row):
-    """Each of `tiles` is values and their columns."""
-    keyed = [(to_key(values), columns) for values, columns in tiles]
-    cut = cut_tiles(histogram, cut, [keys for keys, _ in keyed], 0)
-    for keys, columns in keyed:
-        _choose(chosen, columns, keys > get_floor(cut, 0))
+def _number(COVER: tl.constexpr, N: tl.constexpr, zero):
+    """The positions in tile `N`.
+
+    They would take as many registers as the keys, if they were computed once and kept. A `zero`
+    that is known only at run time has them computed where they are used.
+    """
+    WIDTH: tl.constexpr = min(COVER[N], 4 * tl.extra.cuda.num_threads())
+    firsts = sum(COVER[:N]) + tl.arange(0, COVER[N] // WIDTH) * WIDTH
+    return (firsts[:, None] + (zero + tl.arange(0, WIDTH))).reshape(COVER[N])
+
+
+@kernelopt.jit
+def _choose_in_cover(chosen, histogram, row, k, COVER: tl.constexpr):
+    tiles = [read_tile(row, sum(COVER[:n]), COVER[n]) for n in range(len(COVER))]
+    tiles = [to_key(values) for values in tiles]
+    cut = cut_tiles(histogram, tiles, len(tiles), sum(COVER) - k, 0)
+    for n in tl.static_range(len(COVER)):
+        slot, fits = _claim(chosen.count, tiles[n] > get_floor(cut, 0), chosen.positions.shape[0])
+        at = _number(COVER, n, cut.surplus >> 31)
+        tl.store(tl.local_ptr(chosen.positions, (slot,)), at, fits, unordered=True)
     if cut.surplus > 0:
-        _choose_ties(chosen, [(at, (keys == cut.low) & _holds(row, at)) for keys, at in keyed])
+        numbered = [(tiles[n], _number(COVER, n, cut.bits)) for n in range(len(COVER))]
+        # Only a tie can mistake a missing value for minus infinity.
+        _choose_ties(chosen, [(at, (keys == cut.low) & (at < row.length)) for keys, at in numbered])
 
 
 @kernelopt.jit
 def _choose_in_row(chosen, filled, row, floor, ceiling, k, TILE: tl.constexpr):
-    """Adds columns whose keys are above `floor` and at most `ceiling`, until k are chosen."""
+    """Adds positions whose keys are above `floor` and at most `ceiling`, until k are chosen."""
     count = tl.local_ptr(chosen.count, (0,))
     tl.store(count, filled)
-    first = _align(row.start)
-    while first < row.end and filled < k:
-        columns = first + tl.arange(0, TILE)
-        keys = to_key(_read_tile(row, first, TILE))
-        _choose_ties(chosen, [(columns, (keys > floor) & (keys <= ceiling) & _holds(row, columns))])
+    tile = 0
+    while tile * TILE < row.length and filled < k:
+        at, keys = tile * TILE + tl.arange(0, TILE), to_key(read_tile(row, tile * TILE, TILE))
+        _choose_ties(chosen, [(at, (keys > floor) & (keys <= ceiling) & (at < row.length))])
         filled = tl.load(count)
-        first += TILE
+        tile += 1
     return filled
 
 
 @kernelopt.jit
-def _cut_row(chosen, histogram, row, k, TILE: tl.constexpr):
-    """The way that needs no luck."""
-    cut = begin_cut(tl.cdiv(row.end - _align(row.start), TILE) * TILE - k)
-    while is_open(cut, 0):
-        for first in range(_align(row.start), row.end, TILE):
-            count_digits(histogram, cut, to_key(_read_tile(row, first, TILE)))
-        cut = narrow(histogram, cut)
-    filled = _choose_in_row(chosen, 0, row, get_floor(cut, 0), 2**31 - 1, k, TILE)
-    _choose_in_row(chosen, filled, row, cut.low - 1, cut.low, k, TILE)
+def _cut_row(chosen, histogram, row, k, filled, tie, TILE: tl.constexpr):
+    """The way that needs no luck.
+
+    Unless `filled` is negative, so many are chosen already, which are all that exceed `tie`. Then
+    what equals it may make up the rest.
+    """
+    while filled < k:
+        floor, ceiling, is_fresh = tie - 1, tie, filled < 0
+        if is_fresh:
+            cut = begin_cut(tl.cdiv(row.length, TILE) * TILE - k)
+            while is_open(cut, 0):
+                for first in range(0, row.length, TILE):
+                    count_digits(histogram, cut, to_key(read_tile(row, first, TILE)))
+                cut = narrow(histogram, cut)
+            filled, floor, ceiling, tie = 0, get_floor(cut, 0), 2**31 - 1, cut.low
+        filled = _choose_in_row(chosen, filled, row, floor, ceiling, k, TILE)
+        if filled < k and not is_fresh:
+            filled = -1
 
 
 @kernelopt.jit
-def _read_sample(row, is_needed, SAMPLE: tl.constexpr):
-    """One run from each of so many equal parts, at a place that no period can favour."""
-    PARTS: tl.constexpr = SAMPLE // RUN
-    part = tl.arange(0, PARTS).to(tl.uint32)
-    fraction = part * (2**32 // PARTS) + part * 0x9E3779B9 // PARTS
-    first = tl.cdiv(row.start, RUN)
-    runs = (row.end // RUN - first).to(tl.uint32)
-    run = first + tl.minimum(tl.umulhi(fraction, runs), runs - 1).to(tl.int32)
-    columns = run[:, None] * RUN + tl.arange(0, RUN)
-    return tl.load(tl.global_ptr(row.x, (row.number, columns)), is_needed)
-
-
-@kernelopt.jit
-def _guess_threshold(histogram, sample, length, k, CAPACITY: tl.constexpr):
-    """A value that very likely has from k to `CAPACITY` of the row above it, or has ties."""
-    share = sample.numel / length.to(tl.float32)
-    # The sample's part of the top k, and four standard deviations.
-    rank = tl.minimum(k * share + 4 * tl.sqrt(k * share) + 4, sample.numel)
-    slack = tl.maximum((CAPACITY * share - rank) / 4, 0).to(tl.int32)
-    cut = begin_cut(sample.numel - rank.to(tl.int32))
-    cut = cut_tiles(histogram, cut, [to_key(sample)], slack)
-    return from_key(get_floor(cut, slack))
-
-
-@kernelopt.jit
-def _pack(values, columns):
-    return columns.to(tl.int64) << 32 | values.to(tl.uint32, bitcast=True).to(tl.int64)
+def _pack(values, positions):
+    return positions.to(tl.int64) << 32 | values.to(tl.uint32, bitcast=True).to(tl.int64)
 
 
 @kernelopt.jit
@@ -236,84 +194,112 @@ def _hand_over(candidates):
 @kernelopt.jit
 def _list_candidates(candidates, histogram, row, k, PLAN: tl.constexpr):
     """Lists what lies above a guessed threshold, and gives that threshold."""
-    length = row.end - row.start
     step: tl.constexpr = tl.cluster_size() * PLAN.tile
-    begin = _align(row.start) + tl.cluster_rank() * PLAN.tile
-    sample = _read_sample(row, length > PLAN.capacity, PLAN.sample)
+    begin = tl.cluster_rank() * PLAN.tile
+    sample = read_sample(row, k, PLAN)
     # The first tile is on its way while the sample is cut.
-    values = _read_tile(row, begin, PLAN.tile)
+    values = read_tile(row, begin, PLAN.tile)
     threshold = tl.to_tensor(NOTHING)
-    if length > PLAN.capacity:
-        threshold = _guess_threshold(histogram, sample, length, k, PLAN.capacity)
+    if row.length > PLAN.capacity or row.length > 2 * k:
+        threshold = guess_threshold(histogram, sample, row.length, k, PLAN)
 
-    for first in range(begin, row.end, step):
+    for first in range(begin, row.length, step):
         slot, fits = _claim(candidates.count, ~(values <= threshold), PLAN.capacity)
         entries = _pack(values, first + tl.arange(0, PLAN.tile))
         tl.store(tl.local_ptr(candidates.entries, (slot,)), entries, fits, unordered=True)
-        if first + step < row.end:
-            values = _read_tile(row, first + step, PLAN.tile)
+        if first + step < row.length:
+            values = read_tile(row, first + step, PLAN.tile)
     if tl.cluster_size() > 1 and tl.cluster_rank() > 0:
         _hand_over(candidates)
     return threshold
 
 
 @kernelopt.jit
-def _get_listed(candidates, COUNT: tl.constexpr):
-    return _unpack(tl.load(tl.local_ptr(candidates.entries, (tl.arange(0, COUNT),))))
+def _get_listed(candidates, first, COUNT: tl.constexpr):
+    """Their keys and positions. No candidate is `NOTHING`, so no cut takes what follows them."""
+    values, positions = _unpack(
+        tl.load(tl.local_ptr(candidates.entries, (first + tl.arange(0, COUNT),)))
+    )
+    return to_key(values), positions
 
 
 @kernelopt.jit
-def _choose_candidates(chosen, histogram, candidates, threshold, row, k, PLAN: tl.constexpr):
-    """Gives whether that made k."""
-    found = tl.load(tl.local_ptr(candidates.count, (0,)))
-    is_complete = found <= PLAN.capacity
-    if is_complete and found >= k:
-        cut = begin_cut_near(histogram, to_key(threshold) + 1, found - k)
-        _choose_in_tiles(chosen, histogram, cut, [_get_listed(candidates, PLAN.capacity)], row)
-    elif is_complete:
-        # All of them are in, and what equals the threshold may make up the rest.
-        columns = _get_listed(candidates, PLAN.padded_k)[1]
-        tl.store(tl.local_ptr(chosen.columns, (tl.arange(0, PLAN.padded_k),)), columns)
-        tie = to_key(threshold)
-        is_complete = _choose_in_row(chosen, found, row, tie - 1, tie, k, PLAN.tile) >= k
-    return is_complete
+def _choose_candidates(chosen, histogram, candidates, found, threshold, k, PLAN: tl.constexpr):
+    """Chooses k of them, or all if there are fewer."""
+    CHUNK: tl.constexpr = PLAN.head // 2
+    keys, positions = _get_listed(candidates, 0, PLAN.head)
+    chunks = tl.cdiv(tl.minimum(found, PLAN.capacity), CHUNK)
+    cut = begin_cut_near(histogram, to_key(threshold) + 1, found - k)
+    while is_open(cut, 0):
+        count_digits(histogram, cut, keys, IS_NEAR=True)
+        for n in range(2, chunks):
+            count_digits(histogram, cut, _get_listed(candidates, n * CHUNK, CHUNK)[0], IS_NEAR=True)
+        cut = narrow(histogram, cut)
+    _choose(chosen, positions, keys > get_floor(cut, 0))
+    for n in range(2, chunks):
+        more, at = _get_listed(candidates, n * CHUNK, CHUNK)
+        _choose(chosen, at, more > get_floor(cut, 0))
+    if cut.surplus > 0:
+        _choose_ties(chosen, [(positions, keys == cut.low)])
+        for n in range(2, chunks):
+            more, at = _get_listed(candidates, n * CHUNK, CHUNK)
+            _choose_ties(chosen, [(at, more == cut.low)])
+
+
+@kernelopt.jit
+def _choose_in_long_row(chosen, histogram, candidates, row, k, PLAN: tl.constexpr):
+    threshold = tl.to_tensor(NOTHING)
+    if PLAN.capacity:
+        threshold = _list_candidates(candidates, histogram, row, k, PLAN)
+    if tl.cluster_rank() == 0:
+        filled = -1
+        if PLAN.capacity:
+            found = tl.load(tl.local_ptr(candidates.count, (0,)))
+            if found <= PLAN.capacity:
+                _choose_candidates(chosen, histogram, candidates, found, threshold, k, PLAN)
+                filled = found
+        _cut_row(chosen, histogram, row, k, filled, to_key(threshold), 2 * PLAN.head)
+
+
+@kernelopt.jit
+def _choose_in_range(chosen, histogram, candidates, row, k, PLAN: tl.constexpr, N: tl.constexpr):
+    """By cover `N` or a later one, or else as a long row."""
+    if len(PLAN.covers) == N:
+        _choose_in_long_row(chosen, histogram, candidates, row, k, PLAN)
+    elif (len(PLAN.covers) - 1 == N and not PLAN.tile) or row.length <= sum(PLAN.covers[N]):
+        if tl.cluster_rank() == 0:
+            _choose_in_cover(chosen, histogram, row, k, PLAN.covers[N])
+    else:
+        _choose_in_range(chosen, histogram, candidates, row, k, PLAN, N + 1)
 
 
 @kernelopt.jit
 def select_row(x, start, end, out, origin, pad, PLAN: tl.constexpr):
     """Writes the columns, less `origin`, of the largest values from `start` to `end`."""
+    CHUNK: tl.constexpr = min(PLAN.padded_k, 4 * tl.extra.cuda.num_threads())
     number, k = tl.cluster_id(), out.shape[1]
     tl.require(k <= PLAN.padded_k, "there is a slot for each of the k")
-    length = end - start
-    # A row of at most k is taken whole, and is not read.
-    row = Row(x, number, start, tl.where(length > k, end, start))
+    if not PLAN.tile:
+        tl.require(x.shape[1] <= sum(PLAN.covers[-1]), "the tiles cover a row")
     chosen = Chosen(make_zeros(PLAN.padded_k), make_zeros(1))
     histogram = make_histogram(PLAN.digit_bits)
+    # The list is cleared while the range is on its way.
+    candidates = _make_candidates(PLAN.capacity) if PLAN.capacity else None
 
-    if PLAN.is_short:
-        tl.require(x.shape[1] <= PLAN.tile + PLAN.tail, "the tiles cover a row")
-        if length > k:
-            tiles = [(_read_tile(row, 0, PLAN.tile), tl.arange(0, PLAN.tile))]
-            if PLAN.tail:
-                tail = PLAN.tile + tl.arange(0, PLAN.tail)
-                tiles += [(_read(row, tail), tail)]
-            _choose_in_tiles(chosen, histogram, begin_cut(PLAN.tile + PLAN.tail - k), tiles, row)
-    elif PLAN.capacity:
-        candidates = _make_candidates(PLAN.capacity)
-        threshold = _list_candidates(candidates, histogram, row, k, PLAN)
-        if length > k and tl.cluster_rank() == 0:
-            done = _choose_candidates(chosen, histogram, candidates, threshold, row, k, PLAN)
-            if not done:
-                _cut_row(chosen, histogram, row, k, PLAN.tile)
-    elif length > k:
-        _cut_row(chosen, histogram, row, k, PLAN.tile)
-
-    if tl.cluster_rank() == 0:
-        slot = tl.arange(0, PLAN.padded_k)
-        columns = tl.load(tl.local_ptr(chosen.columns, (slot,))) - origin
-        if length <= k:
+    length, written = end - start, tl.where(tl.cluster_rank() == 0, k, 0)
+    if length > k:
+        row = make_row(x, number, start, length)
+        _choose_in_range(chosen, histogram, candidates, row, k, PLAN, 0)
+        for first in range(0, written, CHUNK):
+            slot = first + tl.arange(0, CHUNK)
+            columns = get_columns(row, tl.load(tl.local_ptr(chosen.positions, (slot,))))
+            tl.store(tl.global_ptr(out, (number, slot)), start - origin + columns, slot < k)
+    else:
+        # A range of at most k is taken whole, and is not read.
+        for first in range(0, written, CHUNK):
+            slot = first + tl.arange(0, CHUNK)
             columns = tl.where(slot < length, start - origin + slot, pad)
-        tl.store(tl.global_ptr(out, (number, slot)), columns, slot < k)
+            tl.store(tl.global_ptr(out, (number, slot)), columns, slot < k)
 
 
 @kernelopt.jit
@@ -331,7 +317,7 @@ def _read_range(starts, ends, rows, row):
 
 @kernelopt.jit(
     unproved="error",
-    dynamic={"x": 0, "starts": 0, "ends": 0, "out": 0},
+    dynamic={"x": (0, 1), "starts": 0, "ends": 0, "out": (0, 1)},
     do_not_specialize=["pad"],
 )
 def topk_kernel(x, starts, ends, out, pad, PLAN: tl.constexpr):
@@ -340,7 +326,7 @@ def topk_kernel(x, starts, ends, out, pad, PLAN: tl.constexpr):
     select_row(x, tl.minimum(tl.maximum(start, 0), end), end, out, 0, pad, PLAN)
 
 
-@kernelopt.jit(unproved="error", dynamic={"x": 0, "starts": 0, "ends": 0, "out": 0})
+@kernelopt.jit(unproved="error", dynamic={"x": (0, 1), "starts": 0, "ends": 0, "out": (0, 1)})
 def prefill_kernel(x, starts, ends, out, PLAN: tl.constexpr):
     start, end = _read_range(starts, ends, *_find_row(x, out))
     start, end = tl.where(start < end, start, 0), tl.where(start < end, end, 0)
@@ -348,7 +334,7 @@ def prefill_kernel(x, starts, ends, out, PLAN: tl.constexpr):
     select_row(x, start, end, out, start, -1, PLAN)
 
 
-@kernelopt.jit(unproved="error", dynamic={"x": 0, "seq_lens": 0, "out": 0})
+@kernelopt.jit(unproved="error", dynamic={"x": (0, 1), "seq_lens": 0, "out": (0, 1)})
 def decode_kernel(x, next_n, seq_lens, out, PLAN: tl.constexpr):
     rows, row = _find_row(x, out)
     tl.require(next_n > 0 and (rows - 1) // next_n < seq_lens.shape[0], "each row has a sequence")

@@ -65,6 +65,8 @@ def check(run, name, *args):
         (700, 8, 256, 1, 128),
         (301, 7, 288, 1, 3),
         (130, 6, 1024, 2, 16),
+        (128, 8, 384, 1, 16),
+        (31, 7, 256, 2, 128),
         (1, 1, 1, 1, 1),
         (0, 8, 32, 1, 128),
         (5, 0, 32, 1, 128),
@@ -81,8 +83,9 @@ def test_routing_any_view_to_one_expert(run):
     check(run, "get_fused_mapping", choices, 3, 0, 7)
 
 
-def test_a_capacity_is_padded_or_is_a_fault(run):
-    choices = choose(100, 3, 9)
+@pytest.mark.parametrize("tokens", [100, 700])
+def test_a_capacity_is_padded_or_is_a_fault(run, tokens):
+    choices = choose(tokens, 3, 9)
     needed = len(reference.get_fused_mapping(choices, 9, 0, 16).pos_to_expert)
     for capacity in (needed, needed + 2048):
         actual, _ = check(run, "get_fused_mapping", choices, 9, capacity, 16)
@@ -93,9 +96,10 @@ def test_a_capacity_is_padded_or_is_a_fault(run):
 
 
 @pytest.mark.parametrize("expert", [9, -2, 2**32])
-def test_an_unknown_expert_is_a_fault(device, expert):
-    choices = choose(1001, 3, 9)
-    choices[900, 1] = expert
+@pytest.mark.parametrize("tokens", [101, 1001])
+def test_an_unknown_expert_is_a_fault(device, tokens, expert):
+    choices = choose(tokens, 3, 9)
+    choices[-9, 1] = expert
     # The call waits for the device, so it raises the fault itself.
     with pytest.raises(KernelFault, match="only experts and -1"):
         ops.get_fused_mapping(to_torch(choices, device) if device == "cuda" else choices, 9, 0, 16)
@@ -291,11 +295,8 @@ def test_long_rows_leave_by_tma_and_are_proved_too(tools):
     ("name", "function", "old", "new"),
     [
         ("get_fused_mapping", routing.load_choices, ", exists, -1)", ")"),
-        ("get_fused_mapping", routing.count, ", row < each.shape[0]", ""),
-        ("get_fused_mapping", routing.sum_counts, ", block < tl.num_programs(0))", ")"),
-        ("get_fused_mapping", routing.place, " & (row < rows)", ""),
-        ("get_fused_mapping", routing.place, " & (expert < BINS)", ""),
-        ("get_fused_mapping", routing.place, " & (e < experts)", ""),
+        ("get_fused_mapping", routing.route_tile, " & (own < rows)", ""),
+        ("get_fused_mapping", routing.route_tile, " & (row < rows)", ""),
         ("expand_to_fused", dispatch.store_rows, " & (column < out.shape[1])", ""),
         ("expand_to_fused", dispatch.store_rows, "(row < out.shape[0]) & ", ""),
         ("expand_to_fused_with_sf", dispatch.store_rows, " & (column < out.shape[1])", ""),
@@ -312,6 +313,29 @@ def test_long_rows_leave_by_tma_and_are_proved_too(tools):
 )
 def test_a_kernel_without_its_mask_is_refused(name, function, old, new):
     assert_refused(bind(name), function, old, new)
+
+
+def route_many():
+    return ops.get_fused_mapping(choose(701, 3, 5), 5, 4000, 4)
+
+
+def test_routing_in_two_launches_is_proved_too(tools):
+    assert len(ops.compile_kernels(route_many)) == 2
+    assert_proved(route_many, tools)
+
+
+@pytest.mark.parametrize(
+    ("function", "old", "new"),
+    [
+        (routing.count, ", row < each.shape[0]", ""),
+        (routing.sum_counts, ", block < tl.num_programs(0))", ")"),
+        (routing.place, " & (row < rows)", ""),
+        (routing.place, " & (expert < BINS)", ""),
+        (routing.place, " & (e < experts)", ""),
+    ],
+)
+def test_routing_without_a_mask_is_refused(function, old, new):
+    assert_refused(route_many, function, old, new)
 
 
 def test_a_select_is_no_mask():
