@@ -92,6 +92,7 @@ BUGS = [
         "lib/Prover/Facts.cpp",
         "if (dominates &&",
         "if ((dominates || (PLANTED && region)) &&",
+        "near misses",
     ),
     Bug(
         "the prover takes a signed remainder as never negative",

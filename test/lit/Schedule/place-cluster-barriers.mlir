@@ -52,6 +52,22 @@ kernel.func @a_read_follows_the_peers_write_and_precedes_its_end() attributes {c
   kernel.return
 }
 
+// CHECK-LABEL: @a_write_waits_for_the_peer_to_start
+// CHECK: kernel.barrier {cluster, placed}
+// CHECK: kernel.store
+// CHECK: kernel.barrier {cluster, placed}
+// CHECK-NEXT: kernel.return
+kernel.func @a_write_waits_for_the_peer_to_start() attributes {cluster_size = 2} {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %own = kernel.local_alloc : !cells
+  %rank = func.call @rank() : () -> i32
+  %other = arith.xori %rank, %c1 : i32
+  %theirs = kernel.view %own[%c0 : i32] peer %other : !cells -> !cells
+  func.call @put(%theirs) : (!cells) -> ()
+  kernel.return
+}
+
 // CHECK-LABEL: @atomics_interleave_and_a_barrier_leaves_the_leaders_branch
 // CHECK: kernel.store
 // CHECK: kernel.barrier {cluster, placed}
