@@ -74,7 +74,7 @@ def choose_schedule(rows: int, width: int, k: int, device: Device) -> Schedule:
         return Schedule(Plan(_USUAL_K, 8, covers), 8, maxnreg=64)
 
     # A sample of a longer row says too little for the usual list.
-    if k > _USUAL_K or width > 1 << 21:
+    if k > _USUAL_K or width > 3 << 19:
         padded_k = 8192 if k <= 8192 else LARGEST_K
         # The histogram and the counters take 9 KB. A list of 160 KB would leave little cache.
         capacity = min(9, (device.shared_bytes - 4 * padded_k - 9216) // 16384) * 2048

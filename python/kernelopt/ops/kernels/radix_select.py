@@ -101,7 +101,7 @@ def count_digits(histogram, cut, keys, IS_NEAR: tl.constexpr = False):
     if IS_NEAR:
         digit = (keys - cut.low).to(tl.uint32) >> shift.to(tl.uint32)
     else:
-        # From `begin_cut`, the bound is a whole number of bins. Subtracting last fuses with the
+        # From `begin_cut`, the bound is a whole number of bins. Subtracting last can fuse with the
         # minimum.
         digit = ((keys >> shift) - (cut.low >> shift)).to(tl.uint32)
     digit = tl.minimum(digit, histogram.bins.shape[0] - 1).to(tl.int32)

@@ -16,6 +16,8 @@ from kernelopt.ops.kernels.rows import count_vectors, hide, read_values, read_ve
 
 #: The neighbours in a run, which is the least that memory delivers.
 RUN = 8
+#: Up to this length, a wrong guess now and then costs less than a better sample always would.
+_CHEAP_TO_MISS = 32768
 
 
 @kernelopt.jit
@@ -39,7 +41,8 @@ def read_sample(row, k, PLAN: tl.constexpr):
     size, four = count * PLAN.piece, tl.arange(0, PLAN.piece // 4)
     # Runs cost an eighth of what single values do, but may tell no more than one value each.
     share = size / row.length.to(tl.float32)
-    if tl.sqrt(PLAN.capacity * share) - tl.sqrt(k * share) > 3 * RUN**0.5:
+    deviations = (tl.sqrt(PLAN.capacity * share) - tl.sqrt(k * share)) / RUN**0.5
+    if (deviations > 3) | (row.length <= _CHEAP_TO_MISS):
         runs, pieces = count_vectors(row) >> 1, []
         for n in tl.static_range(PLAN.pieces):
             run = _spread((n * four.numel + four) >> 1, size // RUN, runs)

@@ -197,6 +197,9 @@ def _list_candidates(candidates, histogram, row, k, PLAN: tl.constexpr):
     step: tl.constexpr = tl.cluster_size() * PLAN.tile
     begin = tl.cluster_rank() * PLAN.tile
     sample = read_sample(row, k, PLAN)
+    if tl.cluster_size() > 1:
+        # The first block's list must be clear before others add to it. Here the wait is free.
+        tl.cluster_barrier()
     # The first tile is on its way while the sample is cut.
     values = read_tile(row, begin, PLAN.tile)
     threshold = tl.to_tensor(NOTHING)
