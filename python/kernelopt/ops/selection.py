@@ -68,8 +68,8 @@ def choose_schedule(rows: int, width: int, k: int, device: Device) -> Schedule:
         if are_few:
             return Schedule(Plan(_USUAL_K, 11, ((2048,), (4096,), (8192,), (8192, 4096))), 16)
         if width <= 4096:
-            covers = (512,), (1024,), (2048,), (2048, 1024), (4096,)
-            return Schedule(Plan(_USUAL_K, 8, covers), 4, maxnreg=64)
+            plan = Plan(_USUAL_K, 8, ((512,), (1024,), (2048,), (2048, 1024), (4096,)))
+            return Schedule(plan, 4, maxnreg=64)
         covers = (4096,), (4096, 2048), (8192,), (8192, 512), (8192, 2048)
         return Schedule(Plan(_USUAL_K, 8, covers), 8, maxnreg=64)
 
