@@ -142,7 +142,7 @@ kernel.func @fill(%x: memref<4096xi32> {kernel.align = 16}, %n: i32) {
     [
         ("dense<8>", "dense<9>", "aligned to 16 bytes, but the one at element [0] is 4 bytes past"),
         ("arith.addi", "arith.muli", "lies 4 bytes after element [0], but it lies 32 bytes after"),
-        ("2048>", "1024>", "lies 1024 bytes after element [0], but it lies 2048 bytes after"),
+        ("2048]>", "1024]>", "lies 1024 bytes after element [0], but it lies 2048 bytes after"),
         ("interval", "uniform", "the shape 'uniform' in each vector, but it leaves out element"),
     ],
     ids=["alignment", "contiguity", "steps", "mask"],

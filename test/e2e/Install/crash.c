@@ -1,7 +1,8 @@
 //===- crash.c - Makes a compile fail for real, when preloaded ------------===//
 //
 // In a program whose name holds $CRASH_IN, the thousandth allocation of any
-// thread but the first does what $CRASH says, or else fails.
+// thread but the first does what $CRASH says. Or else the next aligned one
+// fails: C++ checks those, where MLIR uses some of malloc's unchecked.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,8 +14,17 @@
 #include <unistd.h>
 
 void *__libc_malloc(size_t bytes);
+void *__libc_memalign(size_t alignment, size_t bytes);
 
 static void *volatile nowhere;
+static __thread int isExhausted __attribute__((tls_model("initial-exec")));
+
+void *aligned_alloc(size_t alignment, size_t bytes) {
+  if (!isExhausted)
+    return __libc_memalign(alignment, bytes);
+  isExhausted = 0;
+  return NULL;
+}
 
 void *malloc(size_t bytes) {
   static __thread int calls __attribute__((tls_model("initial-exec")));
@@ -35,5 +45,6 @@ void *malloc(size_t bytes) {
     raise(SIGKILL);
   if (!strcmp(how, "hang"))
     sleep(60);
-  return NULL;
+  isExhausted = 1;
+  return __libc_malloc(bytes);
 }

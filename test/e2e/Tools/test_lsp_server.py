@@ -39,7 +39,7 @@ def converse(tools, source, method="shutdown", line=0, character=0):
 
 def test_a_verifiers_error_is_shown_on_its_line(tools):
     assert converse(tools, SOURCE)[0] == []
-    (error,), _ = converse(tools, SOURCE.replace("128", "100"))
+    (error,), _ = converse(tools, SOURCE.replace("128", "0"))
     assert error["range"]["start"]["line"] == 1 and "kernel.iota" in error["message"]
 
 

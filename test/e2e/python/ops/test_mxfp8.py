@@ -272,10 +272,10 @@ def test_kernels_are_proved(tools, path):
     ("function", "old", "new"),
     [
         (mxfp8.quantize, "tl.load(source, inside)", "tl.load(source)"),
-        (mxfp8.quantize, "codes, inside)", "codes)"),
-        (mxfp8.quantize, "exponents, live)", "exponents)"),
+        (mxfp8.quantize, "codes, inside,", "codes,"),
+        (mxfp8.quantize, "exponents, live,", "exponents,"),
         (mxfp8.dequantize, "tl.load(source, inside)", "tl.load(source)"),
-        (mxfp8.dequantize, "AXIS), inside)", "AXIS))"),
+        (mxfp8.dequantize, "AXIS), inside,", "AXIS),"),
         # Where all members have one shape these are proved even unmasked, but not one further.
         (mxfp8_descriptors.quantize_described, "s, exponents, live,", "s + 1, exponents,"),
         (mxfp8_descriptors.dequantize_described, "(pointers, live)", "(pointers + 1)"),
