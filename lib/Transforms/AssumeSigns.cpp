@@ -68,14 +68,24 @@ void mlir::kernel::assumeSigns(FuncOp kernel, const KnownLaunches &launches) {
   kernel.walk([](arith::SubIOp difference) { recognizeRemainder(difference); });
   TermBuilder terms;
   SymbolicValues values(kernel, terms);
+  // Where accesses are to be proved, a check would put off an error until some
+  // launch breaks it. Only vectors are worth that.
+  bool guardsAll = true;
+  kernel.walk([&](AccessOp access) {
+    guardsAll &=
+        access.getGuarded() || isa<SharedType>(getBuffer(access).getType());
+  });
   SmallVector<std::pair<Operation *, Term>> settled;
   for (Operation *op : findDivisions(kernel)) {
     Term element = values.getAnyElement(op->getResult(0).getType());
     Term dividend = values.get(op->getOperand(0), element);
     Term divisor = values.get(op->getOperand(1), element);
+    bool mayAssume =
+        guardsAll || (divisor->divisor != 1 && dividend->range.low < 0);
     auto ensure = [&](Term operand) {
-      return operand->range.low >= 0 ? terms.truth(true)
-                                     : getNotNegativeCondition(operand);
+      if (operand->range.low >= 0)
+        return terms.truth(true);
+      return mayAssume ? getNotNegativeCondition(operand) : Term();
     };
     Term first = ensure(dividend);
     Term second = first ? ensure(divisor) : Term();
