@@ -54,6 +54,7 @@ LogicalResult SchedDialect::verifyOperationAttribute(Operation *op,
                 isa<IntegerAttr>(value) &&
                     isa<GuardOp, LoadOp, arith::DivSIOp, arith::DivUIOp>(op))
           .Case(byRangesAttrName, isa<UnitAttr>(value) && isa<GuardOp>(op))
+          .Case(savesSlotAttrName, isa<UnitAttr>(value) && isa<RingInitOp>(op))
           .Case(declinedAttrName, isa<StringAttr>(value))
           .Case(stageLimitAttrName, isa<IntegerAttr>(value) && isa<FuncOp>(op))
           .Case(inPlaceAttrName, isa<UnitAttr>(value) && isa<FuncOp>(op))

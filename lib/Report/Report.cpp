@@ -203,7 +203,7 @@ private:
     SharedUse use = getSharedUses(op).front();
     json.attribute("allocation", allocations.at(use.buffer));
     if (use.ring)
-      json.attribute("stages", getSlotCount(use.ring));
+      json.attribute("stages", getStageCount(use.ring));
   }
 
   /// The stages that the author has named for the loop around a load, if any.
@@ -239,7 +239,7 @@ private:
       asked = std::max(asked, getAskedStages(op));
       if (isPipelineOp(op))
         if (Value ring = getSharedUses(op).front().ring)
-          stages = std::max(stages, getSlotCount(ring));
+          stages = std::max(stages, getStageCount(ring));
     }
     if (stages < asked) {
       json.attribute("asked_stages", asked);

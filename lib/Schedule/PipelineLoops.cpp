@@ -410,10 +410,10 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
 
   bool overlaps = overlapMatmuls(loop, group);
   // N stages are N - 1 iterations ahead, for which N - 1 slots are then enough.
-  if (!overlaps && slots > 2 && slots == getAskedStages(loop) &&
-      getCopiedLoads(group).size() == group.size() &&
-      crowdsOutBlocks(scope, group, slots))
-    --slots;
+  bool savesSlot = !overlaps && slots > 2 && slots == getAskedStages(loop) &&
+                   getCopiedLoads(group).size() == group.size() &&
+                   crowdsOutBlocks(scope, group, slots);
+  slots -= savesSlot;
   Operation *after = scope->getNextNode();
   while (isa<DotWaitOp>(after))
     after = after->getNextNode();
@@ -422,6 +422,9 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
   for (Fetch &fetch : group) {
     fetches.erase(fetch.load);
     addRing(fetch, slots, scope);
+    if (savesSlot)
+      getRingInit(fetch.ring)
+          ->setAttr(savesSlotAttrName, builder.getUnitAttr());
     RingWaitOp::create(builder, fetch.load->getLoc(), fetch.ring, fetch.slots,
                        /*all=*/true);
     if (SlotOp slot = consume(fetch); !fetch.map)

@@ -30,6 +30,12 @@ inline int64_t getSlotCount(Value ring) {
 
 /// Null if `ring` is not one.
 RingInitOp getRingInit(Value ring);
+
+/// On the `ring_init` of a ring that needs a slot fewer than it has stages.
+constexpr StringLiteral savesSlotAttrName = "sched.saves_slot";
+inline int64_t getStageCount(Value ring) {
+  return getSlotCount(ring) + getRingInit(ring)->hasAttr(savesSlotAttrName);
+}
 Agent getFillingAgent(Value ring);
 
 /// Whether `op` is one that only the pipeliner writes.

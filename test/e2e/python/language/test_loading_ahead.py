@@ -195,5 +195,6 @@ def chain(q, k, v, out, trips, WIDTH: tl.constexpr):
 def test_a_slot_gives_way_to_another_block_and_one_fence_serves_all(width, slots):
     compiled = chain.compile(*[np.float16] * 3, np.float32, 8, width, num_stages=3)
     copies = [each for each in compiled.report["accesses"] if "stages" in each]
-    assert {(each["stages"], each.get("declined")) for each in copies} == {(slots, None)}
+    assert {(each["stages"], each.get("declined")) for each in copies} == {(3, None)}
+    assert f"smem<{slots}xi64>" in compiled.ir()
     assert compiled.ir().rpartition("scf.for")[2].count("proxy_fence") == 1
