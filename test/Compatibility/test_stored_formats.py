@@ -88,7 +88,7 @@ def test_an_unknown_description_is_refused_by_its_version(tools, driver, release
 def test_unknown_bytecode_is_refused_by_its_version(tools, release, tmp_path):
     # Section 7 holds a dialect's version. A number n below 128 is the byte 2n + 1.
     contents, count = re.subn(
-        rb"(?<=\x07\x03)\x03",
+        rb"(?<=\x07\x03)[\x03\x05]",
         bytes([2 * 97 + 1]),
         (release / "sample.mlirbc").read_bytes(),
         count=1,

@@ -1,0 +1,18 @@
+// As boxes.mlir, with a grid barrier, which needs a cooperative launch.
+
+!matrix = memref<?x64xf32>
+
+kernel.func @barrier(%in: !matrix, %out: !matrix) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c32 = arith.constant 32 : i32
+  %block = kernel.program_id x
+  %own = arith.andi %block, %c1 : i32
+  %other = arith.xori %own, %c1 : i32
+  %from = arith.muli %own, %c32 : i32
+  %to = arith.muli %other, %c32 : i32
+  %box = kernel.descriptor_load %in[%from, %c0] : !matrix -> tensor<32x64xf32>
+  kernel.grid_barrier
+  kernel.descriptor_store %out[%to, %c0], %box : !matrix, tensor<32x64xf32>
+  kernel.return
+}
