@@ -22,27 +22,6 @@
 using namespace mlir;
 using namespace mlir::kernel;
 
-static Value getUnspread(Value value) {
-  auto splat = value.getDefiningOp<SplatOp>();
-  return splat ? splat.getSource() : value;
-}
-
-/// Rewrites `a - a / b * b` as `a % b`, whose bounds are plain to see.
-static void recognizeRemainder(arith::SubIOp difference) {
-  auto product = difference.getRhs().getDefiningOp<arith::MulIOp>();
-  for (unsigned side = 0; product && side < 2; ++side) {
-    auto quotient = product->getOperand(side).getDefiningOp<arith::DivSIOp>();
-    if (!quotient || quotient.getLhs() != difference.getLhs() ||
-        getUnspread(quotient.getRhs()) !=
-            getUnspread(product->getOperand(1 - side)))
-      continue;
-    difference.replaceAllUsesWith(
-        TileBuilder(difference)
-            .apply<arith::RemSIOp>(quotient.getLhs(), quotient.getRhs()));
-    return difference.erase();
-  }
-}
-
 /// The signed divisions of tiles that indices and masks are made of.
 static SmallVector<Operation *> findDivisions(FuncOp kernel) {
   SetVector<Value> parts;
@@ -65,7 +44,6 @@ static SmallVector<Operation *> findDivisions(FuncOp kernel) {
 }
 
 void mlir::kernel::assumeSigns(FuncOp kernel, const KnownLaunches &launches) {
-  kernel.walk([](arith::SubIOp difference) { recognizeRemainder(difference); });
   TermBuilder terms;
   SymbolicValues values(kernel, terms);
   // Where accesses are to be proved, a check would put off an error until some

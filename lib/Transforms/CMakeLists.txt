@@ -18,6 +18,7 @@ kernel_library(KernelTransforms
   NormalizeClusters.cpp
   Padding.cpp
   Provenance.cpp
+  RecognizeIdioms.cpp
   Regrouping.cpp
   Segments.cpp
   Simplify.cpp

@@ -37,6 +37,10 @@ LogicalResult expandMatmuls(FuncOp kernel);
 /// more than arithmetic on scalars.
 LogicalResult simplifyCombiners(FuncOp kernel);
 
+/// Rewrites the sums of products that spell a remainder, a minimum or a
+/// maximum.
+void recognizeIdioms(FuncOp kernel);
+
 /// Makes each access name its buffer and its indices directly.
 LogicalResult carryIndices(FuncOp kernel);
 

@@ -24,6 +24,7 @@ static LogicalResult normalize(ModuleOp module) {
         failed(checkTileLimits(kernel)))
       return failure();
     expandComposites(kernel);
+    recognizeIdioms(kernel);
     if (failed(simplifyCombiners(kernel)) || failed(carryIndices(kernel)))
       return failure();
     // Slices of pointers have become slices of indices.

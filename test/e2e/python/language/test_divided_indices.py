@@ -1,5 +1,7 @@
 """Indices made by signed // and %, whose operands a launch check keeps from being negative."""
 
+import operator
+
 import numpy as np
 import pytest
 
@@ -60,3 +62,39 @@ def test_quotients_in_a_mask_and_a_remainder_by_subtraction_keep_vectors(run):
     np.testing.assert_array_equal(out, x)
     assert {each["vector"] for each in ran[0].report["accesses"]} == {4}
     assert not ran[0].report["guards"]
+
+
+ORDERS = [operator.lt, operator.le, operator.gt, operator.ge]
+
+
+@kernelopt.jit
+def compare(a, b, ORDER: tl.constexpr):
+    return a < b if ORDER == 0 else a <= b if ORDER == 1 else a > b if ORDER == 2 else a >= b
+
+
+def test_every_sum_of_gated_products_keeps_its_value():
+    @kernelopt.jit
+    def gate(out):
+        i = tl.arange(0, 64)
+        a, b = i // 8 - 4, i % 8 - 4
+        for p in tl.static_range(4):
+            tl.store(out + (16 + p) * 64 + i, a * compare(0, a, p))
+            for q in tl.static_range(4):
+                tl.store(out + (4 * p + q) * 64 + i, a * compare(a, b, p) + compare(a, b, q) * b)
+
+    out, (a, b) = np.zeros((20, 64), np.int32), np.array(np.divmod(np.arange(64), 8)) - 4
+    gate[(1,)](out)
+    sums = [a * p(a, b) + q(a, b) * b for p in ORDERS for q in ORDERS]
+    np.testing.assert_array_equal(out, sums + [a * p(0, a) for p in ORDERS])
+
+
+def test_a_clamp_that_is_spelled_with_products_needs_no_guard():
+    @kernelopt.jit
+    def pad(x, out, last):
+        i = tl.program_id(0) * 64 + tl.arange(0, 64)
+        low = (i - 3) * (i - 3 > 0)
+        tl.store(out + i, tl.load(x + (low * (low <= last) + last * (last < low))))
+
+    x, out = np.arange(100, dtype=np.float32), np.zeros(128, np.float32)
+    assert not pad[(2,)](x, out, 99).report["guards"]
+    np.testing.assert_array_equal(out, np.clip(np.arange(128) - 3, 0, 99))
