@@ -26,8 +26,8 @@ static constexpr StringLiteral straightLine =
 
 /// Only loops that stay small are unrolled; ptxas decides about the others.
 static constexpr StringLiteral loops =
-    ",reassociate,loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion,loop-"
-    "unroll-full),"
+    ",reassociate,loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion),"
+    "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,"
     "early-cse,correlated-propagation,instcombine<no-verify-fixpoint>,"
     "simplifycfg,adce";
 
