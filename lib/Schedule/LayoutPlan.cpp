@@ -122,6 +122,7 @@ private:
   void linkSamePattern(Access &access);
   LogicalResult addMatmul(const Matmul &matmul, Cost weight);
   void formGroups();
+  const Access *findLineLoad(const Link &link, unsigned group);
   SmallVector<LinearLayout> getCandidates(unsigned group);
   std::pair<Cost, LinearLayout> chooseForAccess(const Access &access,
                                                 const LinearLayout &layout);
@@ -377,6 +378,19 @@ void Planner::formGroups() {
     groups[classes[opNodes[op]]].collectives.push_back({op, getWeight(op)});
 }
 
+/// The load from scratch of a line that `link` spreads over `group`, as in a
+/// matmul without the tensor cores; or null. It costs more than the arithmetic,
+/// so `group` must allow for it, though it chooses first.
+const Access *Planner::findLineLoad(const Link &link, unsigned group) {
+  const Group &narrow = groups[classes[link.narrow]];
+  if (classes[link.wide] != group || narrow.layout ||
+      narrow.accesses.size() != 1)
+    return nullptr;
+  AccessOp load = narrow.accesses[0]->costs.access;
+  auto buffer = getBuffer(load).getDefiningOp<LocalAllocOp>();
+  return buffer && buffer.getScratch() ? narrow.accesses[0] : nullptr;
+}
+
 SmallVector<LinearLayout> Planner::getCandidates(unsigned number) {
   const Group &group = groups[number];
   SmallVector<LinearLayout> candidates;
@@ -402,6 +416,13 @@ SmallVector<LinearLayout> Planner::getCandidates(unsigned number) {
   // Elements in turn to each thread; and a run of them to each.
   SmallVector<uint32_t, 10> order = splitBits(lowOnes(group.tileBits));
   add(LinearLayout::distribute(order, 0, warpBits));
+  // Four columns of some rows.
+  if (constexpr unsigned columnBits = 2;
+      group.tileBits >= laneBits + warpBits + columnBits &&
+      llvm::any_of(group.links, [&](const Link *link) {
+        return findLineLoad(*link, number);
+      }))
+    add(LinearLayout::distribute(order, lowOnes(columnBits), warpBits));
   if (!group.collectives.empty() && group.tileBits > laneBits + warpBits)
     add(LinearLayout(group.tileBits,
                      ArrayRef(order).take_back(laneBits + warpBits)));
@@ -434,6 +455,10 @@ Cost Planner::getCost(unsigned number, const LinearLayout &layout) {
   for (const Link *link : group.links) {
     std::optional<LinearLayout> wide = layoutOf(link->wide),
                                 narrow = layoutOf(link->narrow);
+    if (const Access *load = findLineLoad(*link, number))
+      total += load->weight *
+               load->costs.get(layout.project(
+                   link->elements, groups[classes[link->narrow]].tileBits));
     if (!wide || !narrow)
       continue;
     LinearLayout projected =

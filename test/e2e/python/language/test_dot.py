@@ -1,5 +1,6 @@
 """`tl.dot` on each instruction, in each type and with each factor transposed."""
 
+import re
 import runpy
 
 import ml_dtypes  # noqa: F401
@@ -171,3 +172,14 @@ def test_the_page_on_products_runs(tmp_path):
     script = tmp_path / "page.py"
     script.write_text("\n".join(get_blocks("docs/dot.md", "python")))
     runpy.run_path(str(script))
+
+
+def test_a_matmul_by_multiply_adds_reads_its_columns_in_vectors():
+    @kernelopt.jit
+    def transposed_product(x, out):
+        i = tl.arange(0, 32)
+        tile = tl.load(x + i[:, None] * 32 + i)
+        tl.store(out + i[:, None] + i * 33, tl.dot(tile, tile, input_precision="ieee"))
+
+    compiled = transposed_product.compile(np.float32, np.float32)
+    assert "registers = [1, 2," in re.search(r"math.fma .*", compiled.ir())[0]
