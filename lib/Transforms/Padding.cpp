@@ -134,7 +134,7 @@ SmallVector<Value> PartBuilder::combine(Operation *collective,
   bool choosesIndex = !(scan && scan.getExclusive()) && kind &&
                       isIndices(first.getType()) &&
                       llvm::is_contained({Max, Min, UMax, UMin}, *kind);
-  if (!kind || choosesIndex) {
+  if (!kind || (choosesIndex && !scan)) {
     DenseMap<Value, Value> done;
     for (Value &input : inputs)
       input = repeatLastCoordinates(input, done);
@@ -151,6 +151,9 @@ SmallVector<Value> PartBuilder::combine(Operation *collective,
   Value result =
       copyCollective(collective, select(mask, first, identity), false)
           ->getResult(0);
+  // An element is among its own inputs, so this only rules out the identity.
+  if (choosesIndex)
+    return buildCombination(*this, collective, result, first);
   // This changes no count, but proofs would not see that it stays so low.
   auto widened = first.getDefiningOp<arith::ExtUIOp>();
   if (kind == Add && widened && isBooleans(widened.getIn().getType()) &&

@@ -27,6 +27,13 @@ static bool foldsAlike(Operation *op) {
              arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp>(op);
 }
 
+/// To the prover, a table that is folded from another has nothing to do with
+/// it.
+static bool isTable(Value value) {
+  DenseIntElementsAttr entries;
+  return matchPattern(value, m_Constant(&entries)) && !entries.isSplat();
+}
+
 static void fold(Operation *op, RewriterBase &rewriter) {
   APInt condition;
   if (auto branch = dyn_cast<scf::IfOp>(op);
@@ -56,6 +63,7 @@ static void fold(Operation *op, RewriterBase &rewriter) {
   SmallVector<Value> results;
   rewriter.setInsertionPoint(op);
   if (op->getNumResults() == 1 && foldsAlike(op) &&
+      llvm::none_of(op->getOperands(), isTable) &&
       succeeded(rewriter.tryFold(op, results)) && !results.empty())
     rewriter.replaceOp(op, results);
 }

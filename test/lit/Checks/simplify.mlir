@@ -57,3 +57,13 @@ kernel.func @loads_do_not_merge_across_a_store(%x: memref<?xi32>, %i: i32, %j: i
   kernel.print "after", %after : i32
   kernel.return
 }
+
+// A guard tests the narrow entries, and its access uses the wide ones.
+// CHECK-LABEL: @a_table_stays_related_to_its_widening
+// CHECK: arith.extsi
+kernel.func @a_table_stays_related_to_its_widening() {
+  %narrow = arith.constant dense<[3, 5]> : tensor<2xi32>
+  %wide = arith.extsi %narrow : tensor<2xi32> to tensor<2xi64>
+  kernel.print "wide", %wide : tensor<2xi64>
+  kernel.return
+}
