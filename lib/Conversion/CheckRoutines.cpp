@@ -81,9 +81,9 @@ LLVM::LLVMFuncOp CheckRoutines::getReport() {
     Value seen =
         LLVM::LoadOp::create(b, b.getI32Type(), state, 4, /*isVolatile=*/true);
     b.when(b.compare(eq, seen, 0), [&] {
-      Value claim = LLVM::AtomicCmpXchgOp::create(b, state, b.i32(0), b.i32(1),
-                                                  AtomicOrdering::monotonic,
-                                                  AtomicOrdering::monotonic);
+      Value claim = LLVM::AtomicCmpXchgOp::create(
+          b, state, b.i32(0), b.i32(1), AtomicOrdering::monotonic,
+          AtomicOrdering::monotonic, "device");
       b.when(LLVM::ExtractValueOp::create(b, claim, 1), [&] {
         for (int64_t axis = 0; axis < 3; ++axis)
           write(fault_record::block + 4 * axis,

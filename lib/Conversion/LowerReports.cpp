@@ -27,9 +27,11 @@ static void recordFault(ValueRange details, Lowering &lowering) {
   Value seen = LLVM::LoadOp::create(lowering, lowering.getI32Type(), state, 4,
                                     /*isVolatile=*/true);
   lowering.when(lowering.compare(LLVM::ICmpPredicate::eq, seen, 0), [&] {
-    Value claim =
-        LLVM::AtomicCmpXchgOp::create(lowering, state, lowering.i32(0),
-                                      lowering.i32(1), monotonic, monotonic);
+    // Only this device's threads contend. PCIe has no atomics of wider scope,
+    // and compute-sanitizer ends a kernel that tries one.
+    Value claim = LLVM::AtomicCmpXchgOp::create(
+        lowering, state, lowering.i32(0), lowering.i32(1), monotonic, monotonic,
+        "device");
     lowering.when(LLVM::ExtractValueOp::create(lowering, claim, 1), [&] {
       auto write = [&](int64_t offset, Value value) {
         LLVM::StoreOp::create(lowering, value, field(offset));
