@@ -23,23 +23,27 @@ struct Division {
 static Division divide(Value a, Value b, bool isSigned,
                        ThreadBuilder &builder) {
   auto divideBy = [&](Value divisor) {
-    return isSigned ? builder.apply<LLVM::SDivOp>(a, divisor)
-                    : builder.apply<LLVM::UDivOp>(a, divisor);
+    return isSigned ? Division{builder.apply<LLVM::SDivOp>(a, divisor),
+                               builder.apply<LLVM::SRemOp>(a, divisor)}
+                    : Division{builder.apply<LLVM::UDivOp>(a, divisor),
+                               builder.apply<LLVM::URemOp>(a, divisor)};
   };
   APInt known;
   if (matchPattern(b, m_ConstantInt(&known)) && !known.isZero() &&
       !(isSigned && known.isAllOnes()))
-    return {divideBy(b), isSigned ? builder.apply<LLVM::SRemOp>(a, b)
-                                  : builder.apply<LLVM::URemOp>(a, b)};
-  Value isSpecial = builder.compare(eq, b, 0);
+    return divideBy(b);
+  Value isZero = builder.compare(eq, b, 0), isSpecial = isZero;
   if (isSigned)
-    isSpecial =
-        builder.apply<LLVM::OrOp>(isSpecial, builder.compare(eq, b, -1));
-  // Dividing by 0 or by -1 is multiplying by it.
+    isSpecial = builder.apply<LLVM::OrOp>(isZero, builder.compare(eq, b, -1));
   Value one = builder.constant(b.getType(), 1);
-  Value quotient =
-      builder.apply<LLVM::MulOp>(divideBy(builder.select(isSpecial, one, b)),
-                                 builder.select(isSpecial, b, one));
+  auto [quotient, remainder] = divideBy(builder.select(isSpecial, one, b));
+  // Dividing by 0 or by -1 is multiplying by it.
+  quotient = isSigned ? builder.apply<LLVM::MulOp>(
+                            quotient, builder.select(isSpecial, b, one))
+                      : builder.select(isZero, b, quotient);
+  // A wide remainder has a short cut for small operands; a product has none.
+  if (a.getType().isInteger(64))
+    return {quotient, builder.select(isZero, a, remainder)};
   return {quotient, builder.apply<LLVM::SubOp>(
                         a, builder.apply<LLVM::MulOp>(quotient, b))};
 }

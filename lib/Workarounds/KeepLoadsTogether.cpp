@@ -27,13 +27,13 @@ constexpr int64_t mostRegisters = 128;
 /// Results past this many registers might spill, if all were live at once. Such
 /// loads are only kept from sinking past the next store or barrier.
 static int64_t countSpareRegisters(Operation *op) {
-  constexpr int64_t registerFile = 65536, fewest = 64;
+  constexpr int64_t registerFile = 65536, perThread = 255, fewest = 64;
   auto function = op->getParentOfType<LLVM::LLVMFuncOp>();
   auto threads = function->getAttrOfType<DenseI32ArrayAttr>(
       NVVM::NVVMDialect::getReqntidAttrName());
   if (!threads || function->hasAttr(NVVM::NVVMDialect::getMaxnregAttrName()))
     return fewest;
-  return std::max(fewest, registerFile / threads[0] / 2);
+  return std::max(fewest, std::min(perThread, registerFile / threads[0]) / 2);
 }
 
 static bool readsGlobal(ptx::LoadOp load) {
