@@ -54,7 +54,10 @@ LogicalResult SchedDialect::verifyOperationAttribute(Operation *op,
                 isa<IntegerAttr>(value) &&
                     isa<GuardOp, LoadOp, arith::DivSIOp, arith::DivUIOp>(op))
           .Case(byRangesAttrName, isa<UnitAttr>(value) && isa<GuardOp>(op))
-          .Case(savesSlotAttrName, isa<UnitAttr>(value) && isa<RingInitOp>(op))
+          .Case(ringStagesAttrName,
+                isa<IntegerAttr>(value) &&
+                    cast<IntegerAttr>(value).getType().isSignlessInteger(64) &&
+                    isa<RingInitOp>(op))
           .Case(declinedAttrName, isa<StringAttr>(value))
           .Case(stageLimitAttrName, isa<IntegerAttr>(value) && isa<FuncOp>(op))
           .Case(inPlaceAttrName, isa<UnitAttr>(value) && isa<FuncOp>(op))

@@ -353,6 +353,17 @@ int64_t Pipeliner::countFitting(Operation *scope, ArrayRef<Fetch> group) {
   return limit ? std::min(count, limit.getInt()) : count;
 }
 
+/// With N stages, the first load runs N - 1 iterations ahead. If that is of a
+/// table, the copies may follow it by one iteration. Blocks that use `wgmma`
+/// have too many registers to gain by that.
+static int64_t countFewestSlots(scf::ForOp loop, ArrayRef<Fetch> group,
+                                int64_t stages) {
+  if (stages < 3 || getCopiedLoads(group).size() < group.size())
+    return stages;
+  return stages - 1 -
+         (!findTables(loop, group).empty() && !contains<AsyncDotOp>(loop));
+}
+
 /// Whether the last of `slots` takes the room of another block, whose warps
 /// would hide more of the waiting than that slot does.
 bool Pipeliner::crowdsOutBlocks(Operation *scope, ArrayRef<Fetch> group,
@@ -409,11 +420,11 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
     slots = std::clamp<int64_t>(*trips, 2, slots);
 
   bool overlaps = overlapMatmuls(loop, group);
-  // N stages are N - 1 iterations ahead, for which N - 1 slots are then enough.
-  bool savesSlot = !overlaps && slots > 2 && slots == getAskedStages(loop) &&
-                   getCopiedLoads(group).size() == group.size() &&
-                   crowdsOutBlocks(scope, group, slots);
-  slots -= savesSlot;
+  int64_t stages = slots;
+  if (!overlaps && slots == getAskedStages(loop))
+    for (int64_t fewest = countFewestSlots(loop, group, stages);
+         slots > fewest && crowdsOutBlocks(scope, group, slots);)
+      --slots;
   Operation *after = scope->getNextNode();
   while (isa<DotWaitOp>(after))
     after = after->getNextNode();
@@ -422,9 +433,9 @@ void Pipeliner::pipeline(scf::ForOp loop, MutableArrayRef<Fetch> group,
   for (Fetch &fetch : group) {
     fetches.erase(fetch.load);
     addRing(fetch, slots, scope);
-    if (savesSlot)
+    if (slots < stages)
       getRingInit(fetch.ring)
-          ->setAttr(savesSlotAttrName, builder.getUnitAttr());
+          ->setAttr(ringStagesAttrName, builder.getI64IntegerAttr(stages));
     RingWaitOp::create(builder, fetch.load->getLoc(), fetch.ring, fetch.slots,
                        /*all=*/true);
     if (SlotOp slot = consume(fetch); !fetch.map)

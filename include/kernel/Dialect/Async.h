@@ -31,10 +31,12 @@ inline int64_t getSlotCount(Value ring) {
 /// Null if `ring` is not one.
 RingInitOp getRingInit(Value ring);
 
-/// On the `ring_init` of a ring that needs a slot fewer than it has stages.
-constexpr StringLiteral savesSlotAttrName = "sched.saves_slot";
+/// On the `ring_init` of a ring that has fewer slots than stages: the latter.
+constexpr StringLiteral ringStagesAttrName = "sched.stages";
 inline int64_t getStageCount(Value ring) {
-  return getSlotCount(ring) + getRingInit(ring)->hasAttr(savesSlotAttrName);
+  auto stages =
+      getRingInit(ring)->getAttrOfType<IntegerAttr>(ringStagesAttrName);
+  return stages ? stages.getInt() : getSlotCount(ring);
 }
 Agent getFillingAgent(Value ring);
 

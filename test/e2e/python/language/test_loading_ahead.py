@@ -198,3 +198,24 @@ def test_a_slot_gives_way_to_another_block_and_one_fence_serves_all(width, slots
     assert {(each["stages"], each.get("declined")) for each in copies} == {(3, None)}
     assert f"smem<{slots}xi64>" in compiled.ir()
     assert compiled.ir().rpartition("scf.for")[2].count("proxy_fence") == 1
+
+
+@kernelopt.jit
+def attend_to_pages(q, cache, table, out, trips):
+    i, j, d = tl.arange(0, 16), tl.arange(0, 128), tl.arange(0, 128)
+    left, peaks = tl.load(q + i[:, None] * 128 + d), tl.zeros((16,), tl.float32)
+    for trip in range(trips):
+        rows = tl.load(table + trip) * 128 + j
+        peaks += tl.max(tl.dot(left, tl.load(cache + rows[:, None] * 128 + d).T), 1)
+    tl.store(out + i, peaks)
+
+
+@pytest.mark.parametrize("trips", [0, 1, 3])
+def test_a_table_takes_a_stage_and_one_slot_is_left(run, trips):
+    numbers, table = np.random.default_rng(0), np.int32([2, 0, 1])
+    q, cache = (numbers.integers(-2, 3, (rows, 128)).astype(np.float16) for rows in (16, 384))
+    out, ran = np.zeros(16, np.float32), []
+    run(lambda *args: ran.append(attend_to_pages[(1,)](*args, trips)), q, cache, table, out)
+    scores = (q.astype(np.float32) @ cache.T).reshape(16, 3, 128)
+    np.testing.assert_array_equal(out, scores[:, table[:trips]].max(2).sum(1))
+    assert trips == 1 or "smem<1xi64>" in ran[0].ir()
