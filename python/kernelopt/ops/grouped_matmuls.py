@@ -18,7 +18,7 @@ from kernelopt.ops.tensors import (
     empty,
     get_dtype,
 )
-from kernelopt.ops.tilings import choose_grouped_tile, count_blocks, count_stages, describe_card
+from kernelopt.ops.tilings import choose_grouped_tile, count_blocks, describe_card
 from kernelopt.sizes import cdiv
 
 _FEWEST_ROWS = 16
@@ -94,7 +94,7 @@ def _grouped_matmul(
         out[...] = 0
         return
     card, (rows, n) = describe_card(a), out.shape
-    tile = choose_grouped_tile(rows, n, alignment, get_dtype(a), card)
+    tile, stages = choose_grouped_tile(rows, n, alignment, get_dtype(a), card)
     (left, transposed_a), (right, transposed_b) = orient(a), orient(b)
     inner = tile.inner_bytes // a.itemsize
     plan = Plan(tile.rows, tile.columns, inner, transposed_a, transposed_b, True, True)
@@ -107,5 +107,5 @@ def _grouped_matmul(
         *(align_rows(left), align_rows(right), a_sf, b_sf, experts, out),
         *(plan, width, n * out.itemsize % 16 == 0),
         num_warps=tile.warps,
-        num_stages=count_stages(tile, get_dtype(a), card),
+        num_stages=stages,
     )

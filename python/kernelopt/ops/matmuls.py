@@ -111,7 +111,7 @@ def prepare_matmul(
         dtype=get_dtype(a),
         itemsize=a.itemsize,
         tf32=tf32,
-        transposed_b=transposed_b,
+        transposed_a=transposed_a,
         ragged_a=_is_ragged(left),
         ragged_b=_is_ragged(right),
         least=least,
@@ -128,6 +128,7 @@ def prepare_matmul(
         aligned_a=is_aligned(left),
         aligned_b=is_aligned(right),
         precision="tf32" if tf32 else "ieee",
+        overlaps=problem.overlaps(tiling.tile),
     )
     return MatmulLaunch(left, right, plan, tiling)
 

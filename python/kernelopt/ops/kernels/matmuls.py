@@ -29,6 +29,9 @@ class Plan(NamedTuple):
     #: Tiles go down this many rows of tiles before they go across, so that the tiles that run
     #: at one time share their operands in L2.
     group: int = 16
+    #: Whether the last row of tiles moves up to end with `a`, since TMA fills in rows of zeros far
+    #: more slowly than it loads real ones. Two tiles then store the same bits in some rows.
+    overlaps: bool = False
 
 
 @kernelopt.jit
@@ -66,7 +69,7 @@ def locate_tile(number, batches, down, across, GROUP: tl.constexpr):
 
 @kernelopt.jit
 def multiply_tiles(a, b, finish: tl.constexpr, outputs, PLAN: tl.constexpr, steps=None):
-    """Calls `finish(acc, batch, row, column, outputs)` for this block's tiles of `a @ b`.
+    """Calls `finish(acc, batch, row, column, outputs, overlaps)` for this block's tiles of `a @ b`.
 
     Either operand may have a batch dimension. `row` and `column` are the tile's corner, which
     is inside the result; the accumulator is zero beyond its edges.
@@ -96,6 +99,8 @@ def multiply_tiles(a, b, finish: tl.constexpr, outputs, PLAN: tl.constexpr, step
     for number in range(tl.program_id(0), count, tl.num_programs(0)):
         batch, row, column = locate_tile(number, batches, down, across, PLAN.group)
         row, column = row * PLAN.rows, column * PLAN.columns
+        if PLAN.overlaps:
+            row = tl.maximum(tl.minimum(row, m - PLAN.rows), 0)
         member, first = (batch, 0) if steps is None else (batch // splits, batch % splits * depth)
         acc = tl.zeros(
             (PLAN.rows, PLAN.columns), tl.int32 if a_tiles.dtype.is_int() else tl.float32
@@ -104,16 +109,16 @@ def multiply_tiles(a, b, finish: tl.constexpr, outputs, PLAN: tl.constexpr, step
             left = load_tile(a_tiles, member, row, first + start, PLAN.transposed_a)
             right = load_tile(b_tiles, member, first + start, column, PLAN.transposed_b)
             acc = tl.dot(left, right, acc, PLAN.precision, out_dtype=acc.dtype)
-        finish(acc, batch, row, column, outputs)
+        finish(acc, batch, row, column, outputs, PLAN.overlaps)
 
 
 @kernelopt.jit
-def store_tile(acc, batch, row, column, out):
+def store_tile(acc, batch, row, column, out, UNORDERED: tl.constexpr = False):
     """Stores in as many parts as the descriptor's boxes need, so as to take less shared memory."""
     width: tl.constexpr = out.block_shape[-1]
     for first in tl.static_range(0, acc.shape[1], width):
         part = acc[:, first : first + width].to(out.dtype).reshape(out.block_shape)
-        out.store((batch, row, column + first)[-len(out.shape) :], part)
+        out.store((batch, row, column + first)[-len(out.shape) :], part, unordered=UNORDERED)
 
 
 @kernelopt.jit(
@@ -171,4 +176,5 @@ def pad_rows_kernel(x, out, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
     rows, columns = row + tl.arange(0, ROWS)[:, None], column + tl.arange(0, COLUMNS)
     index, live = (batch, rows, columns), rows < out.shape[1]
     values = tl.load(tl.global_ptr(x, index), live & (columns < x.shape[2]))
-    tl.store(tl.global_ptr(out, index), values, live & (columns < out.shape[2]))
+    width: tl.constexpr = 16 // values.dtype.itemsize
+    tl.store(tl.global_ptr(out, index), values, live & (columns < out.shape[2]), vector=width)

@@ -65,26 +65,29 @@ def store_scales(scales, values, batch, row, column, RECIPE: tl.constexpr):
 
 
 @jit
-def finish_part(acc, batch, row, column, tap, data, scales, RECIPE: tl.constexpr):
+def finish_part(
+    acc, batch, row, column, tap, data, scales, RECIPE: tl.constexpr, UNORDERED: tl.constexpr
+):
     values = activate(acc.to(tl.float32), RECIPE.activation)
     if tap is not None:
         # The quantizer sees what the tap holds, and not the accumulator.
         values = values.to(tap.dtype)
-        tap.store((batch, row, column), values[None])
+        tap.store((batch, row, column), values[None], unordered=UNORDERED)
     amax = max_of_blocks(tl.abs(values), RECIPE.axis, RECIPE.block_size)
     choose: tl.constexpr = choose_e4m3 if RECIPE.scale_format == "float8_e4m3fn" else choose_e8m0
     chosen, inverse = choose(amax, RECIPE.format)
     scaled = values.to(tl.float32) * spread(inverse, RECIPE.axis, RECIPE.block_size)
     codes = encode(scaled, RECIPE.format)
-    data.store((batch, row, column // (acc.shape[1] // codes.shape[1])), codes[None])
+    per_byte: tl.constexpr = acc.shape[1] // codes.shape[1]
+    data.store((batch, row, column // per_byte), codes[None], unordered=UNORDERED)
     store_scales(scales, chosen, batch, row, column, RECIPE)
 
 
 @jit
-def finish_tile(acc, batch, row, column, outputs):
+def finish_tile(acc, batch, row, column, outputs, UNORDERED: tl.constexpr = False):
     width: tl.constexpr = outputs.recipe.width
     for first in tl.static_range(0, acc.shape[1], width):
-        finish_part(acc[:, first : first + width], batch, row, column + first, *outputs)
+        finish_part(acc[:, first : first + width], batch, row, column + first, *outputs, UNORDERED)
 
 
 @jit

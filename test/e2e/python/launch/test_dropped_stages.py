@@ -51,12 +51,11 @@ def test_stages_that_do_not_all_fit_are_warned_of(said):
     assert "has 7 of the 12 stages" in str(warning.message)
 
 
-def test_nothing_is_said_of_what_was_met_was_not_asked_for_or_did_not_run(said, monkeypatch):
+def test_nothing_is_said_of_what_was_met_was_not_asked_for_or_did_not_run(said):
     with kernelopt.warm_up():
         launch(kernelopt.jit(add_rows), 3)
     launch(kernelopt.jit(add_rows), None, writes=True)
-    monkeypatch.setattr(ops.matmuls, "align_rows", lambda x: x)
-    unaligned = np.ones((64, 131), np.float16)
+    unaligned = np.ones((16, 31), np.float16)
     (compiled,) = ops.compile_kernels(ops.matmul, unaligned, unaligned.T)
     assert compiled.report["declined"] and all(x["remedy"] for x in compiled.report["declined"])
     ops.matmul(unaligned, unaligned.T)

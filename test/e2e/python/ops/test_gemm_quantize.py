@@ -87,6 +87,7 @@ def test_every_combination_is_exact_on_small_integers(run, options):
         ((32, 35, 16), {"axis": -2, "tap_dtype": "float16"}),
         ((40, 64, 16, (3,)), {"tap_dtype": "bfloat16"}),
         ((32, 48, 16, (2,)), {"axis": 1, "swizzle": True}),
+        ((160, 256, 16), {"axis": 1, "swizzle": True, "tap_dtype": "bfloat16"}),
         ((32, 32, 0), {"tap_dtype": "bfloat16"}),
     ],
     ids=str,

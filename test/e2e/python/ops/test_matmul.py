@@ -107,8 +107,14 @@ def test_ragged_rows_are_padded(run):
 
 @pytest.mark.parametrize("tile", tilings.TILES, ids=lambda tile: "-".join(map(str, tile)))
 def test_every_tile(run, monkeypatch, tile):
-    monkeypatch.setattr(matmuls, "choose_tiling", lambda *x: tilings.make_tiling(*x, tile, 1, True))
+    monkeypatch.setattr(matmuls, "choose_tiling", lambda *x: tilings.make_tiling(*x, tile, 1))
     check(run, *make_operands(tile.rows + 1, tile.columns + 16, tile.inner_bytes, orders="CF"))
+
+
+def test_few_rows_read_ragged_weights_in_place(run):
+    a, b = make_operands(3, 70, 101, orders="CF")
+    assert "pad_rows_kernel" not in list_kernels(a, b)
+    check(run, a, b)
 
 
 def plan_for_an_h100(monkeypatch, m, n, k):
