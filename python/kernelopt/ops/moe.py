@@ -118,7 +118,7 @@ def _route(
     tile = next(each for each in (256, 1024, 2048, choices) if choices <= each)
     if tile <= 2048 and tile * bins <= 2**19:
         blocks = max(1, cdiv(len(to_expert), _ROUTED_SPAN))
-        shape = {"BINS": bins, "TILE": tile, "SPAN": _ROUTED_SPAN, "num_warps": min(16, tile // 32)}
+        shape = {"BINS": bins, "TILE": tile, "SPAN": _ROUTED_SPAN, "num_warps": 8}
         launch(routing.route_tile, blocks, topk_idx, maps, positions, ranges, alignment, **shape)
         return
     tile = min(512 if choices <= 512 * most_blocks else 1024, 2**18 // bins)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from kernelopt.errors import LaunchError
 from kernelopt.ops.kernels.rows import WIDEST_ROW
+from kernelopt.ops.kernels.thresholds import RUN
 from kernelopt.ops.kernels.topk import Plan, decode_kernel, prefill_kernel, topk_kernel
 from kernelopt.ops.operators import Out, launch, operator
 from kernelopt.ops.plans import planned
@@ -42,11 +43,6 @@ class Schedule(NamedTuple):
     maxnreg: int | None = None
 
 
-def _plan_long_rows(padded_k: int, tile: int, capacity: int) -> Plan:
-    """For a block of 16 warps."""
-    return Plan(padded_k, 11, ((4096,), (8192,)), tile, capacity, head=4096, piece=2048, pieces=4)
-
-
 def _choose_cluster(rows: int, width: int, blocks: int) -> int:
     """A cluster costs what reading two tiles does, and crowded ones wait for room."""
     size = 1
@@ -63,31 +59,34 @@ def choose_schedule(rows: int, width: int, k: int, device: Device) -> Schedule:
     are_few = rows <= device.blocks
     size = _choose_cluster(rows, width, device.blocks) if device.has_clusters else 1
     if width <= 12288 and k <= 8192:
-        if k > _USUAL_K or (width > 10240 and not are_few):
+        if k > _USUAL_K or (width > 9216 and not are_few):
             return Schedule(Plan(8192, 8, ((4096,), (8192,), (8192, 4096))), 8, maxnreg=80)
-        if are_few:
-            return Schedule(Plan(_USUAL_K, 11, ((2048,), (4096,), (8192,), (8192, 4096))), 16)
-        if width <= 4096:
-            plan = Plan(_USUAL_K, 8, ((512,), (1024,), (2048,), (2048, 1024), (4096,)))
-            return Schedule(plan, 4, maxnreg=64)
-        covers = (4096,), (4096, 2048), (8192,), (8192, 512), (8192, 2048)
-        return Schedule(Plan(_USUAL_K, 8, covers), 8, maxnreg=64)
+        if width <= 4096 and not are_few:
+            return Schedule(Plan(_USUAL_K, 8, ((1024,), (2048,), (4096,))), 4, maxnreg=64)
+        if not are_few:
+            return Schedule(Plan(_USUAL_K, 8, ((4096, 2048), (8192,), (8192, 1024))), 8, maxnreg=64)
 
-    # A sample of a longer row says too little for the usual list.
-    if k > _USUAL_K or width > 3 << 19:
+    listed = Plan(_USUAL_K, 11, (), _LONGEST_TILE, capacity=8192, head=4096, sample=8192)
+    # If values come in runs, a list of the right length is this many deviations from a wrong one.
+    deviations = (listed.capacity**0.5 - k**0.5) * (listed.sample / RUN / max(width, 1)) ** 0.5
+    if k > _USUAL_K or deviations < 2.5:
         padded_k = 8192 if k <= 8192 else LARGEST_K
         # The histogram and the counters take 9 KB. A list of 160 KB would leave little cache.
         capacity = min(9, (device.shared_bytes - 4 * padded_k - 9216) // 16384) * 2048
-        if 8 * capacity < 9 * k or capacity < 4096:
+        if 8 * capacity < 9 * k or capacity < listed.head:
             capacity, size = 0, 1
-        plan = _plan_long_rows(padded_k, _LONGEST_TILE, capacity)
+        plan = listed._replace(padded_k=padded_k, capacity=capacity, may_scatter=True)
         return Schedule(plan, 16, cluster_size=8 if size > 2 else 1)
-    if are_few:
-        return Schedule(_plan_long_rows(_USUAL_K, _LONGEST_TILE, 8192), 16, cluster_size=size)
-    if width <= 32768:
-        plan = Plan(_USUAL_K, 10, ((4096,), (8192,)), 4096, 4096, head=4096, piece=1024, pieces=2)
+    # In shorter rows, a wrong guess now and then costs less than a better one always would.
+    if are_few and width <= 32768:
+        covers = (2048,), (8192,), (8192, 4096)
+        return Schedule(listed._replace(covers=covers, capacity=4096, sample=2048), 16)
+    if width <= 24576:
+        plan = listed._replace(digit_bits=10, tile=4096, capacity=4096, sample=1024)
         return Schedule(plan, 8, maxnreg=64)
-    return Schedule(_plan_long_rows(_USUAL_K, 8192, 8192), 16, maxnreg=64)
+    if are_few:
+        return Schedule(listed, 16, cluster_size=size)
+    return Schedule(listed._replace(tile=8192), 16, maxnreg=64)
 
 
 def _launch(kernel: JITFunction, x: Tensor, out: Tensor, *args: Any) -> None:

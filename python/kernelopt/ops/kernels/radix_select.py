@@ -95,15 +95,9 @@ def _get_shift(histogram, cut):
 
 
 @kernelopt.jit
-def count_digits(histogram, cut, keys, IS_NEAR: tl.constexpr = False):
+def count_digits(histogram, cut, keys):
     """A spare bin costs less than a mask: the hardware counts a warp's equal digits at once."""
-    shift = _get_shift(histogram, cut)
-    if IS_NEAR:
-        digit = (keys - cut.low).to(tl.uint32) >> shift.to(tl.uint32)
-    else:
-        # From `begin_cut`, the bound is a whole number of bins. Subtracting last can fuse with the
-        # minimum.
-        digit = ((keys >> shift) - (cut.low >> shift)).to(tl.uint32)
+    digit = (keys - cut.low).to(tl.uint32) >> _get_shift(histogram, cut).to(tl.uint32)
     digit = tl.minimum(digit, histogram.bins.shape[0] - 1).to(tl.int32)
     tl.atomic_add(tl.local_ptr(histogram.bins, (digit,)), 1, sem="relaxed")
 
@@ -129,21 +123,20 @@ def narrow(histogram, cut):
 
 
 @kernelopt.jit
-def cut_tiles(histogram, tiles, count, surplus, slack):
-    """Narrows until at most `slack` keys are surplus, or those in question are all equal.
-
-    Only the first `count` of `tiles` have keys.
-    """
-    BITS: tl.constexpr = _count_digit_bits(histogram)
-    for n in tl.static_range(len(tiles)):
-        if n == 0 or n < count:
-            # Every key has a first digit, so this takes three instructions in place of five.
-            digit = (tiles[n] >> (32 - BITS)) + 2 ** (BITS - 1)
-            tl.atomic_add(tl.local_ptr(histogram.bins, (digit,)), 1, sem="relaxed")
-    cut = narrow(histogram, begin_cut(surplus))
+def cut_tiles(histogram, cut, tiles, slack):
+    """Narrows until at most `slack` keys are surplus, or those in question are all equal."""
     while is_open(cut, slack):
-        for n in tl.static_range(len(tiles)):
-            if n == 0 or n < count:
-                count_digits(histogram, cut, tiles[n])
+        for keys in tiles:
+            count_digits(histogram, cut, keys)
         cut = narrow(histogram, cut)
     return cut
+
+
+@kernelopt.jit
+def take_first_round(histogram, tiles, surplus):
+    """As from `begin_cut`. Every key has a first digit, which takes fewer instructions."""
+    BITS: tl.constexpr = _count_digit_bits(histogram)
+    for keys in tiles:
+        digit = (keys >> (32 - BITS)) + 2 ** (BITS - 1)
+        tl.atomic_add(tl.local_ptr(histogram.bins, (digit,)), 1, sem="relaxed")
+    return narrow(histogram, begin_cut(surplus))

@@ -30,7 +30,7 @@ class Row(NamedTuple):
 
 
 @kernelopt.jit
-def hide(integers):
+def _hide(integers):
     """The same integers, of which proofs know nothing. They get by with masks, and are quicker."""
     BITS: tl.constexpr = integers.dtype.primitive_bitwidth
     TEXT: tl.constexpr = "mov.b64 $0, $1;" if BITS == 64 else "mov.b32 $0, $1;"
@@ -40,12 +40,12 @@ def hide(integers):
 
 @kernelopt.jit
 def make_row(x, number, start, length):
-    offset = hide(number.to(tl.int64) * x.stride(0) + start.to(tl.int64) * x.stride(1))
+    offset = _hide(number.to(tl.int64) * x.stride(0) + start.to(tl.int64) * x.stride(1))
     aligned = tl.where(x.stride(1) == 1, offset & -4, offset)
-    skipped = tl.where(x.stride(1) == 1, hide(offset.to(tl.int32)) & 3, 0)
-    length = tl.minimum(hide(length).to(tl.uint32), WIDEST_ROW).to(tl.int32)
+    skipped = tl.where(x.stride(1) == 1, _hide(offset.to(tl.int32)) & 3, 0)
+    length = tl.minimum(_hide(length).to(tl.uint32), WIDEST_ROW).to(tl.int32)
     memory = tl.view(x, (skipped + length,), offset=aligned, strides=(x.stride(1),))
-    return Row(memory, skipped, hide(skipped + 3) & 4, length)
+    return Row(memory, skipped, _hide(skipped + 3) & 4, length)
 
 
 @kernelopt.jit
@@ -62,17 +62,17 @@ def count_vectors(row):
 
 
 @kernelopt.jit
-def read_vectors(row, vectors, live):
-    """Gives four values for each of `vectors`, along a new last axis."""
-    index = row.first_position + tl.expand_dims(vectors, -1) * 4 + tl.arange(0, 4)
-    live = live & (vectors.to(tl.uint32) < count_vectors(row).to(tl.uint32))
-    return tl.load(tl.global_ptr(row.memory, (index,)), tl.expand_dims(live, -1), NOTHING)
+def read_runs(row, runs, RUN: tl.constexpr):
+    """Gives a row for each of `runs`, which count whole vectors of `RUN` values from position 0."""
+    index = row.first_position + runs[:, None] * RUN + tl.arange(0, RUN)
+    live = runs.to(tl.uint32) < (count_vectors(row) // (RUN // 4)).to(tl.uint32)
+    return tl.load(tl.global_ptr(row.memory, (index,)), live[:, None], NOTHING)
 
 
 @kernelopt.jit
-def read_values(row, positions, live):
+def read_values(row, positions):
     index = row.first_column + get_columns(row, positions)
-    live = live & (positions < row.length) & (index >= 0) & (index < row.memory.shape[0])
+    live = (positions < row.length) & (index >= 0) & (index < row.memory.shape[0])
     return tl.load(tl.global_ptr(row.memory, (index,)), live, NOTHING)
 
 
@@ -86,10 +86,12 @@ def read_tile(row, first, TILE: tl.constexpr):
         values = tl.load(pointers, eviction_policy="evict_first")
     else:
         vectors = (first >> 2) + tl.arange(0, TILE // 4)
-        fours = read_vectors(row, vectors, True)
+        fours = read_runs(row, vectors, 4)
         if whole * 4 < row.length:
-            for last in (whole, whole + 1):
-                rest = read_values(row, last * 4 + tl.arange(0, 4)[None, :], True)
-                fours = tl.where(vectors[:, None] == last, rest, fours)
+            # Up to six values are left, for one even vector and one odd one.
+            each = tl.arange(0, 4)[None, :]
+            even, odd = [read_values(row, at * 4 + each) for at in ((whole + 1) & -2, whole | 1)]
+            rest = tl.where(vectors[:, None] & 1 == 0, even, odd)
+            fours = tl.where((vectors[:, None] - whole).to(tl.uint32) < 2, rest, fours)
         values = fours.reshape(TILE)
     return values

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import kernelopt
 import kernelopt.language as tl
 from kernelopt.ops.kernels.radix_select import (
+    INFINITE_KEY,
     begin_cut,
     begin_cut_near,
     count_digits,
@@ -22,6 +23,7 @@ from kernelopt.ops.kernels.radix_select import (
     make_histogram,
     make_zeros,
     narrow,
+    take_first_round,
     to_key,
 )
 from kernelopt.ops.kernels.rows import NOTHING, get_columns, make_row, read_tile
@@ -35,21 +37,25 @@ class Plan(NamedTuple):
     padded_k: int
     digit_bits: int
     #: Sets of tiles, each longer than the last. A range takes the first set that covers it.
+    #: A cluster has none.
     covers: tuple[tuple[int, ...], ...]
     #: The values of a longer range that a block reads at once; 0 if there is no longer one.
     tile: int = 0
     #: The length of the list of candidates; 0 for none.
     capacity: int = 0
-    #: How many of those stay in registers while the list is cut.
+    #: So many stay in registers while the list is cut. A range this short is its own list.
     head: int = 0
-    #: The sample has up to `pieces` tiles of `piece` values.
-    piece: int = 0
-    pieces: int = 0
+    #: The values in the sample.
+    sample: int = 0
+    #: Whether the sample of a very long range is made of single values.
+    may_scatter: bool = False
 
 
 class Chosen(NamedTuple):
     positions: tl.tensor
     count: tl.tensor
+    #: A second list for ties, or None where there is no room for it.
+    ties: tl.tensor | None
 
 
 class Candidates(NamedTuple):
@@ -57,6 +63,8 @@ class Candidates(NamedTuple):
     entries: tl.tensor
     #: How many were found, which may be more than the list holds.
     count: tl.tensor
+    #: Counters for the guess.
+    runs: tl.tensor
 
 
 @kernelopt.jit
@@ -81,13 +89,14 @@ def _choose_ties(chosen, tiles):
     other. A gap after every 32 spreads a warp's over the banks.
     """
     SLOTS: tl.constexpr = chosen.positions.shape[0]
-    if SLOTS > 2048:
-        # Not every GPU has room for a second list.
+    if chosen.ties is None:
         tl.debug_barrier()
         for positions, wants in tiles:
             _choose(chosen, positions, wants)
         return
-    ties, every = make_zeros(SLOTS // 32 * 33), tl.arange(0, SLOTS)
+    # In this order the indices have nothing in common with a tile's, to be kept in a register.
+    ties, every = chosen.ties, tl.arange(0, SLOTS) ^ 32
+    tl.store(tl.local_ptr(ties, (tl.arange(0, ties.shape[0]),)), 0)
     is_free = every >= tl.load(tl.local_ptr(chosen.count, (0,)))
     for positions, wants in tiles:
         slot, fits = _claim(chosen.count, wants, SLOTS)
@@ -97,30 +106,32 @@ def _choose_ties(chosen, tiles):
 
 
 @kernelopt.jit
-def _number(COVER: tl.constexpr, N: tl.constexpr, zero):
-    """The positions in tile `N`.
+def _number(COVER: tl.constexpr, N: tl.constexpr, first):
+    """The positions in tile `N`, counting from `first`.
 
-    They would take as many registers as the keys, if they were computed once and kept. A `zero`
-    that is known only at run time has them computed where they are used.
+    They would take as many registers as the keys, if they were computed once and kept. A `first`
+    that is 0, though only at run time, has them computed where they are used.
     """
     WIDTH: tl.constexpr = min(COVER[N], 4 * tl.extra.cuda.num_threads())
     firsts = sum(COVER[:N]) + tl.arange(0, COVER[N] // WIDTH) * WIDTH
-    return (firsts[:, None] + (zero + tl.arange(0, WIDTH))).reshape(COVER[N])
+    return (firsts[:, None] + (first + tl.arange(0, WIDTH))).reshape(COVER[N])
 
 
 @kernelopt.jit
 def _choose_in_cover(chosen, histogram, row, k, COVER: tl.constexpr):
     tiles = [read_tile(row, sum(COVER[:n]), COVER[n]) for n in range(len(COVER))]
     tiles = [to_key(values) for values in tiles]
-    cut = cut_tiles(histogram, tiles, len(tiles), sum(COVER) - k, 0)
+    cut = cut_tiles(histogram, take_first_round(histogram, tiles, sum(COVER) - k), tiles, 0)
     for n in tl.static_range(len(COVER)):
         slot, fits = _claim(chosen.count, tiles[n] > get_floor(cut, 0), chosen.positions.shape[0])
         at = _number(COVER, n, cut.surplus >> 31)
         tl.store(tl.local_ptr(chosen.positions, (slot,)), at, fits, unordered=True)
     if cut.surplus > 0:
-        numbered = [(tiles[n], _number(COVER, n, cut.bits)) for n in range(len(COVER))]
-        # Only a tie can mistake a missing value for minus infinity.
-        _choose_ties(chosen, [(at, (keys == cut.low) & (at < row.length)) for keys, at in numbered])
+        EACH: tl.constexpr = range(len(COVER))
+        if cut.low == -INFINITE_KEY:
+            # Only this tie can mistake a missing value for minus infinity.
+            tiles = [tl.where(_number(COVER, n, -row.length) < 0, tiles[n], 0) for n in EACH]
+        _choose_ties(chosen, [(_number(COVER, n, cut.bits), tiles[n] == cut.low) for n in EACH])
 
 
 @kernelopt.jit
@@ -144,6 +155,7 @@ def _cut_row(chosen, histogram, row, k, filled, tie, TILE: tl.constexpr):
     Unless `filled` is negative, so many are chosen already, which are all that exceed `tie`. Then
     what equals it may make up the rest.
     """
+    filled, tie = tl.to_tensor(filled), tl.to_tensor(tie)
     while filled < k:
         floor, ceiling, is_fresh = tie - 1, tie, filled < 0
         if is_fresh:
@@ -173,7 +185,7 @@ def _make_candidates(CAPACITY: tl.constexpr):
     entries = tl.local_alloc((CAPACITY,), tl.int64)
     nothing = _pack(tl.to_tensor(NOTHING), tl.to_tensor(0))
     tl.store(tl.local_ptr(entries, (tl.arange(0, CAPACITY),)), nothing)
-    return Candidates(entries, make_zeros(1))
+    return Candidates(entries, make_zeros(1), make_zeros(2))
 
 
 @kernelopt.jit
@@ -181,14 +193,14 @@ def _hand_over(candidates):
     """Appends this block's list to that of the cluster's first block."""
     CAPACITY: tl.constexpr = candidates.entries.shape[0]
     CHUNK: tl.constexpr = min(CAPACITY, 1024)
-    theirs = Candidates(tl.peer(candidates.entries, 0), tl.peer(candidates.count, 0))
+    their_entries, their_count = tl.peer(candidates.entries, 0), tl.peer(candidates.count, 0)
     found = tl.load(tl.local_ptr(candidates.count, (0,)))
-    base = tl.atomic_add(tl.local_ptr(theirs.count, (0,)), found, sem="relaxed")
+    base = tl.atomic_add(tl.local_ptr(their_count, (0,)), found, sem="relaxed")
     for first in range(0, tl.minimum(found, CAPACITY), CHUNK):
         own = first + tl.arange(0, CHUNK)
         entries = tl.load(tl.local_ptr(candidates.entries, (own,)))
         fits = (own < found) & ((base + own).to(tl.uint32) < CAPACITY)
-        tl.store(tl.local_ptr(theirs.entries, (base + own,)), entries, fits, unordered=True)
+        tl.store(tl.local_ptr(their_entries, (base + own,)), entries, fits, unordered=True)
 
 
 @kernelopt.jit
@@ -197,23 +209,23 @@ def _list_candidates(candidates, histogram, row, k, PLAN: tl.constexpr):
     step: tl.constexpr = tl.cluster_size() * PLAN.tile
     begin = tl.cluster_rank() * PLAN.tile
     sample = read_sample(row, k, PLAN)
-    if tl.cluster_size() > 1:
-        # The first block's list must be clear before others add to it. Here the wait is free.
-        tl.cluster_barrier()
     # The first tile is on its way while the sample is cut.
     values = read_tile(row, begin, PLAN.tile)
     threshold = tl.to_tensor(NOTHING)
-    if row.length > PLAN.capacity or row.length > 2 * k:
-        threshold = guess_threshold(histogram, sample, row.length, k, PLAN)
-
-    for first in range(begin, row.length, step):
-        slot, fits = _claim(candidates.count, ~(values <= threshold), PLAN.capacity)
-        entries = _pack(values, first + tl.arange(0, PLAN.tile))
-        tl.store(tl.local_ptr(candidates.entries, (slot,)), entries, fits, unordered=True)
-        if first + step < row.length:
-            values = read_tile(row, first + step, PLAN.tile)
-    if tl.cluster_size() > 1 and tl.cluster_rank() > 0:
-        _hand_over(candidates)
+    if row.length <= PLAN.head:
+        at = tl.arange(0, PLAN.head)
+        tl.store(tl.local_ptr(candidates.entries, (at,)), _pack(values[: PLAN.head], at))
+    else:
+        if row.length > min(PLAN.capacity, PLAN.sample):
+            threshold = guess_threshold(histogram, candidates.runs, sample, row.length, k, PLAN)
+        for first in range(begin, row.length, step):
+            slot, fits = _claim(candidates.count, ~(values <= threshold), PLAN.capacity)
+            entries = _pack(values, first + tl.arange(0, PLAN.tile))
+            tl.store(tl.local_ptr(candidates.entries, (slot,)), entries, fits, unordered=True)
+            if first + step < row.length:
+                values = read_tile(row, first + step, PLAN.tile)
+        if tl.cluster_size() > 1 and tl.cluster_rank() > 0:
+            _hand_over(candidates)
     return threshold
 
 
@@ -227,23 +239,24 @@ def _get_listed(candidates, first, COUNT: tl.constexpr):
 
 
 @kernelopt.jit
-def _choose_candidates(chosen, histogram, candidates, found, threshold, k, PLAN: tl.constexpr):
-    """Chooses k of them, or all if there are fewer."""
+def _choose_candidates(chosen, histogram, candidates, found, threshold, row, k, PLAN: tl.constexpr):
     CHUNK: tl.constexpr = PLAN.head // 2
+    chunks = tl.cdiv(tl.minimum(found, PLAN.capacity), CHUNK) if PLAN.capacity > PLAN.head else 2
     keys, positions = _get_listed(candidates, 0, PLAN.head)
-    chunks = tl.cdiv(tl.minimum(found, PLAN.capacity), CHUNK)
     cut = begin_cut_near(histogram, to_key(threshold) + 1, found - k)
+    if row.length <= PLAN.head:
+        cut = begin_cut(PLAN.head - k)
     while is_open(cut, 0):
-        count_digits(histogram, cut, keys, IS_NEAR=True)
+        count_digits(histogram, cut, keys)
         for n in range(2, chunks):
-            count_digits(histogram, cut, _get_listed(candidates, n * CHUNK, CHUNK)[0], IS_NEAR=True)
+            count_digits(histogram, cut, _get_listed(candidates, n * CHUNK, CHUNK)[0])
         cut = narrow(histogram, cut)
     _choose(chosen, positions, keys > get_floor(cut, 0))
     for n in range(2, chunks):
         more, at = _get_listed(candidates, n * CHUNK, CHUNK)
         _choose(chosen, at, more > get_floor(cut, 0))
     if cut.surplus > 0:
-        _choose_ties(chosen, [(positions, keys == cut.low)])
+        _choose_ties(chosen, [(positions, (keys == cut.low) & (positions < row.length))])
         for n in range(2, chunks):
             more, at = _get_listed(candidates, n * CHUNK, CHUNK)
             _choose_ties(chosen, [(at, more == cut.low)])
@@ -251,29 +264,33 @@ def _choose_candidates(chosen, histogram, candidates, found, threshold, k, PLAN:
 
 @kernelopt.jit
 def _choose_in_long_row(chosen, histogram, candidates, row, k, PLAN: tl.constexpr):
-    threshold = tl.to_tensor(NOTHING)
-    if PLAN.capacity:
-        threshold = _list_candidates(candidates, histogram, row, k, PLAN)
+    # With whole tiles, the rare way would make the usual one spill registers.
+    TILE: tl.constexpr = PLAN.tile // 2
+    if not PLAN.capacity:
+        _cut_row(chosen, histogram, row, k, -1, 0, TILE)
+        return
+    threshold = _list_candidates(candidates, histogram, row, k, PLAN)
     if tl.cluster_rank() == 0:
-        filled = -1
-        if PLAN.capacity:
-            found = tl.load(tl.local_ptr(candidates.count, (0,)))
-            if found <= PLAN.capacity:
-                _choose_candidates(chosen, histogram, candidates, found, threshold, k, PLAN)
-                filled = found
-        _cut_row(chosen, histogram, row, k, filled, to_key(threshold), 2 * PLAN.head)
+        found = tl.load(tl.local_ptr(candidates.count, (0,)))
+        if row.length <= PLAN.head or k <= found <= PLAN.capacity:
+            _choose_candidates(chosen, histogram, candidates, found, threshold, row, k, PLAN)
+        else:
+            # If they are too few, all of them are in.
+            COUNT: tl.constexpr = min(PLAN.padded_k, PLAN.head // 2)
+            for first in range(0, min(PLAN.padded_k, PLAN.capacity), COUNT):
+                slots = tl.local_ptr(chosen.positions, (first + tl.arange(0, COUNT),))
+                tl.store(slots, _get_listed(candidates, first, COUNT)[1])
+            filled = tl.where(found <= PLAN.capacity, found, -1)
+            _cut_row(chosen, histogram, row, k, filled, to_key(threshold), TILE)
 
 
 @kernelopt.jit
-def _choose_in_range(chosen, histogram, candidates, row, k, PLAN: tl.constexpr, N: tl.constexpr):
-    """By cover `N` or a later one, or else as a long row."""
-    if len(PLAN.covers) == N:
-        _choose_in_long_row(chosen, histogram, candidates, row, k, PLAN)
-    elif (len(PLAN.covers) - 1 == N and not PLAN.tile) or row.length <= sum(PLAN.covers[N]):
-        if tl.cluster_rank() == 0:
-            _choose_in_cover(chosen, histogram, row, k, PLAN.covers[N])
+def _choose_in_covers(chosen, histogram, row, k, COVERS: tl.constexpr):
+    """In the first that is long enough, as the last one is."""
+    if len(COVERS) == 1 or row.length <= sum(COVERS[0]):
+        _choose_in_cover(chosen, histogram, row, k, COVERS[0])
     else:
-        _choose_in_range(chosen, histogram, candidates, row, k, PLAN, N + 1)
+        _choose_in_covers(chosen, histogram, row, k, COVERS[1:])
 
 
 @kernelopt.jit
@@ -284,7 +301,8 @@ def select_row(x, start, end, out, origin, pad, PLAN: tl.constexpr):
     tl.require(k <= PLAN.padded_k, "there is a slot for each of the k")
     if not PLAN.tile:
         tl.require(x.shape[1] <= sum(PLAN.covers[-1]), "the tiles cover a row")
-    chosen = Chosen(make_zeros(PLAN.padded_k), make_zeros(1))
+    ties = tl.local_alloc((PLAN.padded_k // 32 * 33,), tl.int32) if PLAN.padded_k <= 2048 else None
+    chosen = Chosen(make_zeros(PLAN.padded_k), make_zeros(1), ties)
     histogram = make_histogram(PLAN.digit_bits)
     # The list is cleared while the range is on its way.
     candidates = _make_candidates(PLAN.capacity) if PLAN.capacity else None
@@ -292,7 +310,10 @@ def select_row(x, start, end, out, origin, pad, PLAN: tl.constexpr):
     length, written = end - start, tl.where(tl.cluster_rank() == 0, k, 0)
     if length > k:
         row = make_row(x, number, start, length)
-        _choose_in_range(chosen, histogram, candidates, row, k, PLAN, 0)
+        if PLAN.tile and (not PLAN.covers or row.length > sum(PLAN.covers[-1])):
+            _choose_in_long_row(chosen, histogram, candidates, row, k, PLAN)
+        else:
+            _choose_in_covers(chosen, histogram, row, k, PLAN.covers)
         for first in range(0, written, CHUNK):
             slot = first + tl.arange(0, CHUNK)
             columns = get_columns(row, tl.load(tl.local_ptr(chosen.positions, (slot,))))

@@ -27,9 +27,9 @@ from support.op_checks import (
 SMALL = {
     "short": Schedule(Plan(64, 11, ((128,), (1024,))), 2),
     "tail": Schedule(Plan(64, 8, ((512, 512),)), 2),
-    "listed": Schedule(Plan(64, 8, ((64,),), 256, 192, head=64, piece=64, pieces=2), 2),
-    "cluster": Schedule(Plan(64, 8, ((64,),), 128, 128, head=64, piece=128, pieces=1), 1, 4),
-    "unlisted": Schedule(Plan(64, 8, (), 256, head=128), 1),
+    "listed": Schedule(Plan(64, 8, ((32,),), 256, 192, head=64, sample=256, may_scatter=True), 1),
+    "cluster": Schedule(Plan(64, 8, (), 128, 128, head=64, sample=128), 1, 4),
+    "unlisted": Schedule(Plan(64, 8, (), 256), 1),
 }
 
 
@@ -160,13 +160,14 @@ def test_a_range_may_begin_and_end_anywhere_in_a_vector(run, pitch):
 
 
 def test_a_guess_is_seldom_wrong_if_values_come_in_runs(run):
-    plan = Plan(64, 11, (), 0, 8192, head=4096, piece=2048, pieces=4)
+    plan = Plan(2048, 11, (), 0, 8192, head=4096, sample=8192, may_scatter=True)
 
     @kernelopt.jit
     def guess(x, out, k):
         row = reading.make_row(x, tl.program_id(0), tl.to_tensor(0), x.shape[1])
         sample, histogram = thresholds.read_sample(row, k, plan), radix_select.make_histogram(11)
-        threshold = thresholds.guess_threshold(histogram, sample, row.length, k, plan)
+        counters = radix_select.make_zeros(2)
+        threshold = thresholds.guess_threshold(histogram, counters, sample, row.length, k, plan)
         tl.store(out + tl.program_id(0), threshold)
 
     random = np.random.default_rng(0)
@@ -273,7 +274,7 @@ def test_the_largest_schedule_fits_each_target(tools, ptxas, arch):
     [
         (ops.topk, kernels._claim, " & (slot.to(tl.uint32) < capacity)", ""),
         (ops.topk, kernels._hand_over, " & ((base + own).to(tl.uint32) < CAPACITY)", ""),
-        (ops.topk, reading.read_values, " & (index < row.memory.shape[0])", ""),
+        (ops.topk, reading.read_runs, ", live[:, None], NOTHING", ""),
         (ops.topk, reading.read_tile, " and index <= row.memory.shape[0] - TILE", ""),
         (ops.topk, kernels.select_row, "+ columns, slot < k)", "+ columns)"),
         (ops.topk, radix_select.count_digits, "shape[0] - 1)", "shape[0])"),
