@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from kernelopt.errors import LaunchError
+from kernelopt.ops.kernels import aligned_topk
 from kernelopt.ops.kernels.rows import WIDEST_ROW
 from kernelopt.ops.kernels.thresholds import RUN
 from kernelopt.ops.kernels.topk import Plan, decode_kernel, prefill_kernel, topk_kernel
@@ -21,6 +22,7 @@ from kernelopt.ops.tensors import (
     has_hopper_features,
 )
 from kernelopt.runtime.jit import JITFunction
+from kernelopt.sizes import next_power_of_2
 
 #: The chosen columns are gathered in shared memory, of which some targets have 99 KB.
 LARGEST_K = 16384
@@ -37,7 +39,7 @@ class Device(NamedTuple):
 
 
 class Schedule(NamedTuple):
-    plan: Plan
+    plan: Plan | aligned_topk.Plan
     num_warps: int
     cluster_size: int = 1
     maxnreg: int | None = None
@@ -89,11 +91,32 @@ def choose_schedule(rows: int, width: int, k: int, device: Device) -> Schedule:
     return Schedule(listed._replace(tile=8192), 16, maxnreg=64)
 
 
+def choose_aligned_schedule(rows: int, width: int, k: int, device: Device) -> Schedule | None:
+    """For the shapes at which `aligned_topk` was measured to be the faster."""
+    if width % 16 or k % 16 or not (12288 < width <= 131072 and _USUAL_K // 2 < k <= _USUAL_K):
+        return None
+    # About 128 of the top k should be in the sample.
+    sample = next_power_of_2(width // 16)
+    plan = aligned_topk.Plan(_USUAL_K, _LONGEST_TILE, 11, sample, capacity=4096)
+    if rows > device.blocks:
+        if width <= 32768:
+            return Schedule(plan._replace(tile=4096, digit_bits=10), 8, maxnreg=64)
+        return Schedule(plan._replace(tile=8192), 16, maxnreg=64)
+    size = _choose_cluster(rows, width, device.blocks) if device.has_clusters else 1
+    return Schedule(plan, 16, cluster_size=size) if width <= 32768 or size == 8 else None
+
+
 def _launch(kernel: JITFunction, x: Tensor, out: Tensor, *args: Any) -> None:
     rows, k = out.shape
     if rows and k:
         device = Device(count_multiprocessors(x), get_shared_bytes(x), has_hopper_features(x))
-        plan, warps, size, registers = choose_schedule(rows, x.shape[1], k, device)
+        schedule = choose_schedule(rows, x.shape[1], k, device)
+        # The other two are made for ranges, which are often short.
+        if kernel is topk_kernel and (
+            aligned := choose_aligned_schedule(rows, x.shape[1], k, device)
+        ):
+            kernel, schedule = aligned_topk.aligned_topk_kernel, aligned
+        plan, warps, size, registers = schedule
         options = {"num_warps": warps, "cluster_size": size, "maxnreg": registers}
         launch(kernel, rows * size, x, *args, PLAN=plan, **options)
 

@@ -68,7 +68,7 @@ class Candidates(NamedTuple):
 
 
 @kernelopt.jit
-def _claim(counter, wants, capacity):
+def claim(counter, wants, capacity):
     """A slot for each element that wants one, and whether that slot exists."""
     cell = tl.local_ptr(counter, (tl.zeros(wants.shape, tl.int32),))
     slot = tl.atomic_add(cell, 1, wants, sem="relaxed")
@@ -77,7 +77,7 @@ def _claim(counter, wants, capacity):
 
 @kernelopt.jit
 def _choose(chosen, positions, wants):
-    slot, fits = _claim(chosen.count, wants, chosen.positions.shape[0])
+    slot, fits = claim(chosen.count, wants, chosen.positions.shape[0])
     tl.store(tl.local_ptr(chosen.positions, (slot,)), positions, fits, unordered=True)
 
 
@@ -99,7 +99,7 @@ def _choose_ties(chosen, tiles):
     tl.store(tl.local_ptr(ties, (tl.arange(0, ties.shape[0]),)), 0)
     is_free = every >= tl.load(tl.local_ptr(chosen.count, (0,)))
     for positions, wants in tiles:
-        slot, fits = _claim(chosen.count, wants, SLOTS)
+        slot, fits = claim(chosen.count, wants, SLOTS)
         tl.store(tl.local_ptr(ties, (slot + (slot >> 5),)), positions, fits, unordered=True)
     spaced = tl.load(tl.local_ptr(ties, (every + (every >> 5),)))
     tl.store(tl.local_ptr(chosen.positions, (every,)), spaced, is_free)
@@ -123,7 +123,7 @@ def _choose_in_cover(chosen, histogram, row, k, COVER: tl.constexpr):
     tiles = [to_key(values) for values in tiles]
     cut = cut_tiles(histogram, take_first_round(histogram, tiles, sum(COVER) - k), tiles, 0)
     for n in tl.static_range(len(COVER)):
-        slot, fits = _claim(chosen.count, tiles[n] > get_floor(cut, 0), chosen.positions.shape[0])
+        slot, fits = claim(chosen.count, tiles[n] > get_floor(cut, 0), chosen.positions.shape[0])
         at = _number(COVER, n, cut.surplus >> 31)
         tl.store(tl.local_ptr(chosen.positions, (slot,)), at, fits, unordered=True)
     if cut.surplus > 0:
@@ -171,25 +171,25 @@ def _cut_row(chosen, histogram, row, k, filled, tie, TILE: tl.constexpr):
 
 
 @kernelopt.jit
-def _pack(values, positions):
+def pack(values, positions):
     return positions.to(tl.int64) << 32 | values.to(tl.uint32, bitcast=True).to(tl.int64)
 
 
 @kernelopt.jit
-def _unpack(entries):
+def unpack(entries):
     return entries.to(tl.int32).to(tl.float32, bitcast=True), (entries >> 32).to(tl.int32)
 
 
 @kernelopt.jit
 def _make_candidates(CAPACITY: tl.constexpr):
     entries = tl.local_alloc((CAPACITY,), tl.int64)
-    nothing = _pack(tl.to_tensor(NOTHING), tl.to_tensor(0))
+    nothing = pack(tl.to_tensor(NOTHING), tl.to_tensor(0))
     tl.store(tl.local_ptr(entries, (tl.arange(0, CAPACITY),)), nothing)
     return Candidates(entries, make_zeros(1), make_zeros(2))
 
 
 @kernelopt.jit
-def _hand_over(candidates):
+def hand_over(candidates):
     """Appends this block's list to that of the cluster's first block."""
     CAPACITY: tl.constexpr = candidates.entries.shape[0]
     CHUNK: tl.constexpr = min(CAPACITY, 1024)
@@ -214,25 +214,25 @@ def _list_candidates(candidates, histogram, row, k, PLAN: tl.constexpr):
     threshold = tl.to_tensor(NOTHING)
     if row.length <= PLAN.head:
         at = tl.arange(0, PLAN.head)
-        tl.store(tl.local_ptr(candidates.entries, (at,)), _pack(values[: PLAN.head], at))
+        tl.store(tl.local_ptr(candidates.entries, (at,)), pack(values[: PLAN.head], at))
     else:
         if row.length > min(PLAN.capacity, PLAN.sample):
             threshold = guess_threshold(histogram, candidates.runs, sample, row.length, k, PLAN)
         for first in range(begin, row.length, step):
-            slot, fits = _claim(candidates.count, ~(values <= threshold), PLAN.capacity)
-            entries = _pack(values, first + tl.arange(0, PLAN.tile))
+            slot, fits = claim(candidates.count, ~(values <= threshold), PLAN.capacity)
+            entries = pack(values, first + tl.arange(0, PLAN.tile))
             tl.store(tl.local_ptr(candidates.entries, (slot,)), entries, fits, unordered=True)
             if first + step < row.length:
                 values = read_tile(row, first + step, PLAN.tile)
         if tl.cluster_size() > 1 and tl.cluster_rank() > 0:
-            _hand_over(candidates)
+            hand_over(candidates)
     return threshold
 
 
 @kernelopt.jit
 def _get_listed(candidates, first, COUNT: tl.constexpr):
     """Their keys and positions. No candidate is `NOTHING`, so no cut takes what follows them."""
-    values, positions = _unpack(
+    values, positions = unpack(
         tl.load(tl.local_ptr(candidates.entries, (first + tl.arange(0, COUNT),)))
     )
     return to_key(values), positions
@@ -327,14 +327,14 @@ def select_row(x, start, end, out, origin, pad, PLAN: tl.constexpr):
 
 
 @kernelopt.jit
-def _find_row(x, out):
+def find_row(x, out):
     rows = tl.num_programs(0) // tl.cluster_size()
     tl.require(rows <= x.shape[0] and rows <= out.shape[0], "each cluster has a row")
     return rows, tl.cluster_id()
 
 
 @kernelopt.jit
-def _read_range(starts, ends, rows, row):
+def read_range(starts, ends, rows, row):
     tl.require(rows <= starts.shape[0] and rows <= ends.shape[0], "each row has a range")
     return tl.load(tl.global_ptr(starts, (row,))), tl.load(tl.global_ptr(ends, (row,)))
 
@@ -345,14 +345,14 @@ def _read_range(starts, ends, rows, row):
     do_not_specialize=["pad"],
 )
 def topk_kernel(x, starts, ends, out, pad, PLAN: tl.constexpr):
-    start, end = _read_range(starts, ends, *_find_row(x, out))
+    start, end = read_range(starts, ends, *find_row(x, out))
     end = tl.minimum(tl.maximum(end, 0), x.shape[1])
     select_row(x, tl.minimum(tl.maximum(start, 0), end), end, out, 0, pad, PLAN)
 
 
 @kernelopt.jit(unproved="error", dynamic={"x": (0, 1), "starts": 0, "ends": 0, "out": (0, 1)})
 def prefill_kernel(x, starts, ends, out, PLAN: tl.constexpr):
-    start, end = _read_range(starts, ends, *_find_row(x, out))
+    start, end = read_range(starts, ends, *find_row(x, out))
     start, end = tl.where(start < end, start, 0), tl.where(start < end, end, 0)
     tl.device_assert(start >= 0 and end <= x.shape[1], "row_starts and row_ends lie in the row")
     select_row(x, start, end, out, start, -1, PLAN)
@@ -360,7 +360,7 @@ def prefill_kernel(x, starts, ends, out, PLAN: tl.constexpr):
 
 @kernelopt.jit(unproved="error", dynamic={"x": (0, 1), "seq_lens": 0, "out": (0, 1)})
 def decode_kernel(x, next_n, seq_lens, out, PLAN: tl.constexpr):
-    rows, row = _find_row(x, out)
+    rows, row = find_row(x, out)
     tl.require(next_n > 0 and (rows - 1) // next_n < seq_lens.shape[0], "each row has a sequence")
     if seq_lens.ndim == 2:
         tl.require(seq_lens.shape[1] == next_n, "each row has a length")

@@ -7,7 +7,7 @@ import kernelopt
 import kernelopt.language as tl
 from kernelopt import ops
 from kernelopt.ops import selection
-from kernelopt.ops.kernels import radix_select, thresholds
+from kernelopt.ops.kernels import aligned_topk, radix_select, thresholds
 from kernelopt.ops.kernels import rows as reading
 from kernelopt.ops.kernels import topk as kernels
 from kernelopt.ops.kernels.topk import Plan
@@ -145,6 +145,16 @@ def test_the_real_schedules(run, rows, width, k):
     check_topk(run, make_rows(width, k, (k,))[rows], k)
 
 
+@pytest.mark.parametrize("size", [1, 4])
+def test_the_aligned_kernel_on_awkward_rows(run, tools, monkeypatch, size):
+    schedule = Schedule(aligned_topk.Plan(64, 128, 8, 128, 128), 1, size)
+    monkeypatch.setattr(selection, "choose_aligned_schedule", lambda *_: schedule)
+    x = make_rows(1024, 48, (48, 49, 128, 129))
+    check_topk(run, x, 48)
+    check_topk(run, x, 48, *np.sort(np.random.default_rng(0).integers(-50, 1100, (2, len(x))), 0))
+    assert_proved(lambda: ops.topk(X, *BOUNDS, 8), tools)
+
+
 def test_one_long_row_takes_a_cluster(run):
     x = make_rows(40000, 2048, ())[5:6]
     assert selection.choose_schedule(1, 40000, 2048, Device(4, 227 << 10, True)).cluster_size > 1
@@ -180,7 +190,7 @@ def test_a_guess_is_seldom_wrong_if_values_come_in_runs(run):
         assert found.min() >= 2048 and found.max() <= most
 
 
-def test_drawn_shapes_share_twelve_kernels(monkeypatch):
+def test_the_general_kernel_has_twelve_variants(monkeypatch):
     monkeypatch.setattr(ops.tensors, "SIMULATED_MULTIPROCESSORS", 132)
     random, schedules, sources = np.random.default_rng(0), set(), set()
     for count, width, k in (2 ** random.uniform((0, 9, 3), (14, 20, 13), (3000, 3))).astype(int):
@@ -272,8 +282,8 @@ def test_the_largest_schedule_fits_each_target(tools, ptxas, arch):
 @pytest.mark.parametrize(
     ("op", "function", "old", "new"),
     [
-        (ops.topk, kernels._claim, " & (slot.to(tl.uint32) < capacity)", ""),
-        (ops.topk, kernels._hand_over, " & ((base + own).to(tl.uint32) < CAPACITY)", ""),
+        (ops.topk, kernels.claim, " & (slot.to(tl.uint32) < capacity)", ""),
+        (ops.topk, kernels.hand_over, " & ((base + own).to(tl.uint32) < CAPACITY)", ""),
         (ops.topk, reading.read_runs, ", live[:, None], NOTHING", ""),
         (ops.topk, reading.read_tile, " and index <= row.memory.shape[0] - TILE", ""),
         (ops.topk, kernels.select_row, "+ columns, slot < k)", "+ columns)"),
