@@ -84,6 +84,7 @@ mlir::kernel::emitPTX(ModuleOp module,
   for (const kernelopt::KernelDescription &kernel : program.kernels) {
     llvm::Function &entry = *translated->getFunction(kernel.entry);
     RenewWgmmaOperandsPass::run(entry, analyses);
+    WidenNegationsPass::run(entry, analyses);
     if (kernel.check)
       RejoinAfterCallsPass::run(entry, analyses);
     if (kernel.startsEarly)

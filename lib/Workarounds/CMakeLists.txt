@@ -3,4 +3,5 @@ kernel_library(KernelWorkarounds
   KeepLoadsTogether.cpp
   RejoinAfterCalls.cpp
   RenewWgmmaOperands.cpp
-  SkipQuadraticPasses.cpp)
+  SkipQuadraticPasses.cpp
+  WidenNegations.cpp)

@@ -37,6 +37,13 @@ struct RejoinAfterCallsPass : llvm::PassInfoMixin<RejoinAfterCallsPass> {
                                      llvm::FunctionAnalysisManager &analyses);
 };
 
+/// Computes the negatives and absolute values of 16-bit integers in 32 bits.
+struct WidenNegationsPass : llvm::PassInfoMixin<WidenNegationsPass> {
+  static llvm::StringRef name() { return "kernel-widen-negations"; }
+  static llvm::PreservedAnalyses run(llvm::Function &function,
+                                     llvm::FunctionAnalysisManager &analyses);
+};
+
 /// The back end's pass manager, without those of its passes whose time is
 /// quadratic in a kernel's length.
 struct SkipQuadraticPasses : llvm::legacy::PassManager {

@@ -164,3 +164,19 @@ def test_a_block_pointer_does_not_cut_a_wide_step_short():
     assert out == [3]
     with pytest.raises(kernelopt.Error, match="the step fits"):
         read[1](out, np.arange(8), 2**32 + 3)
+
+
+def test_the_negative_of_the_lowest_int16_wraps(run):
+    @kernelopt.jit
+    def negate(x, out):
+        i = tl.arange(0, 4)
+        v = tl.load(x + i)
+        spelled = tl.inline_asm_elementwise("neg.s16 $0, $1;", "=h,h", [v], tl.int16, True, 1)
+        for row, result in enumerate((-v >> 7, tl.abs(v), spelled)):
+            tl.store(out + row * 4 + i, result.to(tl.int32))
+
+    x, out, ran = np.int16([-32768, -300, 0, 32767]), np.zeros((3, 4), np.int32), []
+    run(lambda *args: ran.append(negate[(1,)](*args)), x, out)
+    np.testing.assert_array_equal(out, [-x >> 7, np.abs(x), -x])
+    # Only a GPU would show what ptxas makes of these.
+    assert "neg.s16" not in ran[0].ptx and "abs.s16" not in ran[0].ptx
