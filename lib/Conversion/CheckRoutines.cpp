@@ -98,7 +98,7 @@ LLVM::LLVMFuncOp CheckRoutines::getReport() {
     });
     return Value();
   };
-  return define("report", {}, {pointer, i32, i64, i64, i32}, Inlining::Never,
+  return define("report", {}, {pointer, i32, i64, i64, i32}, Inlining::Always,
                 body);
 }
 
@@ -162,24 +162,26 @@ LLVM::LLVMFuncOp CheckRoutines::getTestGaps(unsigned bytes, unsigned levels) {
                                   types.pointer};
   parameters.append(size_t(2) * levels, types.i64);
   auto body = [&](RoutineBuilder &b, ValueRange given) {
-    b.when(given[0], [&] {
-      Value rest = given[1], fits;
+    auto avoidsGaps = [&](Value rest, unsigned width) {
+      Value fits;
       for (unsigned level = 0; level < levels; ++level) {
         rest = b.apply<LLVM::URemOp>(rest, given[4 + 2 * level]);
-        fits = b.both(fits, b.compare(ule, b.apply<LLVM::AddOp>(rest, bytes),
+        fits = b.both(fits, b.compare(ule, b.apply<LLVM::AddOp>(rest, width),
                                       given[5 + 2 * level]));
       }
-      b.when(b.negate(fits), [&] {
-        if (bytes == 1) {
-          b.run(getReport(),
-                {given[3], given[2], given[1], b.i64(0), b.i32(0)});
-          return;
-        }
+      return fits;
+    };
+    b.when(given[0], [&] {
+      b.when(b.negate(avoidsGaps(given[1], bytes)), [&] {
         // A vector may run from the end of one period into the next.
-        SmallVector<Value> half(given);
-        b.run(getTestGaps(bytes / 2, levels), half);
-        half[1] = b.apply<LLVM::AddOp>(given[1], bytes / 2);
-        b.run(getTestGaps(bytes / 2, levels), half);
+        Value first = b.i64(-1);
+        for (unsigned byte : llvm::reverse(llvm::seq(bytes))) {
+          Value offset = b.apply<LLVM::AddOp>(given[1], byte);
+          first = b.select(avoidsGaps(offset, 1), first, offset);
+        }
+        b.when(b.compare(ne, first, -1), [&] {
+          b.run(getReport(), {given[3], given[2], first, b.i64(0), b.i32(0)});
+        });
       });
     });
     return Value();

@@ -88,6 +88,8 @@ public:
 
 private:
   using Body = function_ref<Value(RoutineBuilder &, ValueRange)>;
+  /// A routine that is never inlined must have no loop, and call no such other.
+  /// Its lanes could return apart (docs/workarounds.md).
   enum class Inlining : uint8_t { Never, Always };
 
   LLVM::LLVMFuncOp define(const Twine &name, Type result,

@@ -168,44 +168,42 @@ LLVM::LLVMFuncOp CheckRoutines::getReportRace() {
   auto [i1, i32, i64, pointer] = types;
   auto body = [&](RoutineBuilder &b, ValueRange given) {
     Value other = given[0];
-    b.when(hasClocks ? b.negate(hasAcquired(other, given[2], b)) : Value(),
-           [&] {
-             Value number = b.apply<LLVM::SubOp>(blockField.get(other, b), 1);
-             Value packed = b.i64(0);
-             for (auto [axis, shift] : {std::pair(GridAxis::X, 0),
-                                        {GridAxis::Y, 32},
-                                        {GridAxis::Z, 48}}) {
-               Value size = readAxis(axis, /*size=*/true, b);
-               packed = b.apply<LLVM::OrOp>(
-                   packed, b.apply<LLVM::ShlOp>(
-                               b.apply<LLVM::URemOp>(number, size), shift));
-               number = b.apply<LLVM::UDivOp>(number, size);
-             }
-             Value isKnown = b.compare(ne, other, 0),
-                   site = siteField.get(other, b);
-             Value hasSite =
-                 b.both(isKnown, b.compare(ne, site, siteField.getLargest()));
-             b.run(getReport(),
-                   {given[4], given[3], given[1],
-                    b.select(isKnown, packed, b.i64(-1)),
-                    b.select(hasSite, b.resize(site, 32), b.i32(-1))});
-           });
+    b.when(
+        hasClocks ? b.negate(hasAcquired(other, given[2], b)) : Value(), [&] {
+          Value number =
+              b.resize(b.apply<LLVM::SubOp>(blockField.get(other, b), 1), 32);
+          Value packed = b.i64(0);
+          for (auto [axis, shift] : {std::pair(GridAxis::X, 0),
+                                     {GridAxis::Y, 32},
+                                     {GridAxis::Z, 48}}) {
+            Value size = readGrid(axis, /*size=*/true, b);
+            Value position = b.resize(b.apply<LLVM::URemOp>(number, size), 64,
+                                      /*isSigned=*/false);
+            packed = b.apply<LLVM::OrOp>(packed,
+                                         b.apply<LLVM::ShlOp>(position, shift));
+            number = b.apply<LLVM::UDivOp>(number, size);
+          }
+          Value isKnown = b.compare(ne, other, 0),
+                site = siteField.get(other, b);
+          Value hasSite =
+              b.both(isKnown, b.compare(ne, site, siteField.getLargest()));
+          b.run(getReport(),
+                {given[4], given[3], given[1],
+                 b.select(isKnown, packed, b.i64(-1)),
+                 b.select(hasSite, b.resize(site, 32), b.i32(-1))});
+        });
     return Value();
   };
   return define("report_race", {}, {i64, i64, i64, i32, pointer},
-                Inlining::Never, body);
+                Inlining::Always, body);
 }
 
-/// (old, offset, clocks, site, record, word, mine) puts a store's mark in a
-/// word that was found to hold `old`.
+/// (old, offset, clocks, site, record, word, mine) tries to put a store's mark
+/// in a word that was found to hold `old`, and gives what the word did hold.
 LLVM::LLVMFuncOp CheckRoutines::getFollowStore() {
   auto [i1, i32, i64, pointer] = types;
   auto body = [&](RoutineBuilder &b, ValueRange given) {
-    Value mine = given[6];
-    Block *attempt = b.addBlock(types.i64);
-    LLVM::BrOp::create(b, given[0], attempt);
-    b.setInsertionPointToEnd(attempt);
-    Value old = attempt->getArgument(0);
+    Value old = given[0], mine = given[6];
     auto either = [&](Value x, Value y) { return b.apply<LLVM::OrOp>(x, y); };
     auto set = [&](Value mark, Field flag) {
       return b.apply<LLVM::OrOp>(mark, flag.getMask());
@@ -231,17 +229,12 @@ LLVM::LLVMFuncOp CheckRoutines::getFollowStore() {
     Value next = b.select(
         b.both(isOwn, b.negate(epochField.differs(old, mine, b))), inSameEpoch,
         b.select(isOrdered, afterIt, set(old, repeatedField)));
-    Value seen = b.when(b.compare(ne, next, old), old, [&] {
+    return b.when(b.compare(ne, next, old), old, [&] {
       return SmallVector<Value>{b.compareAndSwap(given[5], old, next)};
     })[0];
-    Block *done = b.addBlock();
-    LLVM::CondBrOp::create(b, b.compare(ne, seen, old), attempt, seen, done,
-                           ValueRange());
-    b.setInsertionPointToEnd(done);
-    return Value();
   };
-  return define("follow_store", {}, {i64, i64, i64, i32, pointer, i64, i64},
-                Inlining::Never, body);
+  return define("follow_store", i64, {i64, i64, i64, i32, pointer, i64, i64},
+                Inlining::Always, body);
 }
 
 LLVM::LLVMFuncOp CheckRoutines::getTestRace(const CellForm &form,
@@ -304,7 +297,12 @@ LLVM::LLVMFuncOp CheckRoutines::getTestRace(const CellForm &form,
           return b.store(old, getWord(granule, kind, 1));
         SmallVector<Value> arguments = describe(old, granule);
         arguments.append({getWord(granule, Store), marks[granule].second});
-        b.run(getFollowStore(), arguments);
+        // A second try meets any rival that came between. A third would add
+        // nothing, since later ones compare themselves with that rival.
+        arguments[0] =
+            LLVM::CallOp::create(b, getFollowStore(), arguments).getResult();
+        b.when(b.compare(ne, arguments[0], old),
+               [&] { b.run(getFollowStore(), arguments); });
       });
     }
 
@@ -397,7 +395,7 @@ LLVM::LLVMFuncOp CheckRoutines::getSynchronize(bool releases) {
     return Value();
   };
   return define(releases ? "release" : "acquire", {},
-                {types.i1, types.i64, types.i64, types.i32}, Inlining::Never,
+                {types.i1, types.i64, types.i64, types.i32}, Inlining::Always,
                 body);
 }
 
@@ -431,7 +429,7 @@ LLVM::LLVMFuncOp CheckRoutines::getLock() {
     })[0];
   };
   return define("lock", types.i1, {types.i1, types.i64, types.i64},
-                Inlining::Never, body);
+                Inlining::Always, body);
 }
 
 LLVM::LLVMFuncOp CheckRoutines::getUnlock() {

@@ -85,8 +85,6 @@ mlir::kernel::emitPTX(ModuleOp module,
     llvm::Function &entry = *translated->getFunction(kernel.entry);
     RenewWgmmaOperandsPass::run(entry, analyses);
     WidenNegationsPass::run(entry, analyses);
-    if (kernel.check)
-      RejoinAfterCallsPass::run(entry, analyses);
     if (kernel.startsEarly)
       AwaitPreviousKernelPass::run(entry, analyses);
   }

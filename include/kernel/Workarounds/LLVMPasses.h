@@ -29,14 +29,6 @@ struct AwaitPreviousKernelPass : llvm::PassInfoMixin<AwaitPreviousKernelPass> {
                                      llvm::FunctionAnalysisManager &analyses);
 };
 
-/// Makes the lanes of a warp that call a function together wait for each other
-/// after it.
-struct RejoinAfterCallsPass : llvm::PassInfoMixin<RejoinAfterCallsPass> {
-  static llvm::StringRef name() { return "kernel-rejoin-after-calls"; }
-  static llvm::PreservedAnalyses run(llvm::Function &entry,
-                                     llvm::FunctionAnalysisManager &analyses);
-};
-
 /// Computes the negatives and absolute values of 16-bit integers in 32 bits.
 struct WidenNegationsPass : llvm::PassInfoMixin<WidenNegationsPass> {
   static llvm::StringRef name() { return "kernel-widen-negations"; }

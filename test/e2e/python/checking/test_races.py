@@ -1,6 +1,7 @@
 """Races between blocks, by the simulator's own method and by the GPU's."""
 
 import inspect
+import re
 import warnings
 
 import numpy as np
@@ -176,10 +177,16 @@ def test_the_gpus_code_assembles(ptxas, arch):
     assert CompiledKernel(request).description["check"]["finds_races"]
 
 
-def test_a_warp_rejoins_after_each_call():
+def test_no_function_loops_or_calls_another():
+    """ptxas could let the lanes of a warp return from it apart."""
     source = kernelopt.jit(scan).compile(*[np.int32] * 5, "acquire").source
-    entry = CompiledKernel(Request(source, "sm_90a", check="")).ptx.partition(".entry")[2]
-    assert entry.count("activemask") == entry.count("call.uni") > 0
+    ptx = CompiledKernel(Request(source, "sm_90a", check=" ".join(["0,2,1"] * 5))).ptx
+    functions = re.findall(r"^\.func .*?^}", ptx, re.MULTILINE | re.DOTALL)
+    assert functions
+    for each in functions:
+        assert "call" not in each and not re.search(
+            r"(\$L\w+):.*bra(\.uni)?\s+\1;", each, re.DOTALL
+        )
 
 
 def test_a_malformed_option_is_refused():
