@@ -1,5 +1,6 @@
 """Races between blocks, by the simulator's own method and by the GPU's."""
 
+import graphlib
 import inspect
 import re
 import warnings
@@ -177,16 +178,28 @@ def test_the_gpus_code_assembles(ptxas, arch):
     assert CompiledKernel(request).description["check"]["finds_races"]
 
 
+def has_loop(function):
+    labels = ["entry", *re.findall(r"^(\$L\w+):", function, re.MULTILINE)]
+    blocks = re.split(r"^\$L\w+:", function, flags=re.MULTILINE)
+    edges = graphlib.TopologicalSorter()
+    for label, block, following in zip(labels, blocks, [*labels[1:], "end"], strict=True):
+        edges.add(label, *re.findall(r"bra(?:\.uni)?\s+(\$L\w+)", block))
+        if not re.search(r"^\s*(bra|ret)\b", block, re.MULTILINE):
+            edges.add(label, following)
+    try:
+        edges.prepare()
+    except graphlib.CycleError:
+        return True
+    return False
+
+
 def test_no_function_loops_or_calls_another():
     """ptxas could let the lanes of a warp return from it apart."""
     source = kernelopt.jit(scan).compile(*[np.int32] * 5, "acquire").source
     ptx = CompiledKernel(Request(source, "sm_90a", check=" ".join(["0,2,1"] * 5))).ptx
     functions = re.findall(r"^\.func .*?^}", ptx, re.MULTILINE | re.DOTALL)
-    assert functions
-    for each in functions:
-        assert "call" not in each and not re.search(
-            r"(\$L\w+):.*bra(\.uni)?\s+\1;", each, re.DOTALL
-        )
+    assert functions and has_loop(ptx.partition(".entry")[2])
+    assert not any("call" in each or has_loop(each) for each in functions)
 
 
 def test_a_malformed_option_is_refused():
