@@ -30,6 +30,22 @@ static void dropLayouts(Operation *op) {
           dense.reshape(cast<ShapedType>(constant.getType())));
 }
 
+/// Each layout has its own copy of a table, and to the prover two tables have
+/// nothing to do with each other.
+static void mergeTables(FuncOp kernel) {
+  DenseMap<Attribute, Value> tables;
+  kernel.walk([&](arith::ConstantOp constant) {
+    auto entries = dyn_cast<DenseIntElementsAttr>(constant.getValue());
+    if (!entries || entries.isSplat())
+      return;
+    auto [first, isNew] = tables.try_emplace(entries, constant);
+    if (isNew)
+      return constant->moveBefore(&kernel.front(), kernel.front().begin());
+    constant.replaceAllUsesWith(first->second);
+    constant.erase();
+  });
+}
+
 /// The value that `op` only moves between threads, or waits for; or null.
 static Value getMovedValue(Operation *op) {
   return TypeSwitch<Operation *, Value>(op)
@@ -136,6 +152,7 @@ static Value makeUnknown(RankedTensorType type, TileBuilder &builder,
 Unscheduled::Unscheduled(FuncOp scheduled) : kernel(scheduled.clone()) {
   setStage(*kernel, Stage::Normal);
   kernel->walk(dropLayouts);
+  mergeTables(*kernel);
   SetVector<Value> exchanges;
   kernel->walk([&](Operation *op) {
     Value moved = getMovedValue(op);
