@@ -109,6 +109,11 @@ static void addOrdinaryAccesses(Operation *op, bool isEarly,
       early.insert(load);
   } else if (auto fill = dyn_cast<TmaLoadOp>(op)) {
     TensorMapOp map = getTensorMap(fill.getMap());
+    // A load past the last iteration may have any origin. Nothing is known of a
+    // flag that a loop carries, so one would only hide a witness.
+    if (fill.getRuns().getDefiningOp())
+      builder.setInsertionPointToStart(
+          scf::IfOp::create(builder, fill.getRuns()).thenBlock());
     DescriptorLoadOp::create(builder, getTile(map), map.getBuffer(),
                              fill.getOrigin());
   } else if (auto store = dyn_cast<TmaStoreOp>(op)) {
